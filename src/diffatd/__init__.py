@@ -1,0 +1,57 @@
+"""Active target discovery: where to measure next, to find the most target within a budget."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from diffatd.errors import DiffATDError, Exhausted, FileError, InputError, NumericalError
+    from diffatd.events import Measurement
+    from diffatd.grid import Cell, Grid
+    from diffatd.policies import Policy, Scores
+    from diffatd.priors.prior import Prior, load_prior
+    from diffatd.search import Search
+    from diffatd.state import SearchState
+    from diffatd.training.fit import fit_prior
+
+__all__ = [
+    "Cell",
+    "DiffATDError",
+    "Exhausted",
+    "FileError",
+    "Grid",
+    "InputError",
+    "Measurement",
+    "NumericalError",
+    "Policy",
+    "Prior",
+    "Scores",
+    "Search",
+    "SearchState",
+    "fit_prior",
+    "load_prior",
+]
+
+# Names load on first use, so that a command which only records a measurement starts quickly.
+_HOMES = {
+    "errors": ["DiffATDError", "Exhausted", "FileError", "InputError", "NumericalError"],
+    "events": ["Measurement"],
+    "grid": ["Cell", "Grid"],
+    "policies": ["Policy", "Scores"],
+    "priors.prior": ["Prior", "load_prior"],
+    "search": ["Search"],
+    "state": ["SearchState"],
+    "training.fit": ["fit_prior"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "policies":
+        return import_module("diffatd.policies")
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"diffatd.{home}"), name)
+    raise AttributeError(f"module 'diffatd' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

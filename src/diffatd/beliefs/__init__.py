@@ -1,0 +1,1 @@
+"""Beliefs turn measurements into predictions for the cells not yet measured."""

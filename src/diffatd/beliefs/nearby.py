@@ -1,0 +1,60 @@
+"""What the measurements near each cell say, with no model."""
+
+import numpy as np
+
+from diffatd.events import Measurement
+from diffatd.grid import Cell
+from diffatd.state import SearchState
+
+
+def around(cell: Cell, radius: int, rows: int, cols: int) -> tuple[slice, slice]:
+    """The cells within `radius` rows and columns of `cell`, as far as the grid goes."""
+    return (
+        slice(max(cell.row - radius, 0), min(cell.row + radius + 1, rows)),
+        slice(max(cell.col - radius, 0), min(cell.col + radius + 1, cols)),
+    )
+
+
+class Gaps:
+    """`distance` from each cell to the nearest measured one, in cells. It is 0 before any is."""
+
+    def __init__(self, state: SearchState) -> None:
+        self.distance = np.zeros((state.grid.rows, state.grid.cols), np.float32)
+        self.told = self.reach = 0
+
+    def update(self, measurement: Measurement) -> None:
+        if not self.told:
+            self.reach = sum(self.distance.shape)
+            self.distance.fill(self.reach)
+        self.shorten(self.distance, measurement.cell)
+        self.told += 1
+        if self.told % 16 == 0:
+            self.reach = int(self.distance.max()) + 1
+
+    def shorten(self, distance: np.ndarray, cell: Cell) -> None:
+        """No cell beyond the widest gap can be brought nearer, so those are left alone."""
+        rows, cols = around(cell, self.reach, *distance.shape)
+        down = np.arange(rows.start - cell.row, rows.stop - cell.row, dtype=np.float32)
+        across = np.arange(cols.start - cell.col, cols.stop - cell.col, dtype=np.float32)
+        near = distance[rows, cols]
+        np.minimum(near, np.sqrt(down[:, None] ** 2 + across**2), out=near)
+
+
+class Neighbours:
+    """`mean` outcome of each cell's eight measured neighbours, shrunk towards a guess."""
+
+    GUESS, GUESS_WEIGHT = 0.1, 0.5
+    WEIGHTS = np.array([[0.4, 0.9, 0.4], [0.9, 0, 0.9], [0.4, 0.9, 0.4]])
+
+    def __init__(self, state: SearchState) -> None:
+        padded = (state.grid.rows + 2, state.grid.cols + 2)
+        self._weight = np.full(padded, self.GUESS_WEIGHT, np.float32)
+        self._mean = np.full(padded, self.GUESS, np.float32)
+        self.mean = self._mean[1:-1, 1:-1]
+
+    def update(self, measurement: Measurement) -> None:
+        row, col = measurement.cell
+        near = np.s_[row : row + 3, col : col + 3]
+        self._weight[near] += self.WEIGHTS
+        step = self.WEIGHTS / self._weight[near]
+        self._mean[near] += step * (measurement.outcome - self._mean[near])

@@ -1,0 +1,91 @@
+"""Particles in one reverse diffusion, guided by the measurements (DiffATD, algorithm 1)."""
+
+from bisect import bisect_right
+
+import torch
+from torch import Tensor
+
+from diffatd.events import Measurement
+from diffatd.priors.denoisers import denoiser_of
+from diffatd.priors.diffusion import noise, renoise, step_back
+from diffatd.priors.networks import find_device, generator
+from diffatd.state import SearchState
+
+START, END = 0.98, 0.05
+RESTART = 0.6  # An extension goes back to here: the layout stays, and the detail is redrawn.
+
+
+class Particles:
+    """The diffusion spreads `steps` evenly over the budget, with at least one a measurement.
+
+    It waits between lines 5 and 6 of the algorithm, so that the denoiser's pass which scored a
+    cell also carries the gradient of that cell's measurement.
+    """
+
+    def __init__(self, state: SearchState, count: int, steps: int, zeta: float, eta: float):
+        assert state.prior is not None
+        self.state, self.steps, self.zeta, self.eta = state, steps, zeta, eta
+        height, width, channels = state.grid.shape
+        device = find_device(state.device)
+        self.scaling = state.prior.scaling
+        self.denoiser = denoiser_of(state.prior, (height, width), device)
+        self.seen = torch.zeros(channels, height, width, device=device)
+        self.known = torch.zeros(height, width, device=device)
+        self.told = self.lap = self.step = 0
+        self.noisy = noise((count, *self.seen.shape), generator(state.seed, 0), device)
+        self._clean: tuple[Tensor, Tensor] | None = None
+
+    def update(self, measurement: Measurement) -> None:
+        self._catch_up()
+        if measurement.content is not None:
+            rows, cols = measurement.cell.window
+            pixels = torch.from_numpy(self.scaling.to_model(measurement.content))
+            self.seen[:, rows, cols] = pixels.permute(2, 0, 1)
+            self.known[rows, cols] = 1
+        self.told += 1
+
+    def scenes(self) -> Tensor:
+        """Each particle's estimate of the scene (eq. 3), as (count, channels, height, width)."""
+        self._catch_up()
+        return self._denoised()[1].detach()
+
+    def _catch_up(self) -> None:
+        """Run to the step at which the next cell is chosen. Each extension is a further lap."""
+        budgets = (0, *self.state.budgets)
+        lap = min(bisect_right(budgets, self.told), len(budgets) - 1) - 1
+        if lap > self.lap:
+            rng = generator(self.state.seed, 1, lap)
+            self.noisy, self._clean = renoise(self.noisy.detach(), END, RESTART, rng), None
+            self.lap, self.step = lap, 0
+        done, length = self.told - budgets[lap], budgets[lap + 1] - budgets[lap]
+        while self.step < min(done + 1, length) * self._lap_steps() // length:
+            self._step()
+
+    def _lap_steps(self) -> int:
+        budgets = (0, *self.state.budgets)
+        length = budgets[self.lap + 1] - budgets[self.lap]
+        return max(length, self.steps * length // budgets[self.lap + 1])
+
+    def _time(self, step: int) -> float:
+        start = RESTART if self.lap else START
+        return start + (END - start) * step / self._lap_steps()
+
+    def _denoised(self) -> tuple[Tensor, Tensor]:
+        """The estimate in the denoiser's basis, and in pixels."""
+        if self._clean is None:
+            with torch.enable_grad():
+                clean = self.denoiser(self.noisy.requires_grad_(), self._time(self.step))
+                self._clean = clean, self.denoiser.pixels(clean)
+        return self._clean
+
+    def _step(self) -> None:
+        (clean, pixels), self._clean = self._denoised(), None
+        # The gradient of the mismatch's norm is the unit mismatch. The paper squares the norm,
+        # which makes the pull grow with each measurement until the particles diverge.
+        mismatch = (pixels.detach() - self.seen).mul_(self.known)
+        mismatch /= torch.linalg.vector_norm(mismatch, dim=(1, 2, 3), keepdim=True).clamp(min=1e-8)
+        (pull,) = torch.autograd.grad(pixels, self.noisy, mismatch)
+        t, s = self._time(self.step), self._time(self.step + 1)
+        rng = generator(self.state.seed, 2, self.lap, self.step)
+        earlier = step_back(self.noisy.detach(), clean.detach(), t, s, self.eta, rng)
+        self.noisy, self.step = earlier.sub_(pull, alpha=self.zeta), self.step + 1

@@ -1,0 +1,68 @@
+"""The reward network (DiffATD, appendix K): a cell's pixels to its share of target."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from diffatd.events import Measurement
+from diffatd.priors.networks import find_device, generator, new_network
+from diffatd.state import SearchState
+
+EPOCHS, RATE = 3, 0.01
+
+
+def reward_network(channels: int, cell: tuple[int, int]) -> nn.Sequential:
+    if cell == (1, 1):
+        return nn.Sequential(nn.Flatten(), nn.Linear(channels, 32), nn.ReLU(), nn.Linear(32, 2))
+    widths = [-(-cell[0] // 2) * -(-cell[1] // 2), 4, 32, 16, 8, 2]
+    layers = [nn.Conv2d(channels, 1, 3, stride=2, padding=1), nn.Flatten()]
+    for before, after in pairwise(widths):
+        layers += [nn.LeakyReLU(), nn.Linear(before, after)]
+    return nn.Sequential(*layers)
+
+
+def to_cells(scenes: Tensor, cell: tuple[int, int]) -> Tensor:
+    """(n, channels, height, width) to (cells, n, channels, *cell). Edge cells repeat their rim."""
+    count, channels, height, width = scenes.shape
+    if height % cell[0] or width % cell[1]:
+        scenes = F.pad(scenes, (0, -width % cell[1], 0, -height % cell[0]), mode="replicate")
+    blocks = scenes.unflatten(3, (-1, cell[1])).unflatten(2, (-1, cell[0]))
+    return blocks.permute(2, 4, 0, 1, 3, 5).reshape(-1, count, channels, *cell)
+
+
+class Reward:
+    """Starts from random weights, and trains on all measured cells after each one (eq. 8)."""
+
+    def __init__(self, state: SearchState) -> None:
+        assert state.prior is not None
+        self.scaling, self.cell = state.prior.scaling, state.grid.cell
+        channels, device = state.grid.shape[2], find_device(state.device)
+        net = new_network(lambda: reward_network(channels, self.cell), generator(state.seed, 3))
+        self.net = net.to(device)
+        self.optimiser = torch.optim.Adam(self.net.parameters(), RATE, fused=True)
+        self.patches = torch.empty(0, channels, *self.cell, device=device)
+        self.labels = torch.empty(0, 2, device=device)
+
+    def update(self, measurement: Measurement) -> None:
+        if measurement.content is None:
+            return
+        pixels = torch.from_numpy(self.scaling.to_model(measurement.content)).permute(2, 0, 1)
+        patch = to_cells(pixels[None].to(self.patches), self.cell)[0]
+        label = self.labels.new_tensor([[1 - measurement.outcome, measurement.outcome]])
+        self.patches, self.labels = (
+            torch.cat([self.patches, patch]),
+            torch.cat([self.labels, label]),
+        )
+        with torch.enable_grad():
+            for _ in range(EPOCHS):
+                self.optimiser.zero_grad()
+                F.cross_entropy(self.net(self.patches), self.labels).backward()
+                self.optimiser.step()
+
+    @torch.no_grad()
+    def __call__(self, patches: Tensor) -> Tensor:
+        """(..., channels, height, width) to the expected share of target, (...)."""
+        logits = self.net(patches.flatten(0, -4))
+        return (logits[:, 1] - logits[:, 0]).sigmoid().view(patches.shape[:-3])

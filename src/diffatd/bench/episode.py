@@ -1,0 +1,47 @@
+"""One search of a known scene, through the same `ask` and `tell` as a real one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from diffatd.grid import Cell
+from diffatd.search import Search
+
+
+def simulate(search: Search, scene: NDArray[Any] | None, target: NDArray[Any]) -> Iterator[Cell]:
+    """Play the instrument until the search is done, yielding each cell once it is told."""
+    while not search.done:
+        cell = search.ask()
+        content = None if scene is None else scene[cell.window]
+        search.tell(cell, content=content, outcome=target[cell.window].mean())
+        yield cell
+
+
+@dataclass(frozen=True)
+class Result:
+    found: float
+    attainable: float
+    """The most that any search with this budget could find."""
+    success_rate: float
+    """`found / attainable`. NaN if the scene has no target."""
+    paper_rate: float
+    """Eq. 10: `found / min(budget, cells with target)`, below 1 for even a perfect search."""
+    random_rate: float
+    """The exact expectation of `success_rate` for cells chosen at random."""
+
+
+def judge(search: Search, target: NDArray[Any]) -> Result:
+    outcomes = search.grid.means(target).ravel()
+    attainable = float(np.sort(outcomes)[::-1][: search.budget].sum())
+    if not attainable:
+        return Result(search.found, 0.0, np.nan, np.nan, np.nan)
+    return Result(
+        found=search.found,
+        attainable=attainable,
+        success_rate=search.found / attainable,
+        paper_rate=search.found / min(search.budget, int(np.count_nonzero(outcomes))),
+        random_rate=float(search.budget * outcomes.mean() / attainable),
+    )

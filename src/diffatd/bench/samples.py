@@ -1,0 +1,20 @@
+"""Real scenes that ship with the package. data/CREDITS.md names their makers."""
+
+from collections.abc import Iterable
+from importlib import resources
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+
+def digits() -> NDArray[np.uint8]:
+    """The first 48 MNIST test digits, as (48, 32, 32). The target is 128 and above."""
+    with (resources.files("diffatd") / "data/digits.png").open("rb") as file:
+        return enlarge(np.asarray(Image.open(file)).reshape(-1, 28, 28))
+
+
+def enlarge(images: Iterable[NDArray[np.uint8]]) -> NDArray[np.uint8]:
+    """MNIST's 28x28 digits at the paper's 32x32."""
+    resized = (Image.fromarray(x).resize((32, 32), Image.Resampling.BILINEAR) for x in images)
+    return np.stack([np.asarray(image) for image in resized])

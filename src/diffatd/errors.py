@@ -1,0 +1,43 @@
+"""The errors that users see. Each message names the cause and, where there is one, the remedy."""
+
+import operator
+from collections.abc import Collection
+from typing import Any
+
+
+class DiffATDError(Exception):
+    """Base of every error that this package raises on purpose."""
+
+
+class InputError(DiffATDError, ValueError):
+    """An argument or a measurement was refused. Nothing was changed."""
+
+
+class FileError(DiffATDError):
+    """A file could not be read or written."""
+
+
+class NumericalError(DiffATDError, ArithmeticError):
+    """A score or a loss was not finite."""
+
+
+class Exhausted(DiffATDError):
+    """The search has no budget or no cell left to hand out."""
+
+
+def whole_number(name: str, value: Any, least: int = 1) -> int:
+    """Return `value` as an int, or refuse it by its name."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        number = None
+    if number is None or isinstance(value, bool) or number < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return number
+
+
+def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+    """Return `value` if it is among `choices`, or refuse it and list them."""
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"Unknown {name} {value!r}; choose one of {', '.join(choices)}.")
+    return value

@@ -1,0 +1,95 @@
+"""The grid that hides a scene, and its cells."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from diffatd.errors import InputError, whole_number
+
+MAX_CELLS = 2**24
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A place on the grid, counted from 0. `scene[cell.window]` is its pixels."""
+
+    row: int
+    col: int
+    window: tuple[slice, slice] = field(compare=False, repr=False)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter((self.row, self.col))
+
+    def __str__(self) -> str:
+        return f"({self.row}, {self.col})"
+
+
+CellLike = Cell | tuple[int, int]
+
+
+@dataclass(frozen=True, init=False)
+class Grid:
+    """Cells of `cell` pixels over a scene of `shape`. The last row and column may be smaller."""
+
+    shape: tuple[int, int, int]
+    """Height and width in pixels, and channels."""
+    cell: tuple[int, int]
+
+    def __init__(self, shape: Sequence[int], cell: int | Sequence[int] = 1) -> None:
+        if np.ndim(shape) != 1 or len(shape) not in (2, 3):
+            raise InputError(
+                f"shape must be (height, width) or (height, width, channels), not {shape!r}."
+            )
+        sides: Any = cell if np.ndim(cell) else (cell, cell)
+        if len(sides) != 2:
+            raise InputError(f"cell must be one number of pixels or two, not {cell!r}.")
+        shape = tuple(whole_number("Each side of shape", side) for side in (*shape, 1)[:3])
+        cell = tuple(whole_number("cell", side) for side in sides)
+        object.__setattr__(self, "shape", shape)
+        object.__setattr__(self, "cell", (min(cell[0], shape[0]), min(cell[1], shape[1])))
+        if self.size > MAX_CELLS:
+            raise InputError(
+                f"The grid would have {self.size:,} cells, and the limit is {MAX_CELLS:,}; "
+                "use larger cells, or search a part of the scene."
+            )
+
+    @property
+    def rows(self) -> int:
+        return -(-self.shape[0] // self.cell[0])
+
+    @property
+    def cols(self) -> int:
+        return -(-self.shape[1] // self.cell[1])
+
+    @property
+    def size(self) -> int:
+        """The number of cells."""
+        return self.rows * self.cols
+
+    def at(self, place: CellLike) -> Cell:
+        """The cell at `(row, col)`. A place off the grid is refused."""
+        try:
+            row, col = (whole_number("An index", index, least=0) for index in place)
+        except (TypeError, ValueError):
+            row = col = MAX_CELLS
+        if row >= self.rows or col >= self.cols:
+            raise InputError(
+                f"Cell {place} is not on the grid; give a row from 0 to {self.rows - 1} and a "
+                f"column from 0 to {self.cols - 1}."
+            )
+        (height, width), (bottom, right, _) = self.cell, self.shape
+        rows = slice(row * height, min((row + 1) * height, bottom))
+        return Cell(row, col, (rows, slice(col * width, min((col + 1) * width, right))))
+
+    def means(self, pixels: NDArray[Any]) -> NDArray[np.float64]:
+        """Average (height, width, ...) over each cell, giving (rows, cols, ...)."""
+        result = pixels
+        for axis, side in enumerate(self.cell):
+            starts = np.arange(0, self.shape[axis], side)
+            sums = np.add.reduceat(result, starts, axis=axis, dtype=np.float64)
+            counts = np.diff(starts, append=self.shape[axis])
+            result = sums / counts.reshape(-1, *[1] * (sums.ndim - axis - 1))
+        return result

@@ -1,0 +1,1 @@
+"""What unlabelled scenes teach: the models, and the file that holds them."""

@@ -1,0 +1,121 @@
+"""A prior as plain arrays and settings, so that loading and checking one needs no torch."""
+
+from dataclasses import dataclass, field
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from diffatd.errors import FileError, InputError
+from diffatd.formats.arrays import Arrays, nest, pack, unnest, unpack
+from diffatd.formats.files import PathLike, read_whole, write_whole
+
+FORMAT_VERSION = 1
+BUNDLED = ("mnist",)
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """The linear map from users' units to the models' [-1, 1], for each channel."""
+
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+
+    def to_model(self, pixels: NDArray[Any]) -> NDArray[np.float32]:
+        """Takes (..., channels). Values beyond the range are kept, not clipped."""
+        low, high = np.array(self.low), np.array(self.high)
+        return ((pixels - low) * (2 / (high - low)) - 1).astype(np.float32)
+
+    def to_user(self, pixels: NDArray[Any]) -> NDArray[np.float64]:
+        low, high = np.array(self.low), np.array(self.high)
+        return (pixels + 1) / 2 * (high - low) + low
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One fitted model inside a prior."""
+
+    settings: dict[str, Any]
+    arrays: Arrays
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """What unlabelled scenes teach. Make one with `fit_prior` or `load_prior`."""
+
+    kind: str
+    shape: tuple[int, int, int]
+    """Height, width and channels of the scenes that it was fitted on."""
+    dtype: str
+    any_size: bool
+    """False if it has learnt where in the frame things lie, and so fits only `shape`."""
+    scaling: Scaling = field(repr=False)
+    parts: dict[str, Part] = field(repr=False)
+
+    def check_scene(self, shape: tuple[int, int, int]) -> None:
+        """Refuse a scene that this prior cannot describe."""
+        if shape[2] != self.shape[2]:
+            raise InputError(
+                f"The scene has {shape[2]} channel(s) but the prior was fitted on "
+                f"{self.shape[2]}; convert the scene, or fit a prior on scenes like it."
+            )
+        if not self.any_size and shape[:2] != self.shape[:2]:
+            raise InputError(
+                f"The scene is {shape[0]}x{shape[1]} pixels but the prior has learnt the layout of "
+                f"{self.shape[0]}x{self.shape[1]} scenes; resize the scene, or fit a prior on "
+                "scenes of its size."
+            )
+
+    def save(self, path: PathLike) -> None:
+        """Write one safetensors file. An interruption leaves any earlier file whole."""
+        write_whole(path, self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        settings = {
+            "format": "diffatd-prior",
+            "version": FORMAT_VERSION,
+            "kind": self.kind,
+            "shape": self.shape,
+            "dtype": self.dtype,
+            "any_size": self.any_size,
+            "low": self.scaling.low,
+            "high": self.scaling.high,
+            "parts": {name: part.settings for name, part in self.parts.items()},
+        }
+        arrays: Arrays = {}
+        for name, part in self.parts.items():
+            arrays |= nest(name, part.arrays)
+        return pack(settings, arrays)
+
+    @classmethod
+    def from_bytes(cls, data: bytes, name: str = "The prior") -> "Prior":
+        settings, arrays = unpack(data, name, "copy it again, or fit it again")
+        if settings.get("format") != "diffatd-prior":
+            raise FileError(f"{name} is not a prior; give a file that `diffatd train` wrote.")
+        if settings["version"] > FORMAT_VERSION:
+            raise FileError(
+                f"{name} has format version {settings['version']}, and this release reads up to "
+                f"{FORMAT_VERSION}; upgrade diffatd."
+            )
+        return cls(
+            kind=settings["kind"],
+            shape=tuple(settings["shape"]),
+            dtype=settings["dtype"],
+            any_size=settings["any_size"],
+            scaling=Scaling(tuple(settings["low"]), tuple(settings["high"])),
+            parts={key: Part(part, unnest(key, arrays)) for key, part in settings["parts"].items()},
+        )
+
+
+def load_prior(source: PathLike) -> Prior:
+    """Load a bundled prior by its name (`"mnist"`), or a prior file by its path."""
+    if source in BUNDLED:
+        return Prior.from_bytes((resources.files("diffatd") / f"data/{source}.prior").read_bytes())
+    if not Path(source).exists():
+        raise FileError(
+            f"There is no prior {str(source)!r}; give a file that `diffatd train` wrote, or a "
+            f"bundled name ({', '.join(BUNDLED)})."
+        )
+    return Prior.from_bytes(read_whole(source), str(source))

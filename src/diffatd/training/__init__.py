@@ -1,0 +1,1 @@
+"""Fitting priors to unlabelled scenes."""

@@ -1,0 +1,72 @@
+"""`fit_prior`: from unlabelled images to a prior."""
+
+import math
+from collections.abc import Callable
+from numbers import Real
+from pathlib import Path
+
+from diffatd.errors import InputError, one_of, whole_number
+from diffatd.formats.files import PathLike
+from diffatd.priors.networks import find_device
+from diffatd.priors.prior import Prior
+from diffatd.training.gaussian import fit_gaussian
+from diffatd.training.loop import Limit, Progress
+from diffatd.training.scenes import Images, Scenes
+from diffatd.training.unet import PRESETS, train_unet
+
+KINDS = ("auto", "gaussian", "unet")
+DEFAULT_MINUTES = 5
+
+
+def fit_prior(
+    images: Images,
+    *,
+    kind: str = "auto",
+    minutes: float | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    preset: str = "small",
+    device: str = "cpu",
+    checkpoint: PathLike | None = None,
+    progress: Callable[[Progress], None] | None = None,
+) -> Prior:
+    """Learn a prior from unlabelled scenes.
+
+    Args:
+        images: A folder, or an array (n, height, width[, channels]) of any numeric dtype.
+        kind: `"gaussian"` (or `"auto"`) takes seconds; `"unet"` trains a diffusion model.
+        minutes: The time limit, 5 if neither it nor `steps` is given.
+        steps: A limit in training steps. Given alone, it makes the result reproducible.
+        preset: The U-Net: `"small"`, `"paper-digits"`, `"paper"` or `"paper-xray"`.
+        device: `"cpu"`, `"cuda"`, `"mps"` or `"auto"`.
+        checkpoint: A file that is written every half minute, and resumed if it exists.
+        progress: Called after each training step.
+    """
+    one_of("kind", kind, KINDS)
+    one_of("preset", preset, PRESETS)
+    limit, where = _limit(minutes, steps), find_device(device)
+    seed = whole_number("seed", seed, least=0)
+    scenes = Scenes(images)
+    if kind == "unet":
+        unet = train_unet(
+            scenes,
+            PRESETS[preset],
+            limit,
+            seed=seed,
+            device=where,
+            checkpoint=Path(checkpoint) if checkpoint else None,
+            progress=progress,
+        )
+        parts, any_size = {"unet": unet}, not scenes.aligned
+    else:
+        parts = fit_gaussian(scenes, seed)
+        any_size = "spectrum" in parts
+    return Prior(kind, scenes.shape, scenes.pixels.dtype.name, any_size, scenes.scaling, parts)
+
+
+def _limit(minutes: float | None, steps: int | None) -> Limit:
+    if minutes is None:
+        minutes = DEFAULT_MINUTES if steps is None else math.inf
+    elif not isinstance(minutes, Real) or not 0 < minutes < math.inf:
+        raise InputError(f"minutes must be a positive number, not {minutes!r}.")
+    return Limit(60 * minutes, math.inf if steps is None else whole_number("steps", steps))

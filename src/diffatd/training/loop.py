@@ -1,0 +1,135 @@
+"""The loop that trains every network: a limit, a moving average of weights, checkpoints."""
+
+import copy
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic
+
+import torch
+from torch import Tensor, nn
+
+from diffatd.errors import FileError, NumericalError
+from diffatd.formats.arrays import nest, pack, unnest, unpack
+from diffatd.formats.files import read_whole, write_whole
+from diffatd.priors.networks import Net, weights_of
+from diffatd.training.muon import Muon
+
+CHECKPOINT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Limit:
+    """Training ends at whichever comes first. Only `steps` alone is reproducible."""
+
+    seconds: float = math.inf
+    steps: float = math.inf
+
+    def share(self, step: int, seconds: float) -> float:
+        return max(step / self.steps, seconds / self.seconds)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What a `progress` callback is told after each step."""
+
+    step: int
+    done: float
+    """Share of the limit used, from 0 to 1."""
+    loss: float
+    validation_loss: float | None
+
+
+class Trainer(Generic[Net]):
+    """Trains `net`; `average` is the exponential moving average of its weights."""
+
+    def __init__(self, net: Net, *, rate: float, decay: float, muon: bool) -> None:
+        self.net, self.rate = net, rate
+        self.average = copy.deepcopy(net).requires_grad_(False)
+        self.step, self.seconds = 0, 0.0
+        self.validation_loss: float | None = None
+        # Thin matrices are the first and last layers, which do better under Adam.
+        hidden = [p for p in net.parameters() if muon and p.ndim > 1 and min(p.shape[:2]) >= 16]
+        rest = [p for p in net.parameters() if not any(p is h for h in hidden)]
+        self.optimisers: list[torch.optim.Optimizer] = [
+            torch.optim.AdamW(rest, rate, weight_decay=decay),
+            *([Muon(hidden, rate, decay)] if hidden else []),
+        ]
+
+    def run(
+        self,
+        loss: Callable[[int], Tensor],
+        limit: Limit,
+        *,
+        validate: Callable[[Net], float] | None = None,
+        progress: Callable[[Progress], None] | None = None,
+        checkpoint: Path | None = None,
+        identity: str = "",
+    ) -> Net:
+        """Minimise `loss(step)`. A checkpoint is resumed if it has the same `identity`."""
+        if checkpoint and checkpoint.exists():
+            self._resume(checkpoint, identity)
+        started, reviewed = time.monotonic() - self.seconds, self.seconds
+        done = limit.share(self.step, self.seconds)
+        while done < 1:
+            value = self._advance(loss(self.step), done)
+            self.seconds = time.monotonic() - started
+            done = limit.share(self.step, self.seconds)
+            if done >= 1 or self.seconds - reviewed > CHECKPOINT_SECONDS:
+                reviewed = self.seconds
+                self.validation_loss = validate(self.average) if validate else None
+                if checkpoint:
+                    self._save(checkpoint, identity)
+            if progress:
+                progress(Progress(self.step, min(done, 1), value, self.validation_loss))
+        return self.average
+
+    def _advance(self, loss: Tensor, done: float) -> float:
+        value = loss.item()
+        if not math.isfinite(value):
+            raise NumericalError(
+                f"The training loss became {value} at step {self.step}; look for extreme values "
+                "in the images, such as a no-data marker."
+            )
+        self.net.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(self.net.parameters(), 1.0)
+        self.step += 1
+        for optimiser in self.optimisers:
+            optimiser.param_groups[0]["lr"] = self.rate * min(self.step / 20, 1, 1.5 * (1 - done))
+            optimiser.step()
+        with torch.no_grad():
+            # The average looks back over a twentieth of the steps so far, and at most 1,000.
+            pull = max(1 / (1 + self.step / 20), 1e-3)
+            for mean, weight in zip(self.average.parameters(), self.net.parameters(), strict=True):
+                mean.lerp_(weight, pull)
+        return value
+
+    def _save(self, path: Path, identity: str) -> None:
+        arrays = nest("net", weights_of(self.net)) | nest("average", weights_of(self.average))
+        for number, optimiser in enumerate(self.optimisers):
+            for index, state in optimiser.state_dict()["state"].items():
+                arrays |= nest(f"{number}/{index}", {k: v.cpu().numpy() for k, v in state.items()})
+        settings = {"identity": identity, "step": self.step, "seconds": self.seconds}
+        write_whole(path, pack(settings | {"validation_loss": self.validation_loss}, arrays))
+
+    def _resume(self, path: Path, identity: str) -> None:
+        remedy = "delete it to start afresh"
+        settings, arrays = unpack(read_whole(path), f"The checkpoint {path}", remedy)
+        if settings.get("identity") != identity:
+            raise FileError(f"The checkpoint {path} is for other images or settings; {remedy}.")
+
+        def tensors(prefix: str) -> dict[str, Tensor]:
+            return {name: torch.tensor(array) for name, array in unnest(prefix, arrays).items()}
+
+        self.step, self.seconds = settings["step"], settings["seconds"]
+        self.validation_loss = settings["validation_loss"]
+        self.net.load_state_dict(tensors("net"))
+        self.average.load_state_dict(tensors("average"))
+        for number, optimiser in enumerate(self.optimisers):
+            saved = optimiser.state_dict()
+            indices = saved["param_groups"][0]["params"]
+            saved["state"] = {index: tensors(f"{number}/{index}") for index in indices}
+            optimiser.load_state_dict(saved)

@@ -1,0 +1,121 @@
+"""Unlabelled scenes, checked and brought to one size."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from diffatd.errors import InputError
+from diffatd.formats.files import PathLike
+from diffatd.formats.images import read_images
+from diffatd.priors.prior import Scaling
+
+Images = PathLike | NDArray[Any] | Iterable[NDArray[Any]]
+
+MAX_VALUES = 2**31
+MAX_SIDE = 512
+TILE = 128
+
+
+class Scenes:
+    """`pixels` is (n, height, width, channels), in the user's dtype.
+
+    Images of mixed sizes, or of more than `MAX_SIDE` pixels a side, are cut into tiles. Resizing
+    them would teach the prior the wrong scale.
+    """
+
+    def __init__(self, images: Images) -> None:
+        found = list(_checked(_named(images)))
+        if not found:
+            raise InputError("There are no images to fit a prior on; give at least one.")
+        sizes = {image.shape[:2] for image in found}
+        self.tiled = len(sizes) > 1 or max(found[0].shape[:2]) > MAX_SIDE
+        if self.tiled:
+            height, width = np.minimum(np.min(list(sizes), axis=0), TILE)
+            found = [tile for image in found for tile in _tiles(image, height, width)]
+        self.pixels = np.ascontiguousarray(np.stack(found))
+        self.shape: tuple[int, int, int] = self.pixels.shape[1:]
+
+    def __len__(self) -> int:
+        return len(self.pixels)
+
+    def scaled(self, indices: NDArray[np.integer] | int) -> NDArray[np.float32]:
+        return self.scaling.to_model(self.pixels[indices])
+
+    def spread(self, values: int) -> NDArray[np.integer]:
+        """Indices of evenly spaced scenes that hold about `values` numbers together."""
+        count = min(len(self), max(1, values // self.pixels[0].size))
+        return np.linspace(0, len(self) - 1, count).astype(int)
+
+    def split(self, seed: int) -> tuple[NDArray[np.integer], NDArray[np.integer]]:
+        """Indices to train on, and a tenth (at most 256) held out. A lone scene is in both."""
+        order = np.random.default_rng(seed).permutation(len(self))
+        held = min(256, max(1, len(self) // 10))
+        return order[held:] if len(self) > 1 else order, order[:held]
+
+    @cached_property
+    def scaling(self) -> Scaling:
+        """Spans all but the outer thousandths, so that hot pixels do not flatten the rest."""
+        values = self.pixels[self.spread(2**22)].reshape(-1, self.shape[2]).astype(np.float64)
+        least, low, high, most = np.quantile(values, [0, 0.001, 0.999, 1], axis=0)
+        low, high = np.where(high > low, [low, high], [least, most])
+        return Scaling(tuple(low.tolist()), tuple(np.where(high > low, high, low + 1).tolist()))
+
+    @cached_property
+    def aligned(self) -> bool:
+        """Whether place in the frame explains a twentieth of the variance within scenes."""
+        if self.tiled or len(self) < 16:
+            return False
+        scenes = self.scaled(self.spread(max(2**23, 16 * self.pixels[0].size)))
+        scenes -= scenes.mean((1, 2), keepdims=True)
+        # The product of two independent means is free of the noise in either.
+        shared = (scenes[::2].mean(0) * scenes[1::2].mean(0)).mean()
+        return bool(shared > 0.05 * scenes.var())
+
+
+def _named(images: Images) -> Iterable[tuple[str, NDArray[Any]]]:
+    if isinstance(images, str | os.PathLike):
+        return read_images(images)
+    if not isinstance(images, Iterable) or getattr(images, "ndim", 3) not in (3, 4):
+        raise InputError(
+            "Give images as a folder, or as an array of shape (n, height, width) or "
+            f"(n, height, width, channels), not {getattr(images, 'shape', images)!r}."
+        )
+    return ((f"image {index}", np.asarray(image)) for index, image in enumerate(images))
+
+
+def _checked(named: Iterable[tuple[str, NDArray[Any]]]) -> Iterator[NDArray[Any]]:
+    first, total = None, 0
+    for name, image in named:
+        if image.ndim not in (2, 3) or image.dtype.kind not in "buif" or not image.size:
+            raise InputError(
+                f"Expected numbers of shape (height, width) or (height, width, channels) in "
+                f"{name}, not {image.dtype} of shape {image.shape}."
+            )
+        image = np.atleast_3d(image)
+        kind = f"{image.shape[2]} channel(s) of {image.dtype.name}"
+        first = first or (name, kind)
+        if kind != first[1]:
+            raise InputError(
+                f"The images differ: {first[0]} has {first[1]} and {name} has {kind}; "
+                "convert them to one kind."
+            )
+        if image.dtype.kind == "f" and not np.isfinite(image).all():
+            raise InputError(f"Found NaN or infinity in {name}; fill the gaps or leave it out.")
+        total += image.size
+        if total > MAX_VALUES:
+            raise InputError(f"The images hold more than {MAX_VALUES:,} values; give fewer.")
+        yield image
+
+
+def _tiles(image: NDArray[Any], height: int, width: int) -> Iterator[NDArray[Any]]:
+    """Tiles that cover the whole image, overlapping where they must."""
+    tops, lefts = (
+        np.linspace(0, side - tile, -(-side // tile)).astype(int)
+        for side, tile in zip(image.shape, (height, width), strict=False)
+    )
+    return (image[top : top + height, left : left + width] for top, left in product(tops, lefts))
