@@ -1,0 +1,26 @@
+"""The `diffatd` command. Each subcommand imports what it needs when it runs, to start quickly."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from diffatd.cli import simulate, train
+from diffatd.errors import DiffATDError
+
+app = typer.Typer(
+    help="Say where to measure next, to find the most target within a budget.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (simulate.demo, simulate.run, train.train):
+    app.command()(command)
+
+
+def main(args: Sequence[str] | None = None) -> None:
+    try:
+        app(args, prog_name="diffatd")
+    except DiffATDError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)

@@ -1,0 +1,68 @@
+"""`train`: fit a prior to unlabelled images."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, echo
+
+import diffatd
+from diffatd.cli.options import Device, Seed
+
+
+def train(
+    images: Annotated[Path, Argument(help="A folder of images, or a .npy stack of them.")],
+    out: Annotated[Path, Option(help="The prior file to write.")],
+    kind: Annotated[str, Option(help="auto, gaussian or unet.")] = "auto",
+    minutes: Annotated[float | None, Option(help="Time limit; 5 unless --steps is given.")] = None,
+    steps: Annotated[int | None, Option(help="Step limit, for a reproducible result.")] = None,
+    preset: Annotated[str, Option(help="U-Net: small, paper-digits, paper, paper-xray.")] = "small",
+    seed: Seed = 0,
+    device: Device = "cpu",
+) -> None:
+    """Fit a prior to unlabelled images. If it is interrupted, the same command resumes it.
+
+    Example: diffatd train old-scans/ --kind unet --minutes 10 --out scans.prior
+    """
+    from diffatd.cli.progress import bar
+    from diffatd.formats.files import check_writable
+    from diffatd.priors.denoisers import draw_scenes
+    from diffatd.training.loop import Progress
+    from diffatd.views.samples import sample_sheet
+    from diffatd.views.style import save
+
+    check_writable(out)
+    checkpoint, sheet = Path(f"{out}.checkpoint"), Path(f"{out}.samples.png")
+    if checkpoint.exists():
+        echo(f"Resuming from {checkpoint}.")
+    display = bar(keep=True)
+    task = display.add_task("", total=1)
+
+    def report(progress: Progress) -> None:
+        text = f"step {progress.step}, loss {progress.loss:.4f}"
+        if progress.validation_loss is not None:
+            text += f", validation loss {progress.validation_loss:.4f}"
+        display.update(task, completed=progress.done, description=text)
+        display.start()
+
+    try:
+        prior = diffatd.fit_prior(
+            images,
+            kind=kind,
+            minutes=minutes,
+            steps=steps,
+            seed=seed,
+            preset=preset,
+            device=device,
+            checkpoint=checkpoint,
+            progress=report,
+        )
+    finally:
+        if display.live.is_started:
+            display.stop()
+    prior.save(out)
+    checkpoint.unlink(missing_ok=True)
+    height, width, channels = prior.shape
+    save(sample_sheet(draw_scenes(prior, 32 if height * width <= 4096 else 8, seed, device)), sheet)
+    sizes = "any size" if prior.any_size else f"{height}x{width} pixels"
+    echo(f"Wrote {out}, for scenes of {sizes} with {channels} channel(s) of {prior.dtype}.")
+    echo(f"Its samples are in {sheet}.")

@@ -1,0 +1,50 @@
+"""A search as an animated GIF."""
+
+import io
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
+
+from diffatd.formats.files import PathLike, write_whole
+from diffatd.views.style import show
+from diffatd.views.trace import Trace
+
+SHOWN = ("Revealed", "Belief's mean", "Total")
+
+
+def search_frames(trace: Trace) -> Iterator[Image.Image]:
+    """The scene, what is revealed of it, and what the policy makes of that."""
+    names = [name for name in trace.panels(0) if name in SHOWN]
+    figure = Figure(figsize=(2.2 * (len(names) + 1), 2.75), dpi=100)
+    figure.subplots_adjust(0.01, 0.11, 0.99, 0.89, wspace=0.05)
+    truth, *others = figure.subplots(1, len(names) + 1)
+    show(truth, trace.truth())
+    truth.set_title("Hidden scene")
+    caption = figure.text(0.5, 0.03, "", ha="center", fontsize=11)
+    for number in trace.frames:
+        panels = trace.panels(number)
+        for axes, name in zip(others, names, strict=True):
+            axes.clear()
+            show(axes, panels[name])
+            axes.set_title("Score" if name == "Total" else name)
+        caption.set_text(
+            f"{trace.name}: measurement {number + 1} of {trace.search.budget}, "
+            f"found {trace.found[number + 1]:.1f}"
+        )
+        yield _render(figure)
+
+
+def save_animation(frames: Iterable[Image.Image], path: PathLike) -> None:
+    first, *rest = frames
+    data, durations = io.BytesIO(), [140] * len(rest) + [2500]
+    first.save(data, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    write_whole(path, data.getvalue())
+
+
+def _render(figure: Figure) -> Image.Image:
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return Image.fromarray(np.array(canvas.buffer_rgba())).convert("RGB")

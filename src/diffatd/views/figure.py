@@ -1,0 +1,59 @@
+"""One search on a page: its maps at three stages, as in the paper's figure 7, and its curves."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from diffatd.views.style import BLUE, GREEN, GREY, RED, show, tidy
+from diffatd.views.trace import Trace
+
+
+def search_figure(trace: Trace) -> Figure:
+    numbers = list(trace.frames)
+    stages = sorted({numbers[int(share * (len(numbers) - 1))] for share in (0.12, 0.45, 1)})
+    rows = [trace.panels(number) for number in stages]
+    figure = Figure(figsize=(11, 3.1 + 1.55 * len(rows)), layout="constrained")
+    top, bottom = np.ravel(figure.subfigures(2, 1, height_ratios=[0.5 + 1.55 * len(rows), 2.6]))  # type: ignore[arg-type]
+
+    table = top.subplots(len(rows), len(rows[0]), squeeze=False)
+    for number, panels, line in zip(stages, rows, table, strict=True):
+        line[0].set_ylabel(f"Measurement {number + 1}", fontsize=9)
+        for axes, picture in zip(line, panels.values(), strict=True):
+            show(axes, picture)
+        cell = trace.measurements[number].cell
+        line[-1].plot(cell.col, cell.row, "o", ms=9, mfc="none", mec=RED, mew=1.8)
+    for axes, title in zip(table[0], rows[0], strict=True):
+        axes.set_title(title, fontsize=11)
+    top.supxlabel(
+        "Brighter is higher, on each map's own scale. Dark cells are measured. "
+        "The ring is the choice.",
+        fontsize=9,
+        color=GREY,
+    )
+
+    entropy = [figures["entropy"] for figures in trace.figures if "entropy" in figures]
+    truth, *curves = bottom.subplots(
+        1, 2 + bool(entropy), width_ratios=[1, 2, 2][: 2 + bool(entropy)]
+    )
+    show(truth, trace.truth())
+    truth.set_title("Scene, with target in orange", fontsize=11)
+    draw_discovery(curves[0], [trace])
+    if entropy:
+        curves[1].plot(np.arange(1, len(entropy) + 1), entropy, color=BLUE)
+        tidy(curves[1], "Entropy of the belief")
+    return figure
+
+
+def draw_discovery(axes: Axes, traces: Sequence[Trace]) -> None:
+    """Target found by each search of one scene, between the best possible and chance."""
+    search = traces[0].search
+    outcomes = np.sort(search.grid.means(traces[0].target), axis=None)[::-1]
+    axes.plot(np.cumsum([0, *outcomes[: search.budget]]), ":", color=GREY, label="best possible")
+    for trace, colour in zip(traces, (BLUE, RED, GREEN), strict=False):
+        axes.plot(trace.found, color=colour, lw=2, label=trace.name)
+    chance = [0, search.budget * outcomes.mean()]
+    axes.plot([0, search.budget], chance, "--", color=GREY, label="random, on average")
+    axes.legend(frameon=False, fontsize=9, loc="upper left")
+    tidy(axes, "Target found")

@@ -1,0 +1,52 @@
+"""What every picture shares."""
+
+import io
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from numpy.typing import NDArray
+
+from diffatd.formats.files import PathLike, write_whole
+
+# From Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, RED, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#777777"
+HIDDEN = (0.80, 0.84, 0.89)
+SCORES = colormaps["viridis"].with_extremes(bad="#2b2b33")
+
+
+class Palette:
+    """Shows scenes of any dtype and band count, on one scale taken from `reference`."""
+
+    def __init__(self, reference: NDArray[Any]) -> None:
+        self.low, self.high = np.quantile(self._bands(reference), [0.001, 0.999])
+
+    def __call__(self, scene: NDArray[Any]) -> NDArray[np.float64]:
+        """(height, width[, channels]) to RGB from 0 to 1."""
+        return np.clip((self._bands(scene) - self.low) / ((self.high - self.low) or 1), 0, 1)
+
+    @staticmethod
+    def _bands(scene: NDArray[Any]) -> NDArray[np.float64]:
+        scene = np.atleast_3d(scene)
+        return scene[..., np.linspace(0, scene.shape[2] - 1, 3).astype(int)].astype(np.float64)
+
+
+def show(axes: Axes, picture: NDArray[Any], **options: Any) -> AxesImage:
+    axes.set(xticks=[], yticks=[], frame_on=False)
+    return axes.imshow(picture, cmap=SCORES, interpolation="nearest", **options)
+
+
+def tidy(axes: Axes, title: str) -> None:
+    axes.set_title(title, fontsize=11, loc="left")
+    axes.set_xlabel("Measurements")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.margins(x=0)
+
+
+def save(figure: Figure, path: PathLike) -> None:
+    data = io.BytesIO()
+    figure.savefig(data, format="png", dpi=110)
+    write_whole(path, data.getvalue())

@@ -1,0 +1,72 @@
+import os
+
+# Tests run in parallel, and more threads than cores slow torch badly.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter
+
+import diffatd
+from diffatd.bench.episode import simulate
+from diffatd.cli import main
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def clouds():
+    """Smooth random scenes as uint8: clouds(n, height, width[, channels])."""
+
+    def make(*shape, seed=0):
+        blur = (0, 2, 2, 0)[: len(shape)]
+        field = gaussian_filter(np.random.default_rng(seed).normal(size=shape), blur, mode="wrap")
+        return np.clip(128 + 40 * field / field.std(), 0, 255).astype(np.uint8)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def grey_prior(clouds):
+    return diffatd.fit_prior(clouds(40, 16, 16), kind="gaussian")
+
+
+@pytest.fixture(scope="session")
+def play():
+    """Run a whole search of a scene, and return it."""
+
+    def run(scene, target, *, content=True, **settings):
+        search = diffatd.Search(shape=scene.shape, **settings)
+        for _ in simulate(search, scene if content else None, target):
+            pass
+        return search
+
+    return run
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command in this process. Returns its output, or its error if it `fails`."""
+
+    def run(*args, fails=False):
+        with pytest.raises(SystemExit) as stop:
+            main([str(arg) for arg in args])
+        captured = capsys.readouterr()
+        assert bool(stop.value.code) == fails, captured.err
+        return captured.err if fails else captured.out
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The benchmark's data folder, which cannot ship with the project."""
+    folder = os.environ.get("DIFFATD_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set DIFFATD_DATA to the benchmark's data folder")
+    return Path(folder)
