@@ -24,8 +24,10 @@ class Particles:
 
     def __init__(self, state: SearchState, count: int, steps: int, zeta: float, eta: float):
         assert state.prior is not None
-        self.state, self.steps, self.zeta, self.eta = state, steps, zeta, eta
+        self.state, self.steps, self.eta = state, steps, eta
         height, width, channels = state.grid.shape
+        # The pull has unit norm, so a cell of more values needs more to be held as firmly.
+        self.zeta = zeta * (state.grid.cell[0] * state.grid.cell[1] * channels) ** 0.5
         device = find_device(state.device)
         self.scaling = state.prior.scaling
         self.denoiser = denoiser_of(state.prior, (height, width), device)

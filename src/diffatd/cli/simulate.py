@@ -16,7 +16,7 @@ Out = Annotated[Path, Option(help="Folder for the measurements and the pictures.
 
 def demo(
     out: Out = Path("out/demo"),
-    digit: Annotated[int, Option(help="Which bundled digit to hide.", min=0, max=47)] = 18,
+    digit: Annotated[int, Option(help="Which bundled digit to hide.", min=0, max=47)] = 30,
     seed: Seed = 0,
     device: Device = "cpu",
 ) -> None:

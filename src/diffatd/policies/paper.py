@@ -23,7 +23,7 @@ class DiffATD:
         alpha: Above 1 explores for longer, below 1 exploits sooner.
         particles: The number of particles.
         steps: Reverse diffusion steps in the whole search; at least one a measurement is taken.
-        zeta: The strength of the guidance.
+        zeta: The strength of the guidance, for each value in a cell.
         sigma: The width of each particle's Gaussian, with pixels in [-1, 1].
         sampler: `"ddpm"` or `"ddim"`.
         exploration: `"variance"` (eq. 6) or `"entropy"` (theorem 1).

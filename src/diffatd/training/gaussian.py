@@ -49,6 +49,6 @@ def fit_spectrum(pixels: NDArray[np.float32]) -> Arrays:
     mean = pixels.mean((0, 2, 3), dtype=np.float64).astype(np.float32)
     centred = pixels - mean[:, None, None]
     flat = centred.transpose(1, 0, 2, 3).reshape(len(mean), -1)
-    colours = np.linalg.eigh(flat @ flat.T)[1].T[::-1]
+    colours = np.linalg.eigh(flat @ flat.T)[1].T[::-1].copy()
     waves = scipy.fft.dctn(np.einsum("kc,nchw->nkhw", colours, centred), axes=(2, 3), norm="ortho")
     return {"mean": mean, "colours": colours, "power": np.square(waves).mean(0) + FLOOR}

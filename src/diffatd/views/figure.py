@@ -38,7 +38,7 @@ def search_figure(trace: Trace) -> Figure:
         1, 2 + bool(entropy), width_ratios=[1, 2, 2][: 2 + bool(entropy)]
     )
     show(truth, trace.truth())
-    truth.set_title("Scene, with target in orange", fontsize=11)
+    truth.set_title("Target, in orange", fontsize=11)
     draw_discovery(curves[0], [trace])
     if entropy:
         curves[1].plot(np.arange(1, len(entropy) + 1), entropy, color=BLUE)
