@@ -26,7 +26,8 @@ def find_prior(name: str | None, data: Path, suite: str, store: Path) -> diffatd
     return diffatd.load_prior(path)
 
 
-def success_rate(case: dict, **settings) -> float:
+def success_rate(case: dict, hint: str | None = None, **settings) -> float:
+    settings["hint"] = case["hints"][hint] if hint else None
     search = diffatd.Search(shape=case["scene"].shape, cell=case["cell"], **settings)
     for _ in simulate(search, case["scene"], case["target"]):
         pass
@@ -40,6 +41,7 @@ def main() -> None:
     parser.add_argument("--split", default="dev")
     parser.add_argument("--policy", nargs="+", default=["auto"], help='NAME or NAME={"option": 1}')
     parser.add_argument("--prior", help="a kind to fit, a bundled name or a file")
+    parser.add_argument("--hint", choices=["smooth", "raw"], help="for the species suite")
     parser.add_argument("--store", type=Path, default=Path("out/priors"))
     parser.add_argument("--budget", nargs="+", type=int)
     parser.add_argument("--scenes", type=int, help="use only this many, evenly spaced")
@@ -55,7 +57,7 @@ def main() -> None:
             for text in args.policy:
                 name, _, options = text.partition("=")
                 policy = POLICIES[name](**json.loads(options or "{}"))
-                settings = {"budget": budget, "prior": prior, "policy": policy}
+                settings = {"budget": budget, "prior": prior, "policy": policy, "hint": args.hint}
                 start = time.process_time()
                 rates = np.array([success_rate(cases[i], seed=i, **settings) for i in chosen])
                 seconds = (time.process_time() - start) / count

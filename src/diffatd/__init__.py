@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from diffatd.errors import DiffATDError, Exhausted, FileError, InputError, NumericalError
     from diffatd.events import Measurement
+    from diffatd.explanation import Explanation
     from diffatd.grid import Cell, Grid
     from diffatd.policies import Policy, Scores
     from diffatd.priors.prior import Prior, load_prior
@@ -17,6 +18,7 @@ __all__ = [
     "Cell",
     "DiffATDError",
     "Exhausted",
+    "Explanation",
     "FileError",
     "Grid",
     "InputError",
@@ -35,6 +37,7 @@ __all__ = [
 _HOMES = {
     "errors": ["DiffATDError", "Exhausted", "FileError", "InputError", "NumericalError"],
     "events": ["Measurement"],
+    "explanation": ["Explanation"],
     "grid": ["Cell", "Grid"],
     "policies": ["Policy", "Scores"],
     "priors.prior": ["Prior", "load_prior"],

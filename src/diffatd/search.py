@@ -7,10 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from diffatd.errors import Exhausted, InputError, whole_number
+from diffatd.errors import Exhausted, InputError, one_of, whole_number
 from diffatd.events import Event, Measurement
+from diffatd.explanation import Explanation, explain
 from diffatd.grid import Cell, CellLike, Grid
 from diffatd.ledger import Ledger
+from diffatd.maps import cell_map
 from diffatd.policies import Policy, Scores
 from diffatd.policies.base import best_cell
 from diffatd.policies.names import policy_from
@@ -31,6 +33,9 @@ class Search:
         budget: The number of measurements.
         prior: From `fit_prior` or `load_prior`.
         policy: A name, or an object such as `policies.DiffATD(alpha=5)`.
+        hint: Where the target is likelier, for each cell or pixel, on any scale from 0 up. NaN is
+            unknown. `auto` trusts it as far as the outcomes bear it out.
+        outcomes: `"share"`, from 0 to 1, or `"count"`.
         seed: The same seed and measurements give the same suggestions.
         device: `"cpu"`, `"cuda"`, `"mps"` or `"auto"`.
     """
@@ -44,6 +49,8 @@ class Search:
         budget: int,
         prior: Prior | None = None,
         policy: str | Policy = "auto",
+        hint: ArrayLike | None = None,
+        outcomes: str = "share",
         seed: int = 0,
         device: str = "cpu",
     ) -> None:
@@ -58,9 +65,11 @@ class Search:
             whole_number("seed", seed, least=0),
             prior.dtype if prior else None,
             getattr(self.policy, "needs_content", False),
+            one_of("outcomes", outcomes, ("share", "count")),
         )
         self._ledger = Ledger(self.grid, _budget(budget, self.grid))
-        self._state = SearchState(self._settings, self._ledger, prior, _device(device))
+        hint = None if hint is None else cell_map("hint", hint, self.grid)
+        self._state = SearchState(self._settings, self._ledger, prior, hint, _device(device))
         if check := getattr(self.policy, "check", None):
             check(self._state)
         self.scores: Scores | None = None
@@ -100,7 +109,7 @@ class Search:
             return ledger.pending[0]
         if self.done:
             raise Exhausted(f"The budget of {self.budget} measurements is spent.")
-        rng = np.random.default_rng([self._settings.seed, len(ledger.events)])
+        rng = self._rng()
         scores = self.policy.score(self._state, rng)
         cell = self.grid.at(best_cell(scores.total, ledger.free, rng))
         ledger.apply(Event(len(ledger.events), time.time(), "asked", cell))
@@ -118,6 +127,13 @@ class Search:
         ):
             raise Exhausted(f"The budget of {self.budget} measurements is spent or reserved.")
         ledger.apply(Event(len(ledger.events), time.time(), "told", told.cell, told))
+
+    def explain(self) -> Explanation:
+        """What is expected of each cell, how sure that is, and how much target may be left."""
+        return explain(self._state, self.policy, self._rng())
+
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng([self._settings.seed, len(self._ledger.events)])
 
 
 def _grid(shape: Sequence[int] | None, cell: int | Sequence[int] | None, grid: Grid | None) -> Grid:

@@ -11,6 +11,8 @@ from diffatd.errors import InputError
 from diffatd.events import Measurement
 from diffatd.grid import Cell, CellLike, Grid
 
+MAX_COUNT = 1e15
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -19,6 +21,8 @@ class Settings:
     dtype: str | None
     """That of the prior's images, if there is a prior."""
     needs_content: bool
+    outcomes: str
+    """`"share"` or `"count"`."""
 
     def measurement(self, place: CellLike, outcome: Any, content: ArrayLike | None) -> Measurement:
         """Check what a user tells, and keep a copy of it."""
@@ -33,11 +37,15 @@ class Settings:
 
     def _outcome(self, cell: Cell, outcome: Any) -> float:
         value = outcome.item() if getattr(outcome, "ndim", None) == 0 else outcome
-        if not isinstance(value, Real) or not 0 <= float(value) <= 1:
-            raise InputError(
-                f"Outcome {value!r} for cell {cell} is not a share between 0 and 1; give the "
-                "fraction of the cell that is target."
+        most = 1 if self.outcomes == "share" else MAX_COUNT
+        if not isinstance(value, Real) or not 0 <= float(value) <= most:
+            expected = (
+                "a share between 0 and 1; give the fraction of the cell that is target, or make "
+                "the search with outcomes='count'"
+                if self.outcomes == "share"
+                else f"a count between 0 and {MAX_COUNT:g}; give how much target the cell holds"
             )
+            raise InputError(f"Outcome {value!r} for cell {cell} is not {expected}.")
         return float(value)
 
     def _content(self, cell: Cell, content: ArrayLike) -> NDArray[Any]:

@@ -25,9 +25,16 @@ B = TypeVar("B", bound=Belief)
 class SearchState:
     """A read-only view of a search."""
 
-    def __init__(self, settings: Settings, ledger: Ledger, prior: Prior | None, device: str):
-        self.grid, self.seed = settings.grid, settings.seed
-        self.prior, self.device = prior, device
+    def __init__(
+        self,
+        settings: Settings,
+        ledger: Ledger,
+        prior: Prior | None,
+        hint: NDArray[np.float64] | None,
+        device: str,
+    ) -> None:
+        self.grid, self.seed, self.outcomes = settings.grid, settings.seed, settings.outcomes
+        self.prior, self.hint, self.device = prior, hint, device
         self._ledger = ledger
         self._beliefs: dict[Hashable, tuple[Any, int]] = {}
 

@@ -22,12 +22,12 @@ def folder(tmp_path, clouds, monkeypatch):
 
 def test_the_demo_beats_random_and_draws(cli, tmp_path):
     text = cli("demo", "--out", tmp_path)
-    ours, chance = map(float, re.search(r"rate ([\d.]+) \(random: ([\d.]+)", text).groups())
-    assert ours > 3 * chance
-    assert Image.open(tmp_path / "search.gif").n_frames > 20
+    rates = np.reshape(re.findall(r"success rate ([\d.]+)", text), (2, 3)).astype(float)
+    assert (rates[:, :2] > 2 * rates[:, 2:]).all()
+    assert Image.open(tmp_path / "demo.gif").n_frames > 20
 
 
-@pytest.mark.parametrize("kind", ["gaussian", "unet"])
+@pytest.mark.parametrize("kind", ["auto", "gaussian", "unet"])
 def test_train_then_run(cli, folder, kind):
     cli("train", "images", "--kind", kind, "--steps", 2, "--out", "a.prior")
     assert {p.name for p in folder.glob("*a.prior*")} == {"a.prior", "a.prior.samples.png"}

@@ -6,8 +6,10 @@ from diffatd.events import Measurement
 from diffatd.grid import Cell
 from diffatd.state import SearchState
 
+Region = tuple[slice, slice]
 
-def around(cell: Cell, radius: int, rows: int, cols: int) -> tuple[slice, slice]:
+
+def around(cell: Cell, radius: int, rows: int, cols: int) -> Region:
     """The cells within `radius` rows and columns of `cell`, as far as the grid goes."""
     return (
         slice(max(cell.row - radius, 0), min(cell.row + radius + 1, rows)),

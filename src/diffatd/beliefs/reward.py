@@ -1,5 +1,6 @@
 """The reward network (DiffATD, appendix K): a cell's pixels to its share of target."""
 
+import math
 from itertools import pairwise
 
 import torch
@@ -38,6 +39,7 @@ class Reward:
     def __init__(self, state: SearchState) -> None:
         assert state.prior is not None
         self.scaling, self.cell = state.prior.scaling, state.grid.cell
+        self.counts = state.outcomes == "count"
         channels, device = state.grid.shape[2], find_device(state.device)
         net = new_network(lambda: reward_network(channels, self.cell), generator(state.seed, 3))
         self.net = net.to(device)
@@ -50,7 +52,10 @@ class Reward:
             return
         pixels = torch.from_numpy(self.scaling.to_model(measurement.content)).permute(2, 0, 1)
         patch = to_cells(pixels[None].to(self.patches), self.cell)[0]
-        label = self.labels.new_tensor([[1 - measurement.outcome, measurement.outcome]])
+        share = measurement.outcome
+        if self.counts:
+            share = -math.expm1(-share)  # The chance of any, if this is a Poisson mean.
+        label = self.labels.new_tensor([[1 - share, share]])
         self.patches, self.labels = (
             torch.cat([self.patches, patch]),
             torch.cat([self.labels, label]),

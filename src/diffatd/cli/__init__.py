@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from diffatd.cli import simulate, train
+from diffatd.cli import demo, run, train
 from diffatd.errors import DiffATDError
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (simulate.demo, simulate.run, train.train):
+for command in (demo.demo, run.run, train.train):
     app.command()(command)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, echo
 
 import diffatd
-from diffatd.cli.options import Device, Seed
+from diffatd.cli.options import Device, Seed, cell_size
 
 
 def train(
@@ -15,6 +15,7 @@ def train(
     kind: Annotated[str, Option(help="auto, gaussian or unet.")] = "auto",
     minutes: Annotated[float | None, Option(help="Time limit; 5 unless --steps is given.")] = None,
     steps: Annotated[int | None, Option(help="Step limit, for a reproducible result.")] = None,
+    cell: Annotated[str | None, Option(metavar="PIXELS", help="Cell size to tune for.")] = None,
     preset: Annotated[str, Option(help="U-Net: small, paper-digits, paper, paper-xray.")] = "small",
     seed: Seed = 0,
     device: Device = "cpu",
@@ -50,6 +51,7 @@ def train(
             kind=kind,
             minutes=minutes,
             steps=steps,
+            cell=cell_size(cell) if cell else None,
             seed=seed,
             preset=preset,
             device=device,

@@ -24,3 +24,27 @@ class FloodFill:
         # On a large grid a wide gap must not outbid the neighbour of a hit.
         distance = state.belief(Gaps).distance * (0.001 * min(1, 32 / max(neighbours.shape)))
         return Scores(neighbours + distance, {"neighbours": neighbours, "distance": distance})
+
+
+@dataclass(frozen=True)
+class CentreOut:
+    def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
+        rows, cols = state.free.shape
+        down, across = np.ogrid[:rows, :cols]
+        return Scores(-np.square(down - (rows - 1) / 2) - np.square(across - (cols - 1) / 2))
+
+
+@dataclass(frozen=True)
+class Raster:
+    """Row by row, from the top left."""
+
+    def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
+        return Scores(-np.arange(state.grid.size, dtype=float).reshape(state.free.shape))
+
+
+@dataclass(frozen=True)
+class SpaceFilling:
+    """The cell farthest from any measurement."""
+
+    def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
+        return Scores(state.belief(Gaps).distance.copy())

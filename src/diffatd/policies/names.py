@@ -3,16 +3,20 @@
 from collections.abc import Callable
 
 from diffatd.errors import InputError, one_of
+from diffatd.policies.auto import Auto
 from diffatd.policies.base import Policy
-from diffatd.policies.baselines import FloodFill, Random
+from diffatd.policies.baselines import CentreOut, FloodFill, Random, Raster, SpaceFilling
 from diffatd.policies.paper import DiffATD, Greedy, MaxEnt
 
 POLICIES: dict[str, Callable[..., Policy]] = {
-    "auto": FloodFill,
+    "auto": Auto,
     "diffatd": DiffATD,
     "max-ent": MaxEnt,
     "greedy": Greedy,
     "flood-fill": FloodFill,
+    "centre-out": CentreOut,
+    "raster": Raster,
+    "space-filling": SpaceFilling,
     "random": Random,
 }
 

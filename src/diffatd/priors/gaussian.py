@@ -66,12 +66,13 @@ class Spectrum(Denoiser):
         return torch.bmm(self.colours.T.expand(count, -1, -1), flat).view_as(scenes)
 
 
-def resize_spectrum(power: NDArray[np.floating], size: tuple[int, int]) -> NDArray[np.floating]:
-    """The power (colours, height, width) at the frequencies of a scene of another size."""
+def resize_spectrum(
+    power: NDArray[np.floating], size: tuple[int, ...], kept: tuple[int, ...] | None = None
+) -> NDArray[np.floating]:
+    """The power (colours, height, width) at the first `kept` frequencies of a scene of `size`."""
     log_power = np.log(power)
-    for axis, new in enumerate(size, start=1):
+    for axis, new, count in zip((1, 2), size, kept or size, strict=True):
         old = power.shape[axis]
-        if new != old:
-            spline = make_interp_spline(np.arange(old), log_power, k=min(1, old - 1), axis=axis)
-            log_power = spline(np.minimum(np.arange(new) * old / new, old - 1))
+        spline = make_interp_spline(np.arange(old), log_power, k=min(1, old - 1), axis=axis)
+        log_power = spline(np.minimum(np.arange(count) * old / new, old - 1))
     return np.exp(log_power)

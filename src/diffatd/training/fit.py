@@ -1,16 +1,21 @@
 """`fit_prior`: from unlabelled images to a prior."""
 
 import math
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from numbers import Real
 from pathlib import Path
 
 from diffatd.errors import InputError, one_of, whole_number
 from diffatd.formats.files import PathLike
+from diffatd.grid import Grid
 from diffatd.priors.networks import find_device
-from diffatd.priors.prior import Prior
+from diffatd.priors.predictor import WINDOW, general_weights
+from diffatd.priors.prior import Part, Prior
+from diffatd.training.examples import invented
 from diffatd.training.gaussian import fit_gaussian
-from diffatd.training.loop import Limit, Progress
+from diffatd.training.loop import Limit, Progress, Run
+from diffatd.training.predictor import train_predictor
 from diffatd.training.scenes import Images, Scenes
 from diffatd.training.unet import PRESETS, train_unet
 
@@ -24,6 +29,7 @@ def fit_prior(
     kind: str = "auto",
     minutes: float | None = None,
     steps: int | None = None,
+    cell: int | Sequence[int] | None = None,
     seed: int = 0,
     preset: str = "small",
     device: str = "cpu",
@@ -34,33 +40,39 @@ def fit_prior(
 
     Args:
         images: A folder, or an array (n, height, width[, channels]) of any numeric dtype.
-        kind: `"gaussian"` (or `"auto"`) takes seconds; `"unet"` trains a diffusion model.
+        kind: `"gaussian"` takes seconds. `"auto"` also adapts the learned predictor, and is the
+            best for the `auto` policy. `"unet"` trains a diffusion model.
         minutes: The time limit, 5 if neither it nor `steps` is given.
         steps: A limit in training steps. Given alone, it makes the result reproducible.
+        cell: The cell size that `"auto"` tunes for; by default a 32nd of the longer side.
         preset: The U-Net: `"small"`, `"paper-digits"`, `"paper"` or `"paper-xray"`.
         device: `"cpu"`, `"cuda"`, `"mps"` or `"auto"`.
         checkpoint: A file that is written every half minute, and resumed if it exists.
         progress: Called after each training step.
     """
+    started = time.monotonic()
     one_of("kind", kind, KINDS)
     one_of("preset", preset, PRESETS)
     limit, where = _limit(minutes, steps), find_device(device)
     seed = whole_number("seed", seed, least=0)
     scenes = Scenes(images)
+    sides = Grid(
+        scenes.shape, max(1, round(max(scenes.shape[:2]) / WINDOW)) if cell is None else cell
+    ).cell
+    parts = {} if kind == "unet" else fit_gaussian(scenes, seed)
+    limit = Limit(max(limit.seconds - (time.monotonic() - started), 1e-3), limit.steps)
+    run = Run(limit, seed, where, Path(checkpoint) if checkpoint else None, progress)
     if kind == "unet":
-        unet = train_unet(
-            scenes,
-            PRESETS[preset],
-            limit,
-            seed=seed,
-            device=where,
-            checkpoint=Path(checkpoint) if checkpoint else None,
-            progress=progress,
+        parts["unet"] = train_unet(scenes, PRESETS[preset], run)
+    elif kind == "auto":
+        weights = train_predictor(
+            lambda rng: invented(rng, scenes, sides),
+            run,
+            start=general_weights(),
+            identity=f"{scenes.digest} {sides}",
         )
-        parts, any_size = {"unet": unet}, not scenes.aligned
-    else:
-        parts = fit_gaussian(scenes, seed)
-        any_size = "spectrum" in parts
+        parts["predictor"] = Part({"cell": sides}, weights)
+    any_size = not scenes.aligned or "spectrum" in parts
     return Prior(kind, scenes.shape, scenes.pixels.dtype.name, any_size, scenes.scaling, parts)
 
 

@@ -5,10 +5,12 @@ import scipy.fft
 from numpy.typing import NDArray
 
 from diffatd.formats.arrays import Arrays
+from diffatd.priors.evidence import averaging
 from diffatd.priors.prior import Part
 from diffatd.training.scenes import Scenes
 
 MAX_COMPONENTS = 300
+LAYOUT_SIDE, LAYOUT_COMPONENTS = 32, 100
 FLOOR = 1e-6  # Keeps every variance positive where the scenes do not vary at all.
 
 
@@ -20,7 +22,14 @@ def fit_gaussian(scenes: Scenes, seed: int) -> dict[str, Part]:
     pixels = scenes.scaled(scenes.spread(2**24)).transpose(0, 3, 1, 2)
     if scenes.aligned and len(pixels) >= pixels[0].size:
         return {"components": Part({}, fit_components(pixels, MAX_COMPONENTS, seed))}
-    return {"spectrum": Part({}, fit_spectrum(pixels))}
+    parts = {"spectrum": Part({}, fit_spectrum(pixels))}
+    if scenes.aligned:
+        # A coarse copy has few enough values to learn where things lie, for the `auto` policy.
+        tall, wide = (
+            averaging(n, min(n, LAYOUT_SIDE)).astype(np.float32) for n in pixels.shape[2:]
+        )
+        parts["layout"] = Part({}, fit_components(tall @ pixels @ wide.T, LAYOUT_COMPONENTS, seed))
+    return parts
 
 
 def fit_components(pixels: NDArray[np.float32], most: int, seed: int) -> Arrays:

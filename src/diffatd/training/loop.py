@@ -42,6 +42,17 @@ class Progress:
     validation_loss: float | None
 
 
+@dataclass(frozen=True)
+class Run:
+    """How a training is to be carried out, whatever it trains."""
+
+    limit: Limit
+    seed: int
+    device: torch.device
+    checkpoint: Path | None = None
+    progress: Callable[[Progress], None] | None = None
+
+
 class Trainer(Generic[Net]):
     """Trains `net`; `average` is the exponential moving average of its weights."""
 
@@ -58,17 +69,16 @@ class Trainer(Generic[Net]):
             *([Muon(hidden, rate, decay)] if hidden else []),
         ]
 
-    def run(
+    def train(
         self,
         loss: Callable[[int], Tensor],
-        limit: Limit,
-        *,
+        run: Run,
+        identity: str,
         validate: Callable[[Net], float] | None = None,
-        progress: Callable[[Progress], None] | None = None,
-        checkpoint: Path | None = None,
-        identity: str = "",
     ) -> Net:
-        """Minimise `loss(step)`. A checkpoint is resumed if it has the same `identity`."""
+        """Minimise `loss(step)`. A checkpoint is resumed if it has the same `identity` and seed."""
+        limit, checkpoint, progress = run.limit, run.checkpoint, run.progress
+        identity = f"{identity} {run.seed}"
         if checkpoint and checkpoint.exists():
             self._resume(checkpoint, identity)
         started, reviewed = time.monotonic() - self.seconds, self.seconds

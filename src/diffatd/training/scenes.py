@@ -1,5 +1,6 @@
 """Unlabelled scenes, checked and brought to one size."""
 
+import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -42,6 +43,10 @@ class Scenes:
 
     def __len__(self) -> int:
         return len(self.pixels)
+
+    @property
+    def digest(self) -> str:
+        return f"{self.shape} {hashlib.sha256(self.pixels.data).hexdigest()}"
 
     def scaled(self, indices: NDArray[np.integer] | int) -> NDArray[np.float32]:
         return self.scaling.to_model(self.pixels[indices])

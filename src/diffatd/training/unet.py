@@ -1,9 +1,6 @@
 """Training a U-Net denoiser on unlabelled scenes."""
 
-import hashlib
-from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -13,7 +10,7 @@ from diffatd.priors.diffusion import noise
 from diffatd.priors.networks import generator, new_network, place, weights_of
 from diffatd.priors.prior import Part
 from diffatd.priors.unet import UNet
-from diffatd.training.loop import Limit, Progress, Trainer
+from diffatd.training.loop import Run, Trainer
 from diffatd.training.scenes import Scenes
 
 
@@ -38,16 +35,8 @@ PRESETS = {
 }
 
 
-def train_unet(
-    scenes: Scenes,
-    preset: Preset,
-    limit: Limit,
-    *,
-    seed: int,
-    device: torch.device,
-    checkpoint: Path | None,
-    progress: Callable[[Progress], None] | None,
-) -> Part:
+def train_unet(scenes: Scenes, preset: Preset, run: Run) -> Part:
+    seed, device = run.seed, run.device
     height, width, channels = scenes.shape
     architecture = {
         "channels": channels,
@@ -76,9 +65,6 @@ def train_unet(
         return float(np.mean([loss_on(model, indices, rng).item() for indices in batches]))
 
     trainer = Trainer(net, rate=preset.rate, decay=preset.decay, muon=preset.muon)
-    identity = f"{hashlib.sha256(scenes.pixels.data).hexdigest()} {scenes.shape} {preset} {seed}"
-    average = trainer.run(
-        loss, limit, validate=validate, progress=progress, checkpoint=checkpoint, identity=identity
-    )
+    average = trainer.train(loss, run, f"{scenes.digest} {preset}", validate)
     record = {"steps": trainer.step, "validation_loss": trainer.validation_loss}
     return Part({"architecture": architecture} | record, weights_of(average, np.float16))

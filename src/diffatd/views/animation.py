@@ -1,7 +1,7 @@
 """A search as an animated GIF."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from diffatd.formats.files import PathLike, write_whole
+from diffatd.views.figure import race_figure
 from diffatd.views.style import show
-from diffatd.views.trace import Trace
+from diffatd.views.trace import FRAMES, Trace
 
 SHOWN = ("Revealed", "Belief's mean", "Total")
 
@@ -34,6 +35,22 @@ def search_frames(trace: Trace) -> Iterator[Image.Image]:
             f"{trace.name}: measurement {number + 1} of {trace.search.budget}, "
             f"found {trace.found[number + 1]:.1f}"
         )
+        yield _render(figure)
+
+
+def race_frames(races: Sequence[Sequence[Trace]]) -> Iterator[Image.Image]:
+    """A row for each scene, with what each policy has revealed of it."""
+    figure = race_figure(races, curves=False)
+    figure.set_dpi(80)
+    table = np.reshape(figure.axes, (len(races), -1))  # type: ignore[arg-type]
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")  # Or the panels would jump as their captions change.
+    for share in np.linspace(0, 1, FRAMES):
+        for traces, (_, *line) in zip(races, table, strict=True):
+            for trace, axes in zip(traces, line, strict=True):
+                count = round(share * trace.search.budget)
+                axes.images[0].set_data(trace.revealed(count))
+                axes.set_xlabel(trace.caption(count))
         yield _render(figure)
 
 

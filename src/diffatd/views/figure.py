@@ -46,6 +46,22 @@ def search_figure(trace: Trace) -> Figure:
     return figure
 
 
+def race_figure(races: Sequence[Sequence[Trace]], curves: bool = True) -> Figure:
+    """A row for each scene: its target, what each policy revealed of it, and their curves."""
+    widths = [1.0] * (1 + len(races[0])) + [1.7] * curves
+    figure = Figure(figsize=(2.3 * sum(widths), 2.75 * len(races)), layout="constrained")
+    table = figure.subplots(len(races), len(widths), squeeze=False, width_ratios=widths)
+    for traces, (truth, *line) in zip(races, table, strict=True):
+        show(truth, traces[0].truth())
+        truth.set(title="Hidden scene", xlabel="target in orange")
+        for trace, axes in zip(traces, line, strict=False):
+            show(axes, trace.revealed(trace.search.budget))
+            axes.set(title=trace.name, xlabel=trace.caption(trace.search.budget))
+        if curves:
+            draw_discovery(line[-1], traces)
+    return figure
+
+
 def draw_discovery(axes: Axes, traces: Sequence[Trace]) -> None:
     """Target found by each search of one scene, between the best possible and chance."""
     search = traces[0].search
@@ -53,7 +69,8 @@ def draw_discovery(axes: Axes, traces: Sequence[Trace]) -> None:
     axes.plot(np.cumsum([0, *outcomes[: search.budget]]), ":", color=GREY, label="best possible")
     for trace, colour in zip(traces, (BLUE, RED, GREEN), strict=False):
         axes.plot(trace.found, color=colour, lw=2, label=trace.name)
-    chance = [0, search.budget * outcomes.mean()]
-    axes.plot([0, search.budget], chance, "--", color=GREY, label="random, on average")
+    if all(trace.name != "random" for trace in traces):
+        chance = [0, search.budget * outcomes.mean()]
+        axes.plot([0, search.budget], chance, "--", color=GREY, label="random, on average")
     axes.legend(frameon=False, fontsize=9, loc="upper left")
     tidy(axes, "Target found")

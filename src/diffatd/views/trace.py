@@ -48,6 +48,9 @@ class Trace:
             seen[measurement.cell.window] = True
         return np.where(seen[..., None], self.truth(), HIDDEN)
 
+    def caption(self, count: int) -> str:
+        return f"found {self.found[count]:.0f} in {count} cells"
+
     def truth(self) -> NDArray[np.float64]:
         tint = 0.6 * (self.target > 0)[..., None]
         return self.palette(self.scene) * (1 - tint) + tint * to_rgb(ORANGE)

@@ -1,4 +1,4 @@
-"""`demo` and `run`: searches of a scene whose target is known."""
+"""`run`: a search of a scene whose target is known."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -6,29 +6,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, echo
 
 import diffatd
-from diffatd.cli.options import Budget, CellSize, Device, PolicyName, PriorName, Seed, cell_size
+from diffatd.cli.options import (
+    Budget,
+    CellSize,
+    Device,
+    Out,
+    PolicyName,
+    PriorName,
+    Seed,
+    cell_size,
+)
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-Out = Annotated[Path, Option(help="Folder for the measurements and the pictures.")]
-
-
-def demo(
-    out: Out = Path("out/demo"),
-    digit: Annotated[int, Option(help="Which bundled digit to hide.", min=0, max=47)] = 30,
-    seed: Seed = 0,
-    device: Device = "cpu",
-) -> None:
-    """Watch the paper's method find a hidden handwritten digit."""
-    from diffatd.bench.samples import digits
-
-    scene = digits()[digit]
-    prior = diffatd.load_prior("mnist")
-    search = diffatd.Search(
-        shape=scene.shape, budget=150, prior=prior, policy="diffatd", seed=seed, device=device
-    )
-    _play("diffatd", search, scene, scene >= 128, out)
+    from diffatd.views.trace import Trace
 
 
 def run(
@@ -47,6 +39,9 @@ def run(
     Example: diffatd run slide.png --mask nuclei.png --cell 4 --budget 200
     """
     from diffatd.formats.images import read_image, read_mask
+    from diffatd.views.animation import save_animation, search_frames
+    from diffatd.views.figure import search_figure
+    from diffatd.views.style import save
 
     scene = read_image(image)
     target = read_mask(mask, scene.shape)
@@ -59,22 +54,22 @@ def run(
         seed=seed,
         device=device,
     )
-    _play(policy, search, scene, target, out)
+    trace = play(policy, search, scene, target, out / "measurements.csv")
+    save(search_figure(trace), out / "search.png")
+    save_animation(search_frames(trace), out / "search.gif")
+    echo(f"Wrote measurements.csv, search.png and search.gif in {out}.")
 
 
-def _play(
-    name: str, search: "diffatd.Search", scene: "NDArray[Any]", target: "NDArray[Any]", out: Path
-) -> None:
+def play(
+    name: str, search: "diffatd.Search", scene: "NDArray[Any]", target: "NDArray[Any]", table: Path
+) -> "Trace":
+    """Run the search to its end, write its measurements to `table`, and print how it did."""
     from diffatd.bench.episode import judge, simulate
     from diffatd.cli.progress import counted
     from diffatd.formats.files import check_writable
     from diffatd.formats.tables import write_measurements
-    from diffatd.views.animation import save_animation, search_frames
-    from diffatd.views.figure import search_figure
-    from diffatd.views.style import save
     from diffatd.views.trace import Trace
 
-    table, figure, animation = out / "measurements.csv", out / "search.png", out / "search.gif"
     check_writable(table)
     steps = counted(simulate(search, scene, target), search.budget, name)
     trace = Trace(name, search, steps, scene, target)
@@ -82,12 +77,10 @@ def _play(
     result = judge(search, target)
     if result.attainable:
         echo(
-            f"{name}: success rate {result.success_rate:.3f} (random: {result.random_rate:.3f}). "
-            f"Found {result.found:.1f} of an attainable {result.attainable:.1f} in "
-            f"{search.budget} measurements; by the paper's eq. 10, {result.paper_rate:.3f}."
+            f"{name:>8}: success rate {result.success_rate:.3f} (random: {result.random_rate:.3f} "
+            f"on average), found {result.found:.1f} of {result.attainable:.1f} attainable, "
+            f"eq. 10 gives {result.paper_rate:.3f}"
         )
     else:
         echo("The scene holds no target, so there is no success rate.")
-    save(search_figure(trace), figure)
-    save_animation(search_frames(trace), animation)
-    echo(f"Wrote {table}, {figure} and {animation}.")
+    return trace

@@ -1,0 +1,149 @@
+"""All the models at once, each weighed by how well it has predicted this search."""
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.special import expit, logit
+
+from diffatd.beliefs.distant import RADIUS, Distant
+from diffatd.beliefs.gaussian import EXACT_CELLS, ExactGaussian, LocalGaussian
+from diffatd.beliefs.hint import hint_terms
+from diffatd.beliefs.imagined import Imagined
+from diffatd.beliefs.kriging import Array
+from diffatd.beliefs.learned import Learned, Tile
+from diffatd.beliefs.nearby import Region, around
+from diffatd.beliefs.stacking import Stacking
+from diffatd.events import Measurement
+from diffatd.priors.predictor import DISCOVERY_CAP, general_weights
+from diffatd.state import SearchState
+
+TRUST = {"general": 1.0, "adapted": 1.2, "gaussian": 0.15, "particles": 0.5}
+"""Each model's share of the weight before any outcome is known."""
+DOUBT, TOTAL_DOUBT, LEVEL_DOUBT = 0.25, 0.15, 0.3
+HINT_TRUST, HINT_DOUBT = 0.5, 0.35
+
+
+class Mixture:
+    """logit(expected outcome) = the models' logits and the hint's terms, weighted, plus a level.
+
+    Outcomes are in [0, 1]. Forecasts are made when they are read, and only where they are stale.
+    """
+
+    def __init__(self, state: SearchState, particles: int) -> None:
+        grid, parts = state.grid, state.prior.parts if state.prior else {}
+        predictors = {"general": general_weights()}
+        if "predictor" in parts:
+            predictors["adapted"] = parts["predictor"].arrays
+        self.learned = Learned(grid, list(predictors.values()), state.device)
+        self.small = grid.size <= EXACT_CELLS
+        self.others: dict[str, ExactGaussian | LocalGaussian | Imagined] = {
+            "gaussian": ExactGaussian(grid, state.prior) if self.small else LocalGaussian(grid)
+        }
+        if particles:
+            self.others["particles"] = Imagined(state, particles)
+        self.names = [*predictors, *self.others]
+        self.distant = None if self.learned.whole else Distant(grid)
+        shape = grid.rows, grid.cols
+        self.hint = (
+            np.zeros((0, *shape), np.float32) if state.hint is None else hint_terms(state.hint)
+        )
+        self.stacking = _stacking(self.names, len(self.hint))
+        self.told = 0
+        self.said: list[Array] = []
+        """What the models said before each measurement that tested them."""
+        self._tests = 0
+        self._maps = np.zeros((3, *shape), np.float32)
+        self._touched: set[Tile] = set() if self.distant else {(0, 0)}
+        self._stale = set(self._touched)
+        self._reweigh()
+
+    @property
+    def weights(self) -> dict[str, float]:
+        weights = dict(zip(self.names, self._weights.tolist(), strict=False))
+        if len(self.hint):
+            weights["hint"] = float(self._weights[len(self.names) : -1].sum())
+        return weights
+
+    def update(self, measurement: Measurement) -> None:
+        cell = measurement.cell
+        # Once the weights have settled, fewer tests do, and a long record is quicker to read.
+        if self.told < 192 or self.told % 8 == 0:
+            if self._tests == len(self.said):
+                self._forecast(self.learned.tiles_near(cell, 0))
+                self.said.append(self._terms(around(cell, 0, *self._maps.shape[1:])).ravel())
+            self.stacking.update(self.said[self._tests], measurement.outcome)
+            self._tests += 1
+        for model in (self.learned, *self.others.values(), *filter(None, [self.distant])):
+            model.update(measurement)
+        near = self.learned.tiles_near(cell, RADIUS)
+        self._stale |= near
+        if measurement.outcome > 0:
+            self._touched |= near
+        self.told += 1
+        # New weights touch every cell, so a large grid takes them ever more rarely.
+        if self.small or self.told % min(1 << (self.told // 8).bit_length(), 128) == 0:
+            self._reweigh()
+
+    def maps(self) -> Array:
+        """(3, rows, cols): the expectations that `Predictor` defines, the last in cells."""
+        self._forecast(self._stale)
+        regions = [self.learned.region(tile) for tile in self._stale]
+        if self._reweighed:  # In strips, to bound the memory.
+            regions = [np.s_[top : top + 64, :] for top in range(0, self._maps.shape[1], 64)]
+        for region in regions:
+            self._combine(region)
+        self._stale, self._reweighed = set(), False
+        return self._maps
+
+    def _reweigh(self) -> None:
+        self._weights, self._reweighed = self.stacking.weights.astype(np.float32), True
+        if self.distant:
+            self._far = float(logit(self.distant.outcome)), self.distant.discovery
+
+    def _forecast(self, tiles: set[Tile]) -> None:
+        """Far from every hit the predictors are not consulted, so they need not run."""
+        for tile in tiles & self._touched:
+            self.learned.forecast(tile)
+
+    def _terms(self, region: Region) -> Array:
+        logits = [
+            *self.learned.logits[:, 0, *region],
+            *(m.logit(region) for m in self.others.values()),
+        ]
+        if self.distant:
+            near = self.distant.near[region]
+            logits = [self._far[0] + near * (one - self._far[0]) for one in logits]
+        return np.stack([*logits, *self.hint[:, *region], np.ones_like(logits[0])])
+
+    def _combine(self, region: Region) -> None:
+        expected = expit(_weighted(self._weights, self._terms(region)))
+        # The predictors say how large an outcome is if there is one, and how much it leads to.
+        # The mixture says how likely one is.
+        trust = self._weights[: len(self.learned.nets)] + 0.01
+        logits = _weighted(trust / trust.sum(), self.learned.logits[:, :, *region])
+        mean, square, discovery = expit(logits.clip(-20, 20))
+        size, leads = square / mean, DISCOVERY_CAP * discovery / mean
+        if self.distant:
+            near, (far_logit, far_discovery) = self.distant.near[region], self._far
+            size = 0.8 + near * (size - 0.8)
+            leads = near * leads + (1 - near) * min(far_discovery / float(expit(far_logit)), 100)
+        self._maps[:, *region] = expected, expected * size.clip(expected, 1), expected * leads
+
+
+def _weighted(weights: Array, maps: Array) -> Array:
+    """Term by term, so that a cell's rounding does not depend on the region it was done in."""
+    total = weights[0] * maps[0]
+    for weight, term in zip(weights[1:], maps[1:], strict=True):
+        total += weight * term
+    return total
+
+
+def _stacking(names: list[str], hints: int) -> Stacking:
+    trust, count = np.array([TRUST[name] for name in names]), len(names)
+    # Weight moves more freely between the models than into or out of them all.
+    models = DOUBT**2 * (np.eye(count) - 1 / count) + (TOTAL_DOUBT / count) ** 2
+    level = LEVEL_DOUBT + 0.35 * hints  # A hint that leads the search shifts every outcome.
+    return Stacking(
+        mean=np.concatenate([trust / trust.sum(), [HINT_TRUST] * hints, [0]]),
+        covariance=block_diag(models, HINT_DOUBT**2 * np.eye(hints), level**2),
+        floor=np.array([0] * (count + hints) + [-20]),
+    )

@@ -1,0 +1,51 @@
+"""`demo`: three policies side by side, on real scenes that ship with the package."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, echo
+
+import diffatd
+from diffatd.cli.options import Device, Out, Seed
+from diffatd.cli.run import play
+
+
+def demo(
+    out: Out = Path("out/demo"),
+    digit: Annotated[int, Option(help="Which bundled digit to hide.", min=0, max=47)] = 30,
+    seed: Seed = 0,
+    device: Device = "cpu",
+) -> None:
+    """Watch the default policy, the paper's and chance search a digit and a field of galaxies."""
+    from diffatd.bench import samples
+    from diffatd.views.animation import race_frames, save_animation
+    from diffatd.views.figure import race_figure, search_figure
+    from diffatd.views.style import save
+
+    ink = samples.digits()[digit]
+    sky, bright, rest = samples.galaxies()
+    worlds = {
+        "digit": (ink, ink >= 128, 1, diffatd.load_prior("mnist")),
+        "galaxies": (sky, bright, 4, diffatd.fit_prior(rest, kind="gaussian")),
+    }
+    races = []
+    for name, (scene, target, cell, prior) in worlds.items():
+        echo(f"Searching the {name}, with 150 measurements of 1,024 cells:")
+        traces = []
+        for policy in ("auto", "diffatd", "random"):
+            search = diffatd.Search(
+                shape=scene.shape,
+                cell=cell,
+                budget=150,
+                prior=prior,
+                policy=policy,
+                seed=seed,
+                device=device,
+            )
+            traces.append(play(policy, search, scene, target, out / f"{name}-{policy}.csv"))
+        for trace in traces[:2]:
+            save(search_figure(trace), out / f"{name}-{trace.name}.png")
+        races.append(traces)
+    save(race_figure(races), out / "demo.png")
+    save_animation(race_frames(races), out / "demo.gif")
+    echo(f"Open demo.gif and demo.png in {out}. Each search's maps and cells are beside them.")

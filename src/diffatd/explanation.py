@@ -1,0 +1,45 @@
+"""Where a search stands, in maps and figures."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from diffatd.policies import Auto, Policy, Scores
+from diffatd.policies.base import Map
+from diffatd.state import SearchState
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """Maps are (rows, cols). All but `scores` come from `auto`'s models, whatever the policy."""
+
+    expected: Map
+    """Each cell's expected outcome, or its outcome if it is measured."""
+    uncertainty: Map
+    """The standard deviation of that outcome; 0 if it is measured."""
+    scores: Scores
+    """What the search's policy would choose by now."""
+    weights: dict[str, float]
+    """How much each model counts now. The models sum to about 1, and a sound hint is about 1."""
+    unfound: float
+    """The expected sum of the outcomes of all the cells that may yet be measured."""
+    unfound_interval: tuple[float, float]
+    """A 90% interval for it."""
+
+
+def explain(state: SearchState, policy: Policy, rng: np.random.Generator) -> Explanation:
+    from diffatd.beliefs.outlook import total
+
+    outlook = (policy if isinstance(policy, Auto) else Auto(particles=0)).outlook(state)
+    expected, uncertainty, _ = outlook.maps()
+    open_cells = state.free.copy()
+    for cell in state.pending:
+        open_cells[cell.row, cell.col] = True
+    unfound, low, high = total(expected * open_cells, uncertainty * open_cells)
+    if state.outcomes == "share":
+        high = min(high, float(open_cells.sum()))
+    for measurement in state.measurements:
+        place = tuple(measurement.cell)
+        expected[place], uncertainty[place] = measurement.outcome, 0
+    scores = policy.score(state, rng)
+    return Explanation(expected, uncertainty, scores, outlook.mixture.weights, unfound, (low, high))
