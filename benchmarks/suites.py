@@ -8,7 +8,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from diffatd.bench.samples import enlarge
-from diffatd.formats.images import image_files, read_image, read_mask
+from diffatd.formats.images import image_files, read_scene
+from diffatd.formats.targets import read_target
 
 BUDGETS = {
     "mnist": (100, 150, 200),
@@ -38,9 +39,9 @@ def scenes(data: Path, suite: str, split: str = "dev") -> list[dict]:
         return species(data / "species")
     found = []
     for path in image_files(data / suite / split / "images"):
-        scene = read_image(path)
-        target = read_mask(path.parents[1] / "masks" / f"{path.stem}.png", scene.shape)
-        found.append({"scene": scene, "target": target, "cell": 4})
+        scene = read_scene(path)
+        target = read_target(path.parents[1] / "masks" / f"{path.stem}.png", scene)
+        found.append({"scene": scene[:, :], "target": target, "cell": 4})
     return found
 
 

@@ -111,10 +111,12 @@ def test_a_measured_cell_cannot_beat_negative_scores():
     assert search.ask().col == 2
 
 
-def test_telling_needs_no_torch():
+def test_telling_and_the_default_policy_need_no_torch():
     code = (
         "import sys, diffatd;"
         "s = diffatd.Search(shape=(32, 32), budget=3, prior=diffatd.load_prior('mnist'),"
-        "policy='diffatd'); s.tell((0, 0), content=7, outcome=0); print('torch' in sys.modules)"
+        "policy='diffatd'); s.tell((0, 0), content=7, outcome=0);"
+        "diffatd.Search(shape=(32, 32), budget=3, prior=diffatd.load_prior('mnist')).ask();"
+        "print('torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -1,8 +1,12 @@
 """The errors that users see. Each message names the cause and, where there is one, the remedy."""
 
+import math
 import operator
 from collections.abc import Collection
+from numbers import Real
 from typing import Any
+
+MAX_TEXT = 10_000
 
 
 class DiffATDError(Exception):
@@ -41,3 +45,19 @@ def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"Unknown {name} {value!r}; choose one of {', '.join(choices)}.")
     return value
+
+
+def amount(name: str, value: Any) -> float:
+    """Return `value` as a float if it is finite and not negative, or refuse it by its name."""
+    if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise InputError(f"{name} must be a number of at least 0, not {value!r}.")
+    return float(value)
+
+
+def text(name: str, value: Any) -> str | None:
+    """Return `value` if it is text of a sensible length or None, or refuse it by its name."""
+    if value is not None and (not isinstance(value, str) or len(value) > MAX_TEXT):
+        raise InputError(
+            f"{name} must be text of at most {MAX_TEXT:,} characters, not {value!r:.40}."
+        )
+    return value or None

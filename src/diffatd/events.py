@@ -3,9 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import NDArray
 
 from diffatd.grid import Cell
+
+Kind = Literal["asked", "told", "amended", "released", "excluded", "included", "extended", "undone"]
 
 
 @dataclass(frozen=True)
@@ -14,14 +17,30 @@ class Measurement:
     outcome: float
     content: NDArray[Any] | None = field(default=None, compare=False, repr=False)
     """A read-only copy of the cell's pixels, as (height, width, channels)."""
+    cost: float | None = None
+    team: str | None = None
+    note: str | None = None
 
 
 @dataclass(frozen=True)
 class Event:
-    number: int
-    """Its place in the log, from 0."""
-    time: float
-    """Seconds since 1970, UTC."""
-    kind: Literal["asked", "told"]
-    cell: Cell
+    """Which of the optional fields it has depends on its kind."""
+
+    kind: Kind
+    cell: Cell | None = None
     measurement: Measurement | None = None
+    """Told or amended."""
+    team: str | None = None
+    """Who asked."""
+    cost: float | None = None
+    """What an asked cell is expected to cost, or what an extension adds to the budget in cost."""
+    budget: int | None = None
+    """The measurements that an extension adds."""
+    area: NDArray[np.integer] | None = field(default=None, compare=False, repr=False)
+    """The cells excluded or included, each as `row * cols + col`."""
+    undoes: int | None = None
+    """The number of the event that is undone."""
+    number: int = -1
+    """Its place in the log, from 0."""
+    time: float = 0
+    """Seconds since 1970, UTC."""

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
+from diffatd.grid import Cell
 from diffatd.policies import Auto, Policy, Scores
 from diffatd.policies.base import Map
 from diffatd.state import SearchState
@@ -27,7 +26,7 @@ class Explanation:
     """A 90% interval for it."""
 
 
-def explain(state: SearchState, policy: Policy, rng: np.random.Generator) -> Explanation:
+def explain(state: SearchState, policy: Policy, outcomes: dict[Cell, float]) -> Explanation:
     from diffatd.beliefs.outlook import total
 
     outlook = (policy if isinstance(policy, Auto) else Auto(particles=0)).outlook(state)
@@ -38,8 +37,7 @@ def explain(state: SearchState, policy: Policy, rng: np.random.Generator) -> Exp
     unfound, low, high = total(expected * open_cells, uncertainty * open_cells)
     if state.outcomes == "share":
         high = min(high, float(open_cells.sum()))
-    for measurement in state.measurements:
-        place = tuple(measurement.cell)
-        expected[place], uncertainty[place] = measurement.outcome, 0
-    scores = policy.score(state, rng)
+    for cell, outcome in outcomes.items():
+        expected[cell.row, cell.col], uncertainty[cell.row, cell.col] = outcome, 0
+    scores = policy.score(state, state.rng())
     return Explanation(expected, uncertainty, scores, outlook.mixture.weights, unfound, (low, high))

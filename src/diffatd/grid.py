@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from diffatd.errors import InputError, whole_number
+from diffatd.place import Place
 
 MAX_CELLS = 2**24
 
@@ -37,8 +38,12 @@ class Grid:
     shape: tuple[int, int, int]
     """Height and width in pixels, and channels."""
     cell: tuple[int, int]
+    place: Place | None
+    """Where it lies on a map. `scene_grid` and `area_grid` give grids that have one."""
 
-    def __init__(self, shape: Sequence[int], cell: int | Sequence[int] = 1) -> None:
+    def __init__(
+        self, shape: Sequence[int], cell: int | Sequence[int] = 1, place: Place | None = None
+    ) -> None:
         if np.ndim(shape) != 1 or len(shape) not in (2, 3):
             raise InputError(
                 f"shape must be (height, width) or (height, width, channels), not {shape!r}."
@@ -50,6 +55,7 @@ class Grid:
         cell = tuple(whole_number("cell", side) for side in sides)
         object.__setattr__(self, "shape", shape)
         object.__setattr__(self, "cell", (min(cell[0], shape[0]), min(cell[1], shape[1])))
+        object.__setattr__(self, "place", place)
         if self.size > MAX_CELLS:
             raise InputError(
                 f"The grid would have {self.size:,} cells, and the limit is {MAX_CELLS:,}; "
@@ -83,6 +89,50 @@ class Grid:
         (height, width), (bottom, right, _) = self.cell, self.shape
         rows = slice(row * height, min((row + 1) * height, bottom))
         return Cell(row, col, (rows, slice(col * width, min((col + 1) * width, right))))
+
+    @property
+    def on_earth(self) -> bool:
+        """Whether its cells have a longitude and latitude."""
+        return bool(self.place and self.place.crs)
+
+    def lonlat(self, cell: CellLike) -> tuple[float, float]:
+        """The longitude and latitude of a cell's centre, in WGS 84 degrees."""
+        row, col = ((side.start + side.stop) / 2 for side in self.at(cell).window)
+        return self.earth_place().to_lonlat(row=row, col=col)
+
+    def locate(self, *, lon: float, lat: float) -> Cell:
+        """The cell that holds a point. A point off the grid is refused."""
+        place, (height, width, _) = self.earth_place(), self.shape
+        for swapped, (x, y) in enumerate([(lon, lat), (lat, lon)]):
+            row, col = place.from_lonlat(lon=x, lat=y)
+            if 0 <= row < height and 0 <= col < width:
+                if not swapped:
+                    return self.at((int(row) // self.cell[0], int(col) // self.cell[1]))
+                raise InputError(
+                    f"lon {lon}, lat {lat} is off the grid, but lon {lat}, lat {lon} is on it; "
+                    "the two seem to be swapped."
+                )
+        x, y = place.to_lonlat(row=height / 2, col=width / 2)
+        raise InputError(
+            f"lon {lon}, lat {lat} is off the grid, whose middle is at lon {x:.4f}, lat {y:.4f}; "
+            "give decimal degrees, negative for west and south."
+        )
+
+    def earth_place(self) -> Place:
+        """`place`, for a job that needs longitude and latitude."""
+        if not (self.place and self.place.crs):
+            raise InputError(
+                "This grid has no longitude and latitude; make the search from an area, or from "
+                "a GeoTIFF that has a coordinate system."
+            )
+        return self.place
+
+    def distance(self, origin: Cell, rows: Any, cols: Any) -> Any:
+        """From `origin` to cells, in kilometres on the Earth, and otherwise in cell widths."""
+        tall, wide = self.cell[0] / self.cell[1], 1.0
+        if self.place and self.place.metres:
+            tall, wide = np.multiply(self.cell, self.place.metres) / 1000
+        return np.hypot(tall * (rows - origin.row), wide * (cols - origin.col))
 
     def means(self, pixels: NDArray[Any]) -> NDArray[np.float64]:
         """Average (height, width, ...) over each cell, giving (rows, cols, ...)."""

@@ -1,30 +1,36 @@
 """Ask and tell."""
 
-import math
-import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from diffatd.errors import Exhausted, InputError, one_of, whole_number
+from diffatd import exports
+from diffatd.campaign import actions
+from diffatd.campaign.ledger import Ledger
+from diffatd.campaign.maps import Area, area_mask, search_maps
+from diffatd.campaign.settings import Settings, check_budget, start_points
+from diffatd.errors import DiffATDError, InputError, amount, one_of, text, whole_number
 from diffatd.events import Event, Measurement
 from diffatd.explanation import Explanation, explain
+from diffatd.formats.arrays import pack
+from diffatd.formats.files import PathLike
 from diffatd.grid import Cell, CellLike, Grid
-from diffatd.ledger import Ledger
-from diffatd.maps import cell_map
+from diffatd.planning import MAX_BATCH, plan
 from diffatd.policies import Policy, Scores
-from diffatd.policies.base import best_cell
-from diffatd.policies.names import policy_from
+from diffatd.policies.names import describe, policy_from, stored_policy
 from diffatd.priors.prior import Prior
-from diffatd.settings import Settings
-from diffatd.state import SearchState
-
-MAX_BUDGET = 1_000_000
+from diffatd.record import Record, stamp
+from diffatd.store.file import SearchFile
+from diffatd.store.memory import Memory
 
 
 class Search:
     """Says where to measure next, and records what was found. It never holds the scene.
+
+    A call that is refused changes nothing. Threads may share a search, and processes its file.
 
     Args:
         shape: Height and width of the scene in pixels, and perhaps its channels.
@@ -36,8 +42,14 @@ class Search:
         hint: Where the target is likelier, for each cell or pixel, on any scale from 0 up. NaN is
             unknown. `auto` trusts it as far as the outcomes bear it out.
         outcomes: `"share"`, from 0 to 1, or `"count"`.
-        seed: The same seed and measurements give the same suggestions.
+        exclude: An area that is never suggested; see `exclude`.
+        cost: Of measuring a cell: one number, or a map. 1 if other costs are given without it.
+        travel: The cost of a straight kilometre on a map, or else of one cell's width.
+        cost_budget: A limit on the total cost, beside `budget`.
+        start: The cell that travel starts from, or one for each team by its name.
+        seed: The same seed and events give the same suggestions.
         device: `"cpu"`, `"cuda"`, `"mps"` or `"auto"`.
+        path: A new file to keep the search in. An existing one is never overwritten.
     """
 
     def __init__(
@@ -51,89 +63,266 @@ class Search:
         policy: str | Policy = "auto",
         hint: ArrayLike | None = None,
         outcomes: str = "share",
+        exclude: Area | None = None,
+        cost: ArrayLike | None = None,
+        travel: float | None = None,
+        cost_budget: float | None = None,
+        start: CellLike | Mapping[str, CellLike] | None = None,
         seed: int = 0,
         device: str = "cpu",
+        path: PathLike | None = None,
     ) -> None:
-        self.grid = _grid(shape, cell, grid)
-        self.policy = policy_from(policy)
+        grid, policy = _grid(shape, cell, grid), policy_from(policy)
         if prior is not None:
             if not isinstance(prior, Prior):
                 raise InputError(f"prior must come from fit_prior or load_prior, not {prior!r}.")
-            prior.check_scene(self.grid.shape)
-        self._settings = Settings(
-            self.grid,
-            whole_number("seed", seed, least=0),
-            prior.dtype if prior else None,
-            getattr(self.policy, "needs_content", False),
-            one_of("outcomes", outcomes, ("share", "count")),
+            prior.check_scene(grid.shape)
+        costed = any(given is not None for given in (cost, travel, cost_budget, start))
+        settings = Settings(
+            grid=grid,
+            budget=check_budget(budget, grid),
+            seed=whole_number("seed", seed, least=0),
+            outcomes=one_of("outcomes", outcomes, ("share", "count")),
+            dtype=prior.dtype if prior else None,
+            policy=describe(policy),
+            needs_content=bool(getattr(policy, "needs_content", False)),
+            travel=amount("travel", travel or 0) if costed else None,
+            cost_budget=None if cost_budget is None else amount("cost_budget", cost_budget),
+            starts=start_points(start, grid),
         )
-        self._ledger = Ledger(self.grid, _budget(budget, self.grid))
-        hint = None if hint is None else cell_map("hint", hint, self.grid)
-        self._state = SearchState(self._settings, self._ledger, prior, hint, _device(device))
-        if check := getattr(self.policy, "check", None):
-            check(self._state)
+        record = Record(settings, Memory(), device)
+        record.prior, record.maps = prior, search_maps(grid, hint, 1 if cost is None else cost)
+        self._begin(record, policy)
+        if exclude is not None:
+            self.exclude(exclude)
+        if path is not None:
+            parts = {"maps": pack({}, record.maps)} | ({"prior": prior.to_bytes()} if prior else {})
+            record.store = SearchFile.create(path, settings, parts, self.events)
+
+    @classmethod
+    def open(
+        cls, path: PathLike, *, policy: str | Policy | None = None, device: str = "cpu"
+    ) -> "Search":
+        """Carry on from a file. `policy` replaces the stored one, for this object only.
+
+        A policy of the user's own must be given again, as a file never causes an import.
+        """
+        file, search = SearchFile(path), cls.__new__(cls)
+        settings = file.settings
+        if policy is not None:
+            policy = policy_from(policy)
+            settings = replace(
+                settings, needs_content=bool(getattr(policy, "needs_content", False))
+            )
+        search._begin(Record(settings, file, device), policy)
+        search._record.ledger()
+        return search
+
+    def _begin(self, record: Record, policy: Policy | None) -> None:
+        if record.device != "cpu":
+            from diffatd.priors.networks import find_device
+
+            find_device(record.device)
+        if check := getattr(policy, "check", None):
+            record.ledger()
+            check(record.state())
+        self._record, self._policy = record, policy
+        self.grid = record.settings.grid
         self.scores: Scores | None = None
-        """The maps behind the latest choice."""
+        """The maps behind this object's latest choice; for a batch, behind its best cell."""
+
+    @property
+    def policy(self) -> Policy:
+        if self._policy is None:
+            self._policy = stored_policy(self._record.settings.policy)
+        return self._policy
 
     @property
     def budget(self) -> int:
-        return self._ledger.budget
+        return self._record.ledger().budget
 
     @property
     def measurements(self) -> list[Measurement]:
-        """In the order told."""
-        return list(self._ledger.measurements)
+        """In the order told, as amended, and without those undone."""
+        return list(self._record.ledger().measurements)
 
     @property
     def pending(self) -> list[Cell]:
         """Cells asked for and not yet told, oldest first."""
-        return list(self._ledger.pending)
+        return list(self._record.ledger().pending)
+
+    @property
+    def requests(self) -> list[Event]:
+        """For each pending cell, the event that asked for it, with its team and planned cost."""
+        return list(self._record.ledger().pending.values())
+
+    @property
+    def excluded(self) -> NDArray[np.bool_]:
+        """(rows, cols)."""
+        return self._record.ledger().excluded.copy()
 
     @property
     def events(self) -> list[Event]:
-        return list(self._ledger.events)
+        """The whole history, corrections included."""
+        return list(self._record.ledger().events)
 
     @property
     def found(self) -> float:
-        """The sum of the outcomes."""
-        return math.fsum(measurement.outcome for measurement in self._ledger.measurements)
+        """The sum of the outcomes. A cell visited more than once counts once, at its mean."""
+        return self._record.ledger().found
+
+    @property
+    def spent(self) -> float:
+        """The sum of the measurements' costs."""
+        return self._record.ledger().spent
 
     @property
     def done(self) -> bool:
-        return len(self._ledger.measurements) >= self.budget
+        """Whether the budget is measured, or no cell is pending and none is free and affordable."""
+        with self._record.lock:
+            ledger, costs = self._record.ledger(), self._record.costs
+            more = ledger.left and ledger.free.any() and (not costs or costs.affords_more(ledger))
+            return not (ledger.pending or more)
 
-    def ask(self) -> Cell:
-        """The cell to measure next. It stays pending, and is offered again, until it is told."""
-        ledger = self._ledger
-        if ledger.pending:
-            return ledger.pending[0]
-        if self.done:
-            raise Exhausted(f"The budget of {self.budget} measurements is spent.")
-        rng = self._rng()
-        scores = self.policy.score(self._state, rng)
-        cell = self.grid.at(best_cell(scores.total, ledger.free, rng))
-        ledger.apply(Event(len(ledger.events), time.time(), "asked", cell))
-        self.scores = scores
-        return cell
+    def ask(self, *, team: str | None = None) -> Cell:
+        """The team's oldest pending cell, or if it has none, a new one, which is now pending."""
+        return self._ask(1, text("team", team), again=True)[0]
 
-    def tell(self, cell: CellLike, *, outcome: float, content: ArrayLike | None = None) -> None:
-        """Record a measurement: the share of `cell` that is target, and perhaps its pixels."""
-        ledger = self._ledger
-        told = self._settings.measurement(cell, outcome, content)
-        if told.cell in ledger.measured:
-            raise InputError(f"Cell {told.cell} is already measured; tell each cell once.")
-        if told.cell not in ledger.pending and (
-            len(ledger.measurements) + len(ledger.pending) >= self.budget
-        ):
-            raise Exhausted(f"The budget of {self.budget} measurements is spent or reserved.")
-        ledger.apply(Event(len(ledger.events), time.time(), "told", told.cell, told))
+    def ask_batch(self, n: int, *, team: str | None = None) -> list[Cell]:
+        """Up to `n` new cells, spread out as far as that pays, in a short route order."""
+        if whole_number("n", n) > MAX_BATCH and self._record.ledger().left > MAX_BATCH:
+            raise InputError(f"A batch is at most {MAX_BATCH:,} cells; ask for several.")
+        return self._ask(n, text("team", team), again=False)
+
+    def _ask(self, count: int, team: str | None, again: bool) -> list[Cell]:
+        cells: list[Cell] = []
+        if costs := self._record.costs:
+            costs.check_team(team)
+
+        def decide(ledger: Ledger) -> list[Event]:
+            cells[:] = [cell for cell, ask in ledger.pending.items() if again and ask.team == team]
+            if cells:
+                return []
+            asked, self.scores = plan(self._record.state(), ledger, self.policy, count, team)
+            return asked
+
+        return [event.cell for event in self._record.add(decide, slow=True) if event.cell] or cells
+
+    def tell(
+        self,
+        cell: CellLike,
+        *,
+        outcome: float,
+        content: ArrayLike | None = None,
+        cost: float | None = None,
+        team: str | None = None,
+        note: str | None = None,
+        repeat: bool = False,
+    ) -> None:
+        """Record a measurement of any cell, suggested or not. With a file, it is then on disk.
+
+        Telling the same again is harmless, and telling something else is refused. `repeat` records
+        a further visit, which uses budget. `cost` is what it really cost, if not what was planned.
+        """
+        told = self._record.settings.measurement(cell, outcome, content, cost, team, note)
+        self._record.add(lambda ledger: actions.tell(ledger, self._record.costs, told, repeat))
+
+    def tell_many(self, rows: Iterable[Mapping[str, Any]] | Mapping[str, Mapping[str, Any]]) -> int:
+        """Record all of the rows or none. Each holds `tell`'s arguments by name.
+
+        An error names its row by number, or by its key in a mapping. Returns how many were new.
+        """
+        named = (
+            rows
+            if isinstance(rows, Mapping)
+            else {f"Row {n}": row for n, row in enumerate(rows, 1)}
+        )
+
+        def decide(ledger: Ledger) -> list[Event]:
+            trial = ledger.copy()
+            for name, row in named.items():
+                given = dict(row)
+                repeat = given.pop("repeat", False)
+                try:
+                    told = self._record.settings.measurement(**given)
+                    events = actions.tell(trial, self._record.costs, told, repeat)
+                except DiffATDError as error:
+                    raise type(error)(f"{name}: {error} Nothing was recorded.") from error
+                for event in stamp(events, len(trial.events)):
+                    trial.apply(event)
+            return trial.events[len(ledger.events) :]
+
+        return len(self._record.add(decide))
+
+    def amend(
+        self,
+        cell: CellLike,
+        *,
+        outcome: float,
+        content: ArrayLike | None = None,
+        cost: float | None = None,
+        note: str | None = None,
+    ) -> None:
+        """Correct a cell's latest measurement. What is not given stays, and so does the history."""
+        settings = replace(self._record.settings, needs_content=False)
+        told = settings.measurement(cell, outcome, content, cost, None, note)
+        self._record.add(lambda ledger: actions.amend(ledger, told))
+
+    def release(self, cell: CellLike) -> None:
+        """Give back a pending cell whose measurement failed. It may be suggested again."""
+        self._record.add(lambda ledger: actions.release(ledger, self.grid.at(cell)))
+
+    def exclude(self, area: Area) -> None:
+        """Suggest nothing in an area. Its pending cells are given back, and its measurements stay.
+
+        An area is a cell, a list of cells, a mask by cell or by pixel (true, non-zero or NaN is
+        excluded), or GeoJSON or shapely polygons. Any cell that it covers in part is excluded.
+        """
+        mask = area_mask(area, self.grid)
+        self._record.add(lambda ledger: actions.close(ledger, mask, True))
+
+    def include(self, area: Area) -> None:
+        """Open an excluded area again."""
+        mask = area_mask(area, self.grid)
+        self._record.add(lambda ledger: actions.close(ledger, mask, False))
+
+    def extend(self, n: int = 0, *, cost: float = 0) -> None:
+        """Add `n` measurements to the budget, or `cost` to the budget in cost, or both."""
+        more = whole_number("n", n, least=0), amount("cost", cost)
+        self._record.add(lambda ledger: actions.extend(ledger, *more))
+
+    def undo(self, cell: CellLike | None = None) -> Event:
+        """Take back the last change other than an `ask`, or a cell's last `tell` or `amend`.
+
+        Returns the event that is undone, which stays in the history.
+        """
+        which = None if cell is None else self.grid.at(cell)
+        (undone,) = self._record.add(lambda ledger: actions.undo(ledger, which))
+        assert undone.undoes is not None
+        return self.events[undone.undoes]
 
     def explain(self) -> Explanation:
         """What is expected of each cell, how sure that is, and how much target may be left."""
-        return explain(self._state, self.policy, self._rng())
+        with self._record.lock:
+            outcomes = self._record.ledger().outcomes()
+            return explain(self._record.state(), self.policy, outcomes)
 
-    def _rng(self) -> np.random.Generator:
-        return np.random.default_rng([self._settings.seed, len(self._ledger.events)])
+    def status(self) -> dict[str, Any]:
+        """The counts and totals that `diffatd status --json` prints."""
+        with self._record.lock:
+            return exports.status(self._record.settings, self._record.ledger(), self.done)
+
+    def table(self, what: str = "measurements", *, team: str | None = None) -> list[dict[str, Any]]:
+        """`"measurements"`, `"pending"` or `"history"` as rows, for one team or for all."""
+        with self._record.lock:
+            return exports.rows_of(self._record.ledger(), what, team)
+
+    def export(
+        self, path: PathLike, *, what: str = "measurements", team: str | None = None
+    ) -> None:
+        """Write a `table` as .csv, .gpx, .kml or .geojson, or the maps as .tif."""
+        with self._record.lock:
+            exports.export(path, self._record.ledger(), what, team, self.explain)
 
 
 def _grid(shape: Sequence[int] | None, cell: int | Sequence[int] | None, grid: Grid | None) -> Grid:
@@ -142,23 +331,3 @@ def _grid(shape: Sequence[int] | None, cell: int | Sequence[int] | None, grid: G
     if isinstance(grid, Grid) and shape is None and cell is None:
         return grid
     raise InputError("Give either `shape` and `cell`, or a Grid as `grid`.")
-
-
-def _budget(budget: int, grid: Grid) -> int:
-    budget = whole_number("budget", budget)
-    if budget > grid.size:
-        raise InputError(
-            f"A budget of {budget:,} is more than the grid's {grid.size:,} cells; lower it, or "
-            "use smaller cells."
-        )
-    if budget > MAX_BUDGET:
-        raise InputError(f"A budget of {budget:,} is over the limit of {MAX_BUDGET:,}; lower it.")
-    return budget
-
-
-def _device(name: str) -> str:
-    if name != "cpu":
-        from diffatd.priors.networks import find_device
-
-        find_device(name)
-    return name

@@ -1,20 +1,27 @@
 """What a policy may see of a search. The scene is not part of it."""
 
+import copy
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from diffatd.campaign.costs import Costs
+from diffatd.campaign.ledger import Ledger
+from diffatd.campaign.settings import Settings
 from diffatd.events import Measurement
+from diffatd.formats.arrays import Arrays, nest, unnest
 from diffatd.grid import Cell
-from diffatd.ledger import Ledger
 from diffatd.priors.prior import Prior
-from diffatd.settings import Settings
 
 
 class Belief(Protocol):
-    """Turns measurements into predictions. It depends only on them, their order and the seed."""
+    """Turns measurements into predictions. It depends only on them, their order and the seed.
+
+    A slow one may have `save() -> arrays` and `load(arrays)`. After `load` it is still updated
+    with every measurement from the first, and skips the work that the arrays already hold.
+    """
 
     def update(self, measurement: Measurement) -> None: ...
 
@@ -29,14 +36,18 @@ class SearchState:
         self,
         settings: Settings,
         ledger: Ledger,
+        *,
         prior: Prior | None,
         hint: NDArray[np.float64] | None,
+        costs: Costs | None,
         device: str,
+        saved: Arrays,
     ) -> None:
         self.grid, self.seed, self.outcomes = settings.grid, settings.seed, settings.outcomes
-        self.prior, self.hint, self.device = prior, hint, device
-        self._ledger = ledger
-        self._beliefs: dict[Hashable, tuple[Any, int]] = {}
+        self.prior, self.hint, self.costs, self.device = prior, hint, costs, device
+        self._ledger, self._saved = ledger, saved
+        self._beliefs: dict[str, tuple[Any, int]] = {}
+        self._home = self
 
     @property
     def budget(self) -> int:
@@ -46,6 +57,11 @@ class SearchState:
     def budgets(self) -> Sequence[int]:
         """The first budget, then the total after each extension."""
         return tuple(self._ledger.budgets)
+
+    @property
+    def left(self) -> int:
+        """How many more cells the budget allows, beyond those measured or pending."""
+        return self._ledger.left
 
     @property
     def measurements(self) -> Sequence[Measurement]:
@@ -64,10 +80,32 @@ class SearchState:
 
     def belief(self, build: Callable[..., B], *options: Hashable) -> B:
         """`build(state, *options)`, made on first use and kept up to date with the measurements."""
-        key = (build, options)
+        key = f"{build.__module__}.{build.__qualname__}{options}"
         # Taken out while it changes, so that an interrupted update cannot leave half of one.
-        belief, seen = self._beliefs.pop(key, None) or (build(self, *options), 0)
+        belief, seen = self._beliefs.pop(key, (None, 0))
+        if belief is None:
+            belief = build(self._home, *options)
+            if saved := unnest(key, self._saved):
+                belief.load(saved)  # type: ignore[attr-defined]
         for measurement in self._ledger.measurements[seen:]:
             belief.update(measurement)
         self._beliefs[key] = belief, len(self._ledger.measurements)
         return belief
+
+    def rng(self) -> np.random.Generator:
+        """The randomness of the next choice: a function of the seed and the event number."""
+        return np.random.default_rng([self.seed, len(self._ledger.events)])
+
+    def supposing(self, ledger: Ledger) -> "SearchState":
+        """A view with other cells pending, which shares this one's measurements and beliefs."""
+        view = copy.copy(self)
+        view._ledger = ledger
+        return view
+
+    def save(self) -> Arrays:
+        """What the slow beliefs would need to start again quickly."""
+        arrays: Arrays = {}
+        for key, (belief, _) in self._beliefs.items():
+            if hasattr(belief, "save"):
+                arrays |= nest(key, belief.save())
+        return arrays

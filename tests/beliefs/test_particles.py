@@ -14,7 +14,7 @@ def test_guided_particles_follow_the_exact_gaussian_posterior(clouds, grey_prior
     seen[1:4:2, 1:4:2] = True
     for row, col in np.argwhere(seen):
         search.tell((row, col), content=scene[row, col], outcome=0)
-    belief = search._state.belief(Particles, 1000, 400, 0.15, 1.0)
+    belief = search._record.state().belief(Particles, 1000, 400, 0.15, 1.0)
     belief.told = 40  # Run the diffusion to its end on these four pixels.
     particles = belief.scenes().flatten(1).numpy()
 
@@ -39,7 +39,7 @@ def test_guided_particles_follow_the_exact_gaussian_posterior(clouds, grey_prior
 def test_measurements_are_evenly_spaced_and_the_diffusion_waits(steps, expected, grey_prior):
     search, reached = diffatd.Search(shape=(4, 4), budget=4, prior=grey_prior), []
     for col in range(4):
-        belief = search._state.belief(Particles, 2, steps, 1.0, 1.0)
+        belief = search._record.state().belief(Particles, 2, steps, 1.0, 1.0)
         assert torch.equal(belief.scenes(), belief.scenes())
         reached.append(belief.step)
         search.tell((0, col), content=100, outcome=0)

@@ -18,7 +18,7 @@ def test_it_learns_a_separable_target(cell, grey_prior, rng):
         content = rng.normal(190 if number % 2 else 70, 8, (cell, cell)).astype(np.uint8)
         search.tell(place, content=content, outcome=number % 2)
     fresh = grey_prior.scaling.to_model(np.array([[70], [190]]))
-    dark, bright = search._state.belief(Reward)(
+    dark, bright = search._record.state().belief(Reward)(
         torch.tensor(fresh).view(2, 1, 1, 1).expand(2, 1, cell, cell)
     )
     assert dark < 0.05

@@ -4,7 +4,8 @@ import scipy.fft
 import torch
 
 from diffatd.priors.diffusion import level
-from diffatd.priors.gaussian import Components, Spectrum, resize_spectrum
+from diffatd.priors.gaussian import Components, Spectrum
+from diffatd.priors.resampling import resize_spectrum
 from diffatd.training.gaussian import fit_components, fit_spectrum
 
 CPU = torch.device("cpu")

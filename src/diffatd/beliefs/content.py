@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 
 from diffatd.beliefs.kriging import Array, Kriging
 from diffatd.grid import Grid
-from diffatd.priors.evidence import MAX_BANDS, averaging
-from diffatd.priors.gaussian import resize_spectrum
+from diffatd.priors.evidence import MAX_BANDS
 from diffatd.priors.prior import Prior
+from diffatd.priors.resampling import averaging, resize_spectrum
 
 
 class Content:

@@ -122,7 +122,7 @@ class LocalGaussian:
         region = around(cell, self.RADIUS, *self.shape)
         sites = np.mgrid[region].reshape(2, -1).T
 
-        def covariance(a: NDArray[np.integer], b: NDArray[np.integer]) -> Array:
+        def covariance(a: NDArray[Any], b: NDArray[Any]) -> Array:
             return self._kernels[:, abs(a[:, :1] - b[:, 0]), abs(a[:, 1:] - b[:, 1])]
 
         factor = np.linalg.cholesky(covariance(seen, seen) + NOISE * np.eye(len(seen)))
@@ -132,7 +132,7 @@ class LocalGaussian:
         best = self._evidence.argmax()
         rows = whiten[best] @ covariance(seen, sites)[best]
         variance = STRENGTH * (1 + OFFSET + NOISE - np.square(rows).sum(0))
-        self._logit[region].flat = share_logit(GUESS + surprise[best] @ rows, variance)
+        self._logit[tuple(sites.T)] = share_logit(GUESS + surprise[best] @ rows, variance)
 
     def logit(self, region: Region) -> Array:
         return self._logit[region]

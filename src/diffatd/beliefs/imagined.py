@@ -5,6 +5,7 @@ from diffatd.beliefs.nearby import Region
 from diffatd.beliefs.particles import Particles
 from diffatd.beliefs.reward import Reward, to_cells
 from diffatd.events import Measurement
+from diffatd.formats.arrays import Arrays, nest, unnest
 from diffatd.state import SearchState
 
 
@@ -16,6 +17,13 @@ class Imagined:
     def update(self, measurement: Measurement) -> None:
         self.particles.update(measurement)
         self.reward.update(measurement)
+
+    def save(self) -> Arrays:
+        return nest("particles", self.particles.save()) | nest("reward", self.reward.save())
+
+    def load(self, arrays: Arrays) -> None:
+        self.particles.load(unnest("particles", arrays))
+        self.reward.load(unnest("reward", arrays))
 
     def logit(self, region: Region) -> Array:
         share = self.reward(to_cells(self.particles.scenes(), self.grid.cell)).mean(1)

@@ -3,7 +3,6 @@
 from itertools import product
 
 import numpy as np
-import torch
 
 from diffatd.beliefs.kriging import Array
 from diffatd.beliefs.nearby import Region
@@ -11,7 +10,6 @@ from diffatd.events import Measurement
 from diffatd.formats.arrays import Arrays
 from diffatd.grid import Cell, Grid
 from diffatd.priors import evidence
-from diffatd.priors.networks import find_device, load_network
 from diffatd.priors.predictor import WINDOW, Predictor
 
 WHOLE_SIDE = 40
@@ -28,9 +26,9 @@ class Learned:
     measurements within `MARGIN` of it, and only when it is read after one of those has changed.
     """
 
-    def __init__(self, grid: Grid, weights: list[Arrays], device: str) -> None:
-        self.grid, self.device = grid, find_device(device)
-        self.nets = [load_network(Predictor, arrays, self.device) for arrays in weights]
+    def __init__(self, grid: Grid, weights: list[Arrays]) -> None:
+        self.grid = grid
+        self.nets = [Predictor(arrays) for arrays in weights]
         self.whole = max(grid.rows, grid.cols) <= WHOLE_SIDE
         self.side = WHOLE_SIDE if self.whole else TILE
         self.logits = np.zeros((len(weights), 3, grid.rows, grid.cols), np.float32)
@@ -81,14 +79,11 @@ class Learned:
     def _run(self, order: np.ndarray) -> Array:
         seen = order >= 0
         used = order[seen]
-        features = evidence.frame_features(*order.shape, self.grid.cell, self.whole)
+        features = evidence.frame_features(len(order), order.shape[1], self.grid.cell, self.whole)
         features[seen, evidence.FRAME_FEATURES :] = evidence.cell_features(
             self._outcomes[used], self._spots[:, used], self._has_content[used]
         )
-        with torch.inference_mode():
-            batch = torch.from_numpy(features)[None].to(self.device)
-            logits = torch.cat([net(batch) for net in self.nets])
-            return logits.cpu().numpy().transpose(0, 3, 1, 2)
+        return np.stack([net(features) for net in self.nets]).transpose(0, 3, 1, 2)
 
     def _make_room(self) -> None:
         if self._count == len(self._outcomes):

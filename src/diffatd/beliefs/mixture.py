@@ -1,5 +1,7 @@
 """All the models at once, each weighed by how well it has predicted this search."""
 
+from typing import Protocol
+
 import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import expit, logit
@@ -7,19 +9,24 @@ from scipy.special import expit, logit
 from diffatd.beliefs.distant import RADIUS, Distant
 from diffatd.beliefs.gaussian import EXACT_CELLS, ExactGaussian, LocalGaussian
 from diffatd.beliefs.hint import hint_terms
-from diffatd.beliefs.imagined import Imagined
 from diffatd.beliefs.kriging import Array
 from diffatd.beliefs.learned import Learned, Tile
 from diffatd.beliefs.nearby import Region, around
 from diffatd.beliefs.stacking import Stacking
 from diffatd.events import Measurement
+from diffatd.formats.arrays import Arrays
 from diffatd.priors.predictor import DISCOVERY_CAP, general_weights
-from diffatd.state import SearchState
+from diffatd.state import Belief, SearchState
 
 TRUST = {"general": 1.0, "adapted": 1.2, "gaussian": 0.15, "particles": 0.5}
 """Each model's share of the weight before any outcome is known."""
 DOUBT, TOTAL_DOUBT, LEVEL_DOUBT = 0.25, 0.15, 0.3
 HINT_TRUST, HINT_DOUBT = 0.5, 0.35
+
+
+class Model(Belief, Protocol):
+    def logit(self, region: Region) -> Array:
+        """Of the expected outcome."""
 
 
 class Mixture:
@@ -33,13 +40,15 @@ class Mixture:
         predictors = {"general": general_weights()}
         if "predictor" in parts:
             predictors["adapted"] = parts["predictor"].arrays
-        self.learned = Learned(grid, list(predictors.values()), state.device)
+        self.learned = Learned(grid, list(predictors.values()))
         self.small = grid.size <= EXACT_CELLS
-        self.others: dict[str, ExactGaussian | LocalGaussian | Imagined] = {
-            "gaussian": ExactGaussian(grid, state.prior) if self.small else LocalGaussian(grid)
-        }
+        gaussian = ExactGaussian(grid, state.prior) if self.small else LocalGaussian(grid)
+        self.others: dict[str, Model] = {"gaussian": gaussian}
+        self._imagined = None
         if particles:
-            self.others["particles"] = Imagined(state, particles)
+            from diffatd.beliefs.imagined import Imagined  # The only model that needs torch.
+
+            self.others["particles"] = self._imagined = Imagined(state, particles)
         self.names = [*predictors, *self.others]
         self.distant = None if self.learned.whole else Distant(grid)
         shape = grid.rows, grid.cols
@@ -53,7 +62,7 @@ class Mixture:
         self._tests = 0
         self._maps = np.zeros((3, *shape), np.float32)
         self._touched: set[Tile] = set() if self.distant else {(0, 0)}
-        self._stale = set(self._touched)
+        self._stale, self._reweighed = set(self._touched), True
         self._reweigh()
 
     @property
@@ -82,6 +91,14 @@ class Mixture:
         # New weights touch every cell, so a large grid takes them ever more rarely.
         if self.small or self.told % min(1 << (self.told // 8).bit_length(), 128) == 0:
             self._reweigh()
+
+    def save(self) -> Arrays:
+        return {"said": np.array(self.said)} | (self._imagined.save() if self._imagined else {})
+
+    def load(self, arrays: Arrays) -> None:
+        self.said = list(arrays["said"])
+        if self._imagined:
+            self._imagined.load(arrays)
 
     def maps(self) -> Array:
         """(3, rows, cols): the expectations that `Predictor` defines, the last in cells."""

@@ -10,6 +10,7 @@ from scipy.special import ndtri
 from diffatd.beliefs.kriging import Array
 from diffatd.beliefs.mixture import Mixture
 from diffatd.events import Measurement
+from diffatd.formats.arrays import Arrays
 from diffatd.state import SearchState
 
 COVERAGE = 0.9
@@ -36,6 +37,13 @@ class Outlook:
             self.mixture = Mixture(self.state, self.particles)
         for told in self._told[self.mixture.told :]:
             self.mixture.update(replace(told, outcome=math.log2(1 + told.outcome) / self.bits))
+
+    def save(self) -> Arrays:
+        return self.mixture.save() | {"bits": np.array(self.bits)}
+
+    def load(self, arrays: Arrays) -> None:
+        self.bits = int(arrays["bits"])
+        self.mixture.load(arrays)
 
     def maps(self) -> tuple[Array, Array, Array]:
         """New arrays of the expected outcome, its standard deviation, and the discovery."""

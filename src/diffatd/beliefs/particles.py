@@ -2,10 +2,12 @@
 
 from bisect import bisect_right
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from diffatd.events import Measurement
+from diffatd.formats.arrays import Arrays
 from diffatd.priors.denoisers import denoiser_of
 from diffatd.priors.diffusion import noise, renoise, step_back
 from diffatd.priors.networks import find_device, generator
@@ -46,6 +48,13 @@ class Particles:
             self.known[rows, cols] = 1
         self.told += 1
 
+    def save(self) -> Arrays:
+        return {"noisy": self.noisy.detach().cpu().numpy(), "at": np.array([self.lap, self.step])}
+
+    def load(self, arrays: Arrays) -> None:
+        self.noisy = torch.tensor(arrays["noisy"], device=self.noisy.device)
+        self.lap, self.step = arrays["at"].tolist()
+
     def scenes(self) -> Tensor:
         """Each particle's estimate of the scene (eq. 3), as (count, channels, height, width)."""
         self._catch_up()
@@ -55,6 +64,8 @@ class Particles:
         """Run to the step at which the next cell is chosen. Each extension is a further lap."""
         budgets = (0, *self.state.budgets)
         lap = min(bisect_right(budgets, self.told), len(budgets) - 1) - 1
+        if lap < self.lap:  # Loaded from further on.
+            return
         if lap > self.lap:
             rng = generator(self.state.seed, 1, lap)
             self.noisy, self._clean = renoise(self.noisy.detach(), END, RESTART, rng), None

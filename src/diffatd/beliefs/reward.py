@@ -3,12 +3,22 @@
 import math
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from diffatd.events import Measurement
-from diffatd.priors.networks import find_device, generator, new_network
+from diffatd.formats.arrays import Arrays, nest, unnest
+from diffatd.priors.networks import (
+    find_device,
+    generator,
+    load_moments,
+    moments_of,
+    new_network,
+    tensors,
+    weights_of,
+)
 from diffatd.state import SearchState
 
 EPOCHS, RATE = 3, 0.01
@@ -46,6 +56,7 @@ class Reward:
         self.optimiser = torch.optim.Adam(self.net.parameters(), RATE, fused=True)
         self.patches = torch.empty(0, channels, *self.cell, device=device)
         self.labels = torch.empty(0, 2, device=device)
+        self._loaded = 0
 
     def update(self, measurement: Measurement) -> None:
         if measurement.content is None:
@@ -60,11 +71,22 @@ class Reward:
             torch.cat([self.patches, patch]),
             torch.cat([self.labels, label]),
         )
+        if len(self.labels) <= self._loaded:
+            return
         with torch.enable_grad():
             for _ in range(EPOCHS):
                 self.optimiser.zero_grad()
                 F.cross_entropy(self.net(self.patches), self.labels).backward()
                 self.optimiser.step()
+
+    def save(self) -> Arrays:
+        count = {"count": np.array(len(self.labels))}
+        return count | nest("net", weights_of(self.net)) | nest("adam", moments_of(self.optimiser))
+
+    def load(self, arrays: Arrays) -> None:
+        self._loaded = int(arrays["count"])
+        self.net.load_state_dict(tensors(unnest("net", arrays)))
+        load_moments(self.optimiser, unnest("adam", arrays))
 
     @torch.no_grad()
     def __call__(self, patches: Tensor) -> Tensor:

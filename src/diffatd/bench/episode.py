@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from diffatd.formats.scene import Pixels
 from diffatd.grid import Cell
 from diffatd.search import Search
 
 
-def simulate(search: Search, scene: NDArray[Any] | None, target: NDArray[Any]) -> Iterator[Cell]:
+def simulate(search: Search, scene: Pixels | None, target: NDArray[Any]) -> Iterator[Cell]:
     """Play the instrument until the search is done, yielding each cell once it is told."""
     while not search.done:
         cell = search.ask()
@@ -34,7 +35,7 @@ class Result:
 
 
 def judge(search: Search, target: NDArray[Any]) -> Result:
-    outcomes = search.grid.means(target).ravel()
+    outcomes = search.grid.means(target)[~search.excluded]
     attainable = float(np.sort(outcomes)[::-1][: search.budget].sum())
     if not attainable:
         return Result(search.found, 0.0, np.nan, np.nan, np.nan)
@@ -43,5 +44,5 @@ def judge(search: Search, target: NDArray[Any]) -> Result:
         attainable=attainable,
         success_rate=search.found / attainable,
         paper_rate=search.found / min(search.budget, int(np.count_nonzero(outcomes))),
-        random_rate=float(search.budget * outcomes.mean() / attainable),
+        random_rate=float(min(search.budget, outcomes.size) * outcomes.mean() / attainable),
     )

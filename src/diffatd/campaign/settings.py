@@ -1,39 +1,72 @@
 """What is fixed when a search is made, and what that allows a measurement to be."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from diffatd.errors import InputError
+from diffatd.errors import InputError, amount, text, whole_number
 from diffatd.events import Measurement
 from diffatd.grid import Cell, CellLike, Grid
+from diffatd.place import Place
 
+MAX_BUDGET = 1_000_000
 MAX_COUNT = 1e15
 
 
 @dataclass(frozen=True)
 class Settings:
     grid: Grid
+    budget: int
+    """Before any extension."""
     seed: int
-    dtype: str | None
-    """That of the prior's images, if there is a prior."""
-    needs_content: bool
     outcomes: str
     """`"share"` or `"count"`."""
+    dtype: str | None
+    """That of the prior's images, if there is a prior."""
+    policy: dict[str, Any]
+    """Its name and options."""
+    needs_content: bool
+    travel: float | None
+    """None if the search has no costs at all."""
+    cost_budget: float | None
+    starts: list[tuple[str | None, int, int]]
+    """Team, row and column."""
 
-    def measurement(self, place: CellLike, outcome: Any, content: ArrayLike | None) -> Measurement:
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Settings":
+        shape, cell, place = (data["grid"][name] for name in ("shape", "cell", "place"))
+        if place:
+            metres = place["metres"] and tuple(place["metres"])
+            place = Place(tuple(place["transform"]), place["crs"], metres, place["middle"])
+        return replace(cls(**data), grid=Grid(shape, cell, place))
+
+    def measurement(
+        self,
+        cell: CellLike,
+        outcome: Any,
+        content: ArrayLike | None = None,
+        cost: float | None = None,
+        team: str | None = None,
+        note: str | None = None,
+    ) -> Measurement:
         """Check what a user tells, and keep a copy of it."""
-        cell = self.grid.at(place)
+        cell = self.grid.at(cell)
         if content is None and self.needs_content:
             raise InputError(
                 f"This policy learns from pixels, so give the content of cell {cell} too, or use "
                 "a policy that needs none, such as 'auto'."
             )
         pixels = None if content is None else self._content(cell, content)
-        return Measurement(cell, self._outcome(cell, outcome), pixels)
+        cost = None if cost is None else amount("cost", cost)
+        outcome = self._outcome(cell, outcome)
+        return Measurement(cell, outcome, pixels, cost, text("team", team), text("note", note))
 
     def _outcome(self, cell: Cell, outcome: Any) -> float:
         value = outcome.item() if getattr(outcome, "ndim", None) == 0 else outcome
@@ -45,7 +78,9 @@ class Settings:
                 if self.outcomes == "share"
                 else f"a count between 0 and {MAX_COUNT:g}; give how much target the cell holds"
             )
-            raise InputError(f"Outcome {value!r} for cell {cell} is not {expected}.")
+            failed = value is None or value != value
+            remedy = " If the measurement failed, release or exclude the cell." * failed
+            raise InputError(f"Outcome {value!r} for cell {cell} is not {expected}.{remedy}")
         return float(value)
 
     def _content(self, cell: Cell, content: ArrayLike) -> NDArray[Any]:
@@ -74,6 +109,26 @@ class Settings:
         pixels = pixels.reshape(shape)
         pixels.flags.writeable = False
         return pixels
+
+
+def check_budget(budget: int, grid: Grid, revisits: int = 0) -> int:
+    budget = whole_number("budget", budget)
+    if budget > grid.size + revisits:
+        raise InputError(
+            f"A budget of {budget:,} is more than the grid's {grid.size:,} cells; lower it, or "
+            "use smaller cells."
+        )
+    if budget > MAX_BUDGET:
+        raise InputError(f"A budget of {budget:,} is over the limit of {MAX_BUDGET:,}; lower it.")
+    return budget
+
+
+def start_points(
+    start: CellLike | Mapping[str, CellLike] | None, grid: Grid
+) -> list[tuple[str | None, int, int]]:
+    named: Any = start if isinstance(start, Mapping) else {} if start is None else {None: start}
+    cells = {text("team", team): grid.at(place) for team, place in named.items()}
+    return [(team, cell.row, cell.col) for team, cell in cells.items()]
 
 
 def _same_units(pixels: NDArray[Any], dtype: np.dtype[Any]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from diffatd.cli import demo, run, train
+from diffatd.cli import change, demo, measure, new, occurrences, run, status, train
 from diffatd.errors import DiffATDError
 
 app = typer.Typer(
@@ -14,7 +14,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo.demo, run.run, train.train):
+for command in (
+    *(demo.demo, run.run, train.train),
+    *(new.new, measure.ask, measure.tell, status.status, status.export),
+    *(change.release, change.exclude, change.include, change.amend, change.undo, change.extend),
+    occurrences.occurrences,
+):
     app.command()(command)
 
 

@@ -16,7 +16,10 @@ def demo(
     seed: Seed = 0,
     device: Device = "cpu",
 ) -> None:
-    """Watch the default policy, the paper's and chance search a digit and a field of galaxies."""
+    """Watch the default policy, the paper's and chance search a digit and a field of galaxies.
+
+    Example: diffatd demo --out demo
+    """
     from diffatd.bench import samples
     from diffatd.views.animation import race_frames, save_animation
     from diffatd.views.figure import race_figure, search_figure

@@ -6,54 +6,53 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, echo
 
 import diffatd
-from diffatd.cli.options import (
-    Budget,
-    CellSize,
-    Device,
-    Out,
-    PolicyName,
-    PriorName,
-    Seed,
-    cell_size,
-)
+from diffatd.cli import options as o
+from diffatd.cli.inputs import cell_size
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from diffatd.formats.scene import Pixels
     from diffatd.views.trace import Trace
 
 
 def run(
     image: Annotated[Path, Argument(help="The scene, which the search sees a cell at a time.")],
-    mask: Annotated[Path, Option(help="An image of the same size, bright where the target is.")],
-    budget: Budget,
-    cell: CellSize = "1",
-    policy: PolicyName = "auto",
-    prior: PriorName = None,
-    out: Out = Path("out/run"),
-    seed: Seed = 0,
-    device: Device = "cpu",
+    mask: Annotated[Path, Option(help="A mask, a folder of them, or DOTA, YOLO, COCO or GeoJSON.")],
+    budget: o.Budget,
+    cell: o.CellSize = "1",
+    classes: Annotated[
+        list[str] | None, Option("--class", help="Keep this class of outline. Repeatable.")
+    ] = None,
+    slice: o.Slice = None,
+    policy: o.PolicyName = "auto",
+    prior: o.PriorName = None,
+    out: o.Out = Path("out/run"),
+    seed: o.Seed = 0,
+    device: o.Device = "cpu",
 ) -> None:
     """Simulate a search of an image whose target is known.
 
     Example: diffatd run slide.png --mask nuclei.png --cell 4 --budget 200
     """
-    from diffatd.formats.images import read_image, read_mask
     from diffatd.views.animation import save_animation, search_frames
     from diffatd.views.figure import search_figure
     from diffatd.views.style import save
 
-    scene = read_image(image)
-    target = read_mask(mask, scene.shape)
+    scene = diffatd.read_scene(image, slice=slice)
+    grid = diffatd.scene_grid(scene, cell_size(cell))
+    target = diffatd.read_target(mask, scene, classes=classes or [], slice=slice)
     search = diffatd.Search(
-        shape=scene.shape,
-        cell=cell_size(cell),
+        grid=grid,
+        exclude=scene.empty_cells(grid),
         budget=budget,
         prior=diffatd.load_prior(prior) if prior else None,
         policy=policy,
         seed=seed,
         device=device,
     )
+    if search.done:
+        raise diffatd.InputError(f"{image} has no data in any cell; check the image.")
     trace = play(policy, search, scene, target, out / "measurements.csv")
     save(search_figure(trace), out / "search.png")
     save_animation(search_frames(trace), out / "search.gif")
@@ -61,19 +60,18 @@ def run(
 
 
 def play(
-    name: str, search: "diffatd.Search", scene: "NDArray[Any]", target: "NDArray[Any]", table: Path
+    name: str, search: "diffatd.Search", scene: "Pixels", target: "NDArray[Any]", table: Path
 ) -> "Trace":
     """Run the search to its end, write its measurements to `table`, and print how it did."""
     from diffatd.bench.episode import judge, simulate
     from diffatd.cli.progress import counted
     from diffatd.formats.files import check_writable
-    from diffatd.formats.tables import write_measurements
     from diffatd.views.trace import Trace
 
     check_writable(table)
     steps = counted(simulate(search, scene, target), search.budget, name)
     trace = Trace(name, search, steps, scene, target)
-    write_measurements(table, search.measurements)
+    search.export(table)
     result = judge(search, target)
     if result.attainable:
         echo(

@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Argument, Option, echo
 
 import diffatd
-from diffatd.cli.options import Device, Seed, cell_size
+from diffatd.cli.inputs import cell_size
+from diffatd.cli.options import Device, Seed, Slice
 
 
 def train(
@@ -17,6 +18,7 @@ def train(
     steps: Annotated[int | None, Option(help="Step limit, for a reproducible result.")] = None,
     cell: Annotated[str | None, Option(metavar="PIXELS", help="Cell size to tune for.")] = None,
     preset: Annotated[str, Option(help="U-Net: small, paper-digits, paper, paper-xray.")] = "small",
+    slice: Slice = None,
     seed: Seed = 0,
     device: Device = "cpu",
 ) -> None:
@@ -48,6 +50,7 @@ def train(
     try:
         prior = diffatd.fit_prior(
             images,
+            slice=slice,
             kind=kind,
             minutes=minutes,
             steps=steps,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from diffatd.beliefs.nearby import Gaps
+from diffatd.beliefs.nearby import gaps, overlap
 from diffatd.errors import InputError, whole_number
 from diffatd.policies.base import Scores
 from diffatd.policies.paper import MAX_PARTICLE_VALUES
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from diffatd.beliefs.outlook import Outlook
 
 GAIN, COST, RESERVE = 0.5, 1.3, 30
+SAME_OBJECT, BESIDE, WAIT = 3.0, 1.5, 0.8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +41,7 @@ class Auto:
             )
 
     def outlook(self, state: SearchState) -> "Outlook":
-        # Imported here, as recording a measurement should not have to load torch.
+        # Imported here, as recording a measurement should not have to load SciPy.
         from diffatd.beliefs.outlook import Outlook
 
         particles = self.particles
@@ -53,13 +54,16 @@ class Auto:
         outlook = self.outlook(state)
         expected, uncertainty, discovery = outlook.maps()
         # A discovery pays only if enough budget is left to follow it up.
-        left = state.budget - len(state.measurements) - len(state.pending) - 1
-        share = GAIN * min(1, left / RESERVE)
+        share = GAIN * min(1, max(state.left - 1, 0) / RESERVE)
         if outlook.mixture.distant:
-            gap = state.belief(Gaps).distance
+            gap = gaps(state)
             share = share * (gap + 1) / (gap + 3)
+        share = share * (1 - overlap(state, SAME_OBJECT))
         discovery *= share
-        total = (expected + discovery) / (1 + COST * share * outlook.mixture.maps()[2])
+        chance, _, leads = outlook.mixture.maps()
+        total = (expected + discovery) / (1 + COST * share * leads)
+        if state.pending:  # A doubtful cell beside a pending one is better left until that is told.
+            total *= 1 - WAIT * (1 - chance) * overlap(state, BESIDE)
         parts = {"expected": expected, "uncertainty": uncertainty, "discovery": discovery}
         return Scores(total, parts, outlook.mixture.weights)
 

@@ -26,7 +26,11 @@ class Scores:
 
 
 class Policy(Protocol):
-    """It may also have `check(state)`, to refuse a search when it is made, and `needs_content`."""
+    """Only `score` is required.
+
+    `check(state)` may refuse a search when it is made, `needs_content` makes `tell` insist on
+    pixels, and `batch(state, n, rng)` may give a batch's cells all at once.
+    """
 
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
         """The worth of measuring each cell next. Higher is better."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from diffatd.beliefs.nearby import Gaps, Neighbours
+from diffatd.beliefs.nearby import Neighbours, gaps
 from diffatd.policies.base import Scores
 from diffatd.state import SearchState
 
@@ -22,7 +22,7 @@ class FloodFill:
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
         neighbours = state.belief(Neighbours).mean.copy()
         # On a large grid a wide gap must not outbid the neighbour of a hit.
-        distance = state.belief(Gaps).distance * (0.001 * min(1, 32 / max(neighbours.shape)))
+        distance = gaps(state) * (0.001 * min(1, 32 / max(neighbours.shape)))
         return Scores(neighbours + distance, {"neighbours": neighbours, "distance": distance})
 
 
@@ -44,7 +44,7 @@ class Raster:
 
 @dataclass(frozen=True)
 class SpaceFilling:
-    """The cell farthest from any measurement."""
+    """The cell farthest from any that is measured or pending."""
 
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
-        return Scores(state.belief(Gaps).distance.copy())
+        return Scores(gaps(state))

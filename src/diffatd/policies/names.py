@@ -1,6 +1,9 @@
 """Policies by name."""
 
 from collections.abc import Callable
+from typing import Any
+
+import numpy as np
 
 from diffatd.errors import InputError, one_of
 from diffatd.policies.auto import Auto
@@ -29,3 +32,22 @@ def policy_from(policy: str | Policy) -> Policy:
             f"policy must be a name, or an object with a `score` method, not {policy!r}."
         )
     return policy
+
+
+def describe(policy: Policy) -> dict[str, Any]:
+    """Name and options, as JSON. A policy of the user's own is only named, for messages."""
+    for name, build in POLICIES.items():
+        if type(policy) is build:
+            options = {key: np.asarray(value).item() for key, value in vars(policy).items()}
+            return {"name": name, "options": options}
+    return {"name": type(policy).__name__, "own": True}
+
+
+def stored_policy(described: dict[str, Any]) -> Policy:
+    name = described["name"]
+    if described.get("own") or name not in POLICIES:
+        raise InputError(
+            f"This search was made with the policy {name}, which is not built in; give it again "
+            "with Search.open(path, policy=...)."
+        )
+    return POLICIES[name](**described["options"])

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from diffatd.beliefs.nearby import overlap
 from diffatd.errors import InputError, one_of, whole_number
 from diffatd.policies.base import Scores
 from diffatd.state import SearchState
@@ -84,6 +85,7 @@ class DiffATD:
             "reward": state.belief(Reward)(patches).mean(1),
         }
         parts = {name: map.cpu().numpy().reshape(state.free.shape) for name, map in maps.items()}
+        parts["exploration"] *= 1 - overlap(state, 2)  # So that a batch does not ask twice.
         parts["exploitation"] = parts["likelihood"] * parts["reward"]  # Eq. 7.
         kappa = self.kappa(len(state.measurements), state.budget)
         return Scores(

@@ -1,10 +1,11 @@
 """What the predictor is shown of a search, in a form that suits any cell size, bands and units."""
 
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from diffatd.priors.resampling import averaging
 
 Floats = NDArray[np.float32]
 
@@ -16,14 +17,6 @@ CELL_FEATURES = 7 + 2 * SPOTS
 FEATURES = FRAME_FEATURES + CELL_FEATURES
 
 _OFFSETS = (np.indices((SIDE, SIDE)).reshape(2, -1).T / (SIDE - 1) * 2 - 1).astype(np.float32)
-
-
-@lru_cache(maxsize=64)
-def averaging(old: int, new: int) -> NDArray[np.float64]:
-    """The (new, old) matrix that resamples by area."""
-    edges = np.arange(new + 1)[:, None] * old / new
-    overlap = np.minimum(edges[1:], np.arange(old) + 1) - np.maximum(edges[:-1], np.arange(old))
-    return overlap.clip(0) * new / old
 
 
 def to_spots(pixels: NDArray[Any]) -> Floats:

@@ -8,11 +8,11 @@ import numpy as np
 import scipy.fft
 import torch
 from numpy.typing import NDArray
-from scipy.interpolate import make_interp_spline
 from torch import Tensor
 
 from diffatd.formats.arrays import Arrays
 from diffatd.priors.diffusion import Denoiser, level
+from diffatd.priors.resampling import resize_spectrum
 
 
 def gain(variance: Tensor, t: float) -> Tensor:
@@ -64,15 +64,3 @@ class Spectrum(Denoiser):
         flat = torch.bmm(self.rows.T.expand(count * channels, -1, -1), scenes.flatten(0, 1))
         flat = (flat @ self.cols).view(count, channels, -1)
         return torch.bmm(self.colours.T.expand(count, -1, -1), flat).view_as(scenes)
-
-
-def resize_spectrum(
-    power: NDArray[np.floating], size: tuple[int, ...], kept: tuple[int, ...] | None = None
-) -> NDArray[np.floating]:
-    """The power (colours, height, width) at the first `kept` frequencies of a scene of `size`."""
-    log_power = np.log(power)
-    for axis, new, count in zip((1, 2), size, kept or size, strict=True):
-        old = power.shape[axis]
-        spline = make_interp_spline(np.arange(old), log_power, k=min(1, old - 1), axis=axis)
-        log_power = spline(np.minimum(np.arange(count) * old / new, old - 1))
-    return np.exp(log_power)

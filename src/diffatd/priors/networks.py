@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from diffatd.errors import InputError
-from diffatd.formats.arrays import Arrays
+from diffatd.formats.arrays import Arrays, unnest
 
 Net = TypeVar("Net", bound=nn.Module)
 
@@ -50,8 +50,7 @@ def load_network(build: Callable[[], Net], weights: Arrays, device: torch.device
     """A module for inference: channels-last, and with no gradient to its weights."""
     with torch.device("meta"):
         net = build()
-    tensors = {name: torch.tensor(array, dtype=torch.float32) for name, array in weights.items()}
-    net.load_state_dict(tensors, assign=True)
+    net.load_state_dict(tensors(weights), assign=True)
     return place(net, device).requires_grad_(False).eval()
 
 
@@ -61,3 +60,20 @@ def place(net: Net, device: torch.device) -> Net:
 
 def weights_of(net: nn.Module, dtype: type = np.float32) -> Arrays:
     return {name: value.cpu().numpy().astype(dtype) for name, value in net.state_dict().items()}
+
+
+def tensors(arrays: Arrays) -> dict[str, torch.Tensor]:
+    return {name: torch.tensor(array, dtype=torch.float32) for name, array in arrays.items()}
+
+
+def moments_of(optimiser: torch.optim.Optimizer) -> Arrays:
+    states = optimiser.state_dict()["state"].items()
+    return {
+        f"{n}/{key}": value.cpu().numpy() for n, state in states for key, value in state.items()
+    }
+
+
+def load_moments(optimiser: torch.optim.Optimizer, arrays: Arrays) -> None:
+    saved = optimiser.state_dict()
+    states = {n: tensors(unnest(str(n), arrays)) for n in saved["param_groups"][0]["params"]}
+    optimiser.load_state_dict(saved | {"state": {n: state for n, state in states.items() if state}})

@@ -7,8 +7,9 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from diffatd.priors.evidence import MAX_BANDS, Floats, averaging
+from diffatd.priors.evidence import MAX_BANDS, Floats
 from diffatd.priors.predictor import WINDOW
+from diffatd.priors.resampling import averaging
 from diffatd.training import shapes
 from diffatd.training.scenes import Scenes
 from diffatd.training.shapes import SIZE, between, field
@@ -28,8 +29,11 @@ def drawn(rng: Generator) -> Example:
     draw, _, framed = shapes.KINDS[rng.choice(len(shapes.KINDS), p=[k[1] for k in shapes.KINDS])]
     layer = draw(rng)
     scene = _render(rng, layer, plain=rng.random() < (0.7 if draw is shapes.strokes else 0.3))
-    odds = {shapes.strokes: [0.75, 0.05, 0.2], shapes.sightings: [0.15, 0.75, 0.1]}
-    cell = int(rng.choice([1, 2, 4], p=odds.get(draw, [0.07, 0.05, 0.88])))  # type: ignore[call-overload]
+    odds: dict[object, list[float]] = {
+        shapes.strokes: [0.75, 0.05, 0.2],
+        shapes.sightings: [0.15, 0.75, 0.1],
+    }
+    cell = int(rng.choice([1, 2, 4], p=odds.get(draw, [0.07, 0.05, 0.88])))
     shrink = averaging(SIZE, WINDOW * cell).astype(np.float32)
     cover = shrink @ (layer > 0) @ shrink.T
     target = cover > 0 if draw is shapes.sightings else cover >= 0.5
@@ -76,7 +80,8 @@ def _render(rng: Generator, layer: shapes.Layer, plain: bool) -> Floats:
         body = body + texture(between(rng, 0.03, 0.5), (2.5, 7, 25))
         scene = ground + alpha * (body - rng.uniform(0.3, 1) * ground)
     grain = between(rng, 0.002, 0.06) if rng.random() < 0.9 else between(rng, 0.06, 0.6)
-    return scene + grain * rng.standard_normal(scene.shape, np.float32)
+    scene += grain * rng.standard_normal(scene.shape, np.float32)
+    return scene
 
 
 def invented(rng: Generator, scenes: Scenes, cell: tuple[int, int]) -> Example:

@@ -30,6 +30,7 @@ def fit_prior(
     minutes: float | None = None,
     steps: int | None = None,
     cell: int | Sequence[int] | None = None,
+    slice: int | None = None,
     seed: int = 0,
     preset: str = "small",
     device: str = "cpu",
@@ -45,6 +46,7 @@ def fit_prior(
         minutes: The time limit, 5 if neither it nor `steps` is given.
         steps: A limit in training steps. Given alone, it makes the result reproducible.
         cell: The cell size that `"auto"` tunes for; by default a 32nd of the longer side.
+        slice: Which slice to take from each file that is a stack or a volume.
         preset: The U-Net: `"small"`, `"paper-digits"`, `"paper"` or `"paper-xray"`.
         device: `"cpu"`, `"cuda"`, `"mps"` or `"auto"`.
         checkpoint: A file that is written every half minute, and resumed if it exists.
@@ -55,7 +57,7 @@ def fit_prior(
     one_of("preset", preset, PRESETS)
     limit, where = _limit(minutes, steps), find_device(device)
     seed = whole_number("seed", seed, least=0)
-    scenes = Scenes(images)
+    scenes = Scenes(images, slice)
     sides = Grid(
         scenes.shape, max(1, round(max(scenes.shape[:2]) / WINDOW)) if cell is None else cell
     ).cell

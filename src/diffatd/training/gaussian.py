@@ -5,8 +5,8 @@ import scipy.fft
 from numpy.typing import NDArray
 
 from diffatd.formats.arrays import Arrays
-from diffatd.priors.evidence import averaging
 from diffatd.priors.prior import Part
+from diffatd.priors.resampling import averaging
 from diffatd.training.scenes import Scenes
 
 MAX_COMPONENTS = 300

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from diffatd.errors import FileError, NumericalError
 from diffatd.formats.arrays import nest, pack, unnest, unpack
 from diffatd.formats.files import read_whole, write_whole
-from diffatd.priors.networks import Net, weights_of
+from diffatd.priors.networks import Net, load_moments, moments_of, tensors, weights_of
 from diffatd.training.muon import Muon
 
 CHECKPOINT_SECONDS = 30
@@ -120,8 +120,7 @@ class Trainer(Generic[Net]):
     def _save(self, path: Path, identity: str) -> None:
         arrays = nest("net", weights_of(self.net)) | nest("average", weights_of(self.average))
         for number, optimiser in enumerate(self.optimisers):
-            for index, state in optimiser.state_dict()["state"].items():
-                arrays |= nest(f"{number}/{index}", {k: v.cpu().numpy() for k, v in state.items()})
+            arrays |= nest(str(number), moments_of(optimiser))
         settings = {"identity": identity, "step": self.step, "seconds": self.seconds}
         write_whole(path, pack(settings | {"validation_loss": self.validation_loss}, arrays))
 
@@ -131,15 +130,9 @@ class Trainer(Generic[Net]):
         if settings.get("identity") != identity:
             raise FileError(f"The checkpoint {path} is for other images or settings; {remedy}.")
 
-        def tensors(prefix: str) -> dict[str, Tensor]:
-            return {name: torch.tensor(array) for name, array in unnest(prefix, arrays).items()}
-
         self.step, self.seconds = settings["step"], settings["seconds"]
         self.validation_loss = settings["validation_loss"]
-        self.net.load_state_dict(tensors("net"))
-        self.average.load_state_dict(tensors("average"))
+        self.net.load_state_dict(tensors(unnest("net", arrays)))
+        self.average.load_state_dict(tensors(unnest("average", arrays)))
         for number, optimiser in enumerate(self.optimisers):
-            saved = optimiser.state_dict()
-            indices = saved["param_groups"][0]["params"]
-            saved["state"] = {index: tensors(f"{number}/{index}") for index in indices}
-            optimiser.load_state_dict(saved)
+            load_moments(optimiser, unnest(str(number), arrays))

@@ -10,9 +10,10 @@ from torch.nn import functional as F
 
 from diffatd.formats.arrays import Arrays
 from diffatd.priors.networks import generator, load_network, new_network, place, weights_of
-from diffatd.priors.predictor import WINDOW, Predictor
+from diffatd.priors.predictor import WINDOW
 from diffatd.training.examples import Example
 from diffatd.training.loop import Run, Trainer
+from diffatd.training.network import Network
 from diffatd.training.practice import Practice
 
 BATCH, POOL = 24, 384
@@ -28,9 +29,9 @@ def train_predictor(
     """
     seed, device = run.seed, run.device
     if start is None:
-        net = place(new_network(Predictor, generator(seed)), device)
+        net = place(new_network(Network, generator(seed)), device)
     else:
-        net = load_network(Predictor, start, device).requires_grad_()
+        net = load_network(Network, start, device).requires_grad_()
     rng = np.random.default_rng(seed)
     pool: dict[int, Practice] = {}
 

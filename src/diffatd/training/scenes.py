@@ -29,8 +29,8 @@ class Scenes:
     them would teach the prior the wrong scale.
     """
 
-    def __init__(self, images: Images) -> None:
-        found = list(_checked(_named(images)))
+    def __init__(self, images: Images, slice: int | None = None) -> None:
+        found = list(_checked(_named(images, slice)))
         if not found:
             raise InputError("There are no images to fit a prior on; give at least one.")
         sizes = {image.shape[:2] for image in found}
@@ -82,9 +82,9 @@ class Scenes:
         return bool(shared > 0.05 * scenes.var())
 
 
-def _named(images: Images) -> Iterable[tuple[str, NDArray[Any]]]:
+def _named(images: Images, slice: int | None) -> Iterable[tuple[str, NDArray[Any]]]:
     if isinstance(images, str | os.PathLike):
-        return read_images(images)
+        return read_images(images, slice)
     if not isinstance(images, Iterable) or getattr(images, "ndim", 3) not in (3, 4):
         raise InputError(
             "Give images as a folder, or as an array of shape (n, height, width) or "

@@ -22,7 +22,7 @@ def search_frames(trace: Trace) -> Iterator[Image.Image]:
     figure = Figure(figsize=(2.2 * (len(names) + 1), 2.75), dpi=100)
     figure.subplots_adjust(0.01, 0.11, 0.99, 0.89, wspace=0.05)
     truth, *others = figure.subplots(1, len(names) + 1)
-    show(truth, trace.truth())
+    show(truth, trace.truth)
     truth.set_title("Hidden scene")
     caption = figure.text(0.5, 0.03, "", ha="center", fontsize=11)
     for number in trace.frames:
@@ -32,7 +32,7 @@ def search_frames(trace: Trace) -> Iterator[Image.Image]:
             show(axes, panels[name])
             axes.set_title("Score" if name == "Total" else name)
         caption.set_text(
-            f"{trace.name}: measurement {number + 1} of {trace.search.budget}, "
+            f"{trace.name}: measurement {number + 1} of {trace.length}, "
             f"found {trace.found[number + 1]:.1f}"
         )
         yield _render(figure)
@@ -42,13 +42,13 @@ def race_frames(races: Sequence[Sequence[Trace]]) -> Iterator[Image.Image]:
     """A row for each scene, with what each policy has revealed of it."""
     figure = race_figure(races, curves=False)
     figure.set_dpi(80)
-    table = np.reshape(figure.axes, (len(races), -1))  # type: ignore[arg-type]
+    table = np.array(figure.axes).reshape(len(races), -1)
     figure.draw_without_rendering()
     figure.set_layout_engine("none")  # Or the panels would jump as their captions change.
     for share in np.linspace(0, 1, FRAMES):
         for traces, (_, *line) in zip(races, table, strict=True):
             for trace, axes in zip(traces, line, strict=True):
-                count = round(share * trace.search.budget)
+                count = round(share * trace.length)
                 axes.images[0].set_data(trace.revealed(count))
                 axes.set_xlabel(trace.caption(count))
         yield _render(figure)

@@ -37,7 +37,7 @@ def search_figure(trace: Trace) -> Figure:
     truth, *curves = bottom.subplots(
         1, 2 + bool(entropy), width_ratios=[1, 2, 2][: 2 + bool(entropy)]
     )
-    show(truth, trace.truth())
+    show(truth, trace.truth)
     truth.set_title("Target, in orange", fontsize=11)
     draw_discovery(curves[0], [trace])
     if entropy:
@@ -52,11 +52,11 @@ def race_figure(races: Sequence[Sequence[Trace]], curves: bool = True) -> Figure
     figure = Figure(figsize=(2.3 * sum(widths), 2.75 * len(races)), layout="constrained")
     table = figure.subplots(len(races), len(widths), squeeze=False, width_ratios=widths)
     for traces, (truth, *line) in zip(races, table, strict=True):
-        show(truth, traces[0].truth())
+        show(truth, traces[0].truth)
         truth.set(title="Hidden scene", xlabel="target in orange")
         for trace, axes in zip(traces, line, strict=False):
-            show(axes, trace.revealed(trace.search.budget))
-            axes.set(title=trace.name, xlabel=trace.caption(trace.search.budget))
+            show(axes, trace.revealed(trace.length))
+            axes.set(title=trace.name, xlabel=trace.caption(trace.length))
         if curves:
             draw_discovery(line[-1], traces)
     return figure
@@ -64,13 +64,12 @@ def race_figure(races: Sequence[Sequence[Trace]], curves: bool = True) -> Figure
 
 def draw_discovery(axes: Axes, traces: Sequence[Trace]) -> None:
     """Target found by each search of one scene, between the best possible and chance."""
-    search = traces[0].search
-    outcomes = np.sort(search.grid.means(traces[0].target), axis=None)[::-1]
-    axes.plot(np.cumsum([0, *outcomes[: search.budget]]), ":", color=GREY, label="best possible")
+    length, outcomes = traces[0].length, np.sort(traces[0].outcomes)[::-1]
+    axes.plot(np.cumsum([0, *outcomes[:length]]), ":", color=GREY, label="best possible")
     for trace, colour in zip(traces, (BLUE, RED, GREEN), strict=False):
         axes.plot(trace.found, color=colour, lw=2, label=trace.name)
     if all(trace.name != "random" for trace in traces):
-        chance = [0, search.budget * outcomes.mean()]
-        axes.plot([0, search.budget], chance, "--", color=GREY, label="random, on average")
+        chance = [0, length * outcomes.mean()]
+        axes.plot([0, length], chance, "--", color=GREY, label="random, on average")
     axes.legend(frameon=False, fontsize=9, loc="upper left")
     tidy(axes, "Target found")

@@ -1,0 +1,102 @@
+"""What users may do to a search. Each action refuses, or gives the events that record it."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from diffatd.campaign.costs import Costs
+from diffatd.campaign.ledger import Ledger
+from diffatd.campaign.settings import check_budget
+from diffatd.errors import Exhausted, InputError
+from diffatd.events import Event, Measurement
+from diffatd.grid import Cell
+
+
+def tell(ledger: Ledger, costs: Costs | None, told: Measurement, repeat: bool) -> list[Event]:
+    cell, visits = told.cell, ledger.visits.get(told.cell, ())
+    if visits and not repeat:
+        if any(_says_nothing_new(told, visit) for visit in visits):
+            return []
+        same = told.outcome == visits[-1].outcome
+        raise InputError(
+            f"Cell {cell} is already measured, with outcome {visits[-1].outcome:g}"
+            f"{' but other details' if same else ''}; amend it to correct that, or tell it with "
+            "`repeat` to record a second visit."
+        )
+    if ledger.excluded[cell.row, cell.col]:
+        raise InputError(f"Cell {cell} is excluded; include it first if it was measured after all.")
+    asked = ledger.pending.get(cell)
+    if not asked and not ledger.left:
+        raise Exhausted(no_budget(ledger))
+    team = asked.team if asked and told.team is None else told.team
+    cost = told.cost
+    if cost is None and costs:
+        cost = asked.cost if asked else costs.of(cell, costs.position(ledger, team, planned=False))
+    return [Event("told", cell, replace(told, cost=cost, team=team))]
+
+
+def amend(ledger: Ledger, told: Measurement) -> list[Event]:
+    if told.cell not in ledger.visits:
+        raise InputError(f"Cell {told.cell} has no measurement to amend; tell it instead.")
+    old = ledger.visits[told.cell][-1]
+    if _says_nothing_new(told, old):
+        return []
+    given = {name: value for name, value in vars(told).items() if value is not None}
+    return [Event("amended", told.cell, replace(old, **given))]
+
+
+def release(ledger: Ledger, cell: Cell) -> list[Event]:
+    if cell not in ledger.pending:
+        remedy = "; undo its measurement first" if cell in ledger.visits else ""
+        raise InputError(f"Cell {cell} is not pending, so it cannot be released{remedy}.")
+    return [Event("released", cell)]
+
+
+def close(ledger: Ledger, area: NDArray[np.bool_], closed: bool) -> list[Event]:
+    """Only the cells that change are recorded, so that an undo restores exactly those."""
+    changed = np.flatnonzero(area & (ledger.excluded != closed))
+    return [Event("excluded" if closed else "included", area=changed)] if changed.size else []
+
+
+def extend(ledger: Ledger, budget: int, cost: float) -> list[Event]:
+    if not budget and not cost:
+        raise InputError("Give a number of measurements, or a cost, to extend the search by.")
+    if cost and ledger.cost_budget is None:
+        raise InputError("This search has no budget in cost to extend; extend its measurements.")
+    revisits = len(ledger.measurements) - len(ledger.visits)
+    check_budget(ledger.budget + budget, ledger.grid, revisits)
+    return [Event("extended", budget=budget or None, cost=cost or None)]
+
+
+def undo(ledger: Ledger, cell: Cell | None) -> list[Event]:
+    candidates = (ledger.events[number] for number in reversed(ledger.undoable))
+    last = next((e for e in candidates if cell is None or (e.cell == cell and e.measurement)), None)
+    if last is None:
+        raise InputError(f"Cell {cell} has no measurement to undo." if cell else "Nothing to undo.")
+    # Cells handed out since then may have taken what the undo needs back.
+    reserved = 1 if last.kind == "released" else last.budget or 0
+    if reserved > ledger.left or (last.kind == "released" and last.cell in ledger.pending):
+        raise InputError(
+            f"The last change ({last.kind}) cannot be undone, as cells were handed out after it."
+        )
+    return [Event("undone", last.cell, undoes=last.number)]
+
+
+def no_budget(ledger: Ledger) -> str:
+    if ledger.pending:
+        return (
+            f"The budget of {ledger.budget} is taken, with {len(ledger.pending)} cell(s) pending; "
+            "tell or release those, or extend the budget."
+        )
+    return f"The budget of {ledger.budget} measurements is spent; extend it to go on."
+
+
+def _says_nothing_new(told: Measurement, old: Measurement) -> bool:
+    known = vars(old)
+    return all(
+        new is None or np.array_equal(new, known[name])
+        if name == "content"
+        else new in (None, known[name])
+        for name, new in vars(told).items()
+    )

@@ -1,0 +1,98 @@
+"""From command-line text to grids, cells, areas and maps."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from typer import echo
+
+import diffatd
+from diffatd.errors import InputError
+
+if TYPE_CHECKING:
+    from diffatd import Cell, Grid
+
+
+def sides(text: str) -> tuple[int, ...]:
+    """`40x60` as (40, 60)."""
+    try:
+        return tuple(int(side) for side in text.lower().replace("×", "x").split("x"))
+    except ValueError:
+        raise InputError(f"{text!r} is not a size in pixels; write it like 4 or 40x60.") from None
+
+
+def cell_size(text: str) -> Any:
+    """Pixels as numbers, or a length on the ground as it was typed."""
+    if re.search("[a-wyz]", text.lower()):
+        return text
+    size = sides(text)
+    return size[0] if len(size) == 1 else size
+
+
+def numbers(text: str, form: str) -> list[float]:
+    """As many numbers as `form`, such as ROW,COL, has names."""
+    try:
+        values = [float(part) for part in text.split(",")]
+    except ValueError:
+        values = []
+    if len(values) != form.count(",") + 1:
+        raise InputError(f"{text!r} is not of the form {form}.")
+    return values
+
+
+def place(
+    grid: "Grid", row: int | None, col: int | None, lon: float | None, lat: float | None
+) -> "Cell":
+    if row is not None and col is not None and lon is None and lat is None:
+        return grid.at((row, col))
+    if lon is not None and lat is not None and row is None and col is None:
+        return grid.locate(lon=lon, lat=lat)
+    raise InputError("Name the cell with --row and --col, or with --lon and --lat.")
+
+
+def survey_area(text: str) -> Any:
+    """Shapes from a file, or from WEST,SOUTH,EAST,NORTH."""
+    from diffatd.formats.grids import outline
+    from diffatd.formats.polygons import SUFFIXES, read_shapes
+
+    from_file = text.lower().endswith(SUFFIXES)
+    return outline(read_shapes(text) if from_file else numbers(text, "WEST,SOUTH,EAST,NORTH"))
+
+
+def area_mask(path: Path, grid: "Grid") -> Any:
+    """The cells under a file's polygons, or under the marked pixels of a mask."""
+    import numpy as np
+
+    from diffatd.campaign import maps
+    from diffatd.formats.polygons import SUFFIXES, read_shapes
+    from diffatd.formats.targets import marked
+
+    if path.suffix.lower() not in SUFFIXES:
+        values = np.nan_to_num(diffatd.read_map(path, grid, how="max"))
+        return maps.area_mask(marked(values, path), grid)
+    try:
+        return maps.area_mask(read_shapes(path), grid)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def hint_map(path: Path, grid: "Grid", species: list[str]) -> Any:
+    """From an image, or from species records."""
+    from diffatd.formats.images import SUFFIXES
+
+    if path.name.lower().endswith(SUFFIXES):
+        if species:
+            raise InputError(f"--species chooses among records, but {path} is an image.")
+        return diffatd.read_map(path, grid)
+    records = diffatd.read_occurrences(path, species=species).on(grid)
+    hint = records.hint(grid)
+    echo(f"{path}: {records}.", err=True)
+    return hint
+
+
+def content(path: Path | None, grid: "Grid", cell: "Cell", index: int | None) -> Any:
+    """A cell's pixels, from an image of that cell or of the whole scene."""
+    if path is None:
+        return None
+    scene = diffatd.read_scene(path, slice=index)
+    return scene[cell.window] if scene.shape[:2] == grid.shape[:2] else scene[:, :]

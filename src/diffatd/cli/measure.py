@@ -1,0 +1,114 @@
+"""`ask` and `tell`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import diffatd
+from diffatd.cli import inputs
+from diffatd.cli import options as o
+from diffatd.cli.status import report
+from diffatd.errors import InputError
+
+
+def ask(
+    file: o.File,
+    n: Annotated[int, Option("-n", help="How many cells.")] = 1,
+    team: o.Team = None,
+    out: Annotated[
+        list[Path] | None, Option(help="Also write them as .csv, .gpx, .kml or .geojson.")
+    ] = None,
+    device: o.Device = "cpu",
+    as_json: o.Json = False,
+) -> None:
+    """Hand out new cells, in route order. They are pending until they are told or released.
+
+    \b
+    Examples:
+      diffatd ask run.atd -n 5 --json
+      diffatd ask bees.atd -n 8 --team north --out monday.gpx --out monday.csv
+    """
+    from diffatd import exports
+
+    search = diffatd.Search.open(file, device=device)
+    for path in out or []:
+        exports.check_export(path, search.grid)
+        exports.check_sheet_is_new(path)
+    cells = search.ask_batch(n, team=team)
+    rows = exports.numbered(
+        [exports.cell_row(search.grid, cell) | {"team": team} for cell in cells]
+    )
+    lines = [
+        "  ".join(f"{key} {row[key]}" for key in ("row", "col", "lon", "lat") if key in row)
+        for row in rows
+    ]
+    if len(cells) < n:
+        lines.append(f"Only {len(cells)} of {n}: the budget or the free cells ran out.")
+    o.say(as_json, rows, "\n".join(lines))
+    for path in out or []:
+        exports.write_rows(path, search.grid, "pending", rows)
+
+
+def tell(
+    file: o.File,
+    sheet: Annotated[
+        Path | None, Argument(help="A CSV, TSV or xlsx file with row, col and outcome.")
+    ] = None,
+    row: o.Row = None,
+    col: o.Col = None,
+    lon: o.Lon = None,
+    lat: o.Lat = None,
+    outcome: Annotated[float | None, Option(help="The share of target, or the count.")] = None,
+    content: o.Content = None,
+    slice: o.Slice = None,
+    cost: o.Cost = None,
+    team: o.Team = None,
+    note: o.Note = None,
+    repeat: Annotated[bool, Option("--repeat", help="Record a further visit.")] = False,
+    as_json: o.Json = False,
+) -> None:
+    """Record a measurement, or a whole sheet of them. Telling the same again is harmless.
+
+    A sheet is recorded whole or not at all, and a blank outcome in it means not visited.
+
+    \b
+    Examples:
+      diffatd tell run.atd --row 3 --col 7 --outcome 0.5 --content cell.png
+      diffatd tell bees.atd --lon -1.26 --lat 51.76 --outcome 0
+      diffatd tell bees.atd monday.csv
+    """
+    search = diffatd.Search.open(file)
+    if sheet is None:
+        if outcome is None:
+            raise InputError("Give --outcome and a cell, or a sheet.")
+        cell, before = inputs.place(search.grid, row, col, lon, lat), len(search.events)
+        pixels = inputs.content(content, search.grid, cell, slice)
+        search.tell(
+            cell, outcome=outcome, content=pixels, cost=cost, team=team, note=note, repeat=repeat
+        )
+        recorded = int(any(e.cell == cell and e.measurement for e in search.events[before:]))
+        text = (
+            f"Recorded {outcome:g} for cell {cell}." if recorded else "That was already recorded."
+        )
+        report(as_json, search, text, recorded=recorded)
+        return
+    if any(given is not None for given in (row, col, lon, lat, outcome, cost, note)):
+        raise InputError("Give either a sheet or one cell's details, not both.")
+    read = diffatd.read_sheet(sheet, search.grid, outcomes=search.status()["outcomes"])
+    scene = diffatd.read_scene(content, slice=slice) if content else None
+    if scene and scene.shape[:2] != search.grid.shape[:2]:
+        raise InputError(
+            f"With a sheet, --content is an image of the whole scene; {content} is not."
+        )
+    rows = {
+        name: {"team": team, "repeat": repeat, "content": scene and scene[told["cell"].window]}
+        | told
+        for name, told in read.rows.items()
+    }
+    recorded = search.tell_many(rows)
+    text = (
+        f"Recorded {recorded} measurement(s); {len(rows) - recorded} already known, "
+        f"{read.unvisited} left blank."
+    )
+    report(as_json, search, text, recorded=recorded, blank=read.unvisited)

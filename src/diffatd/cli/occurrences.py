@@ -1,0 +1,63 @@
+"""`occurrences`: species records as a grid of counts, or as training scenes."""
+
+import io
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import diffatd
+from diffatd.cli import inputs
+from diffatd.cli import options as o
+from diffatd.errors import InputError
+
+SIDE, DEGREES = 64, 5
+METRES_A_DEGREE = 111_000
+
+
+def occurrences(
+    download: Annotated[Path, Argument(help="A GBIF or iNaturalist export, zipped or not.")],
+    out: Annotated[Path, Option(help="A .tif of counts, or a .npy of scenes.")],
+    species: o.Species = None,
+    area: Annotated[
+        str | None, Option(help="WEST,SOUTH,EAST,NORTH in degrees, or a file of polygons.")
+    ] = None,
+    cell: Annotated[str | None, Option(help="The cell size over --area, such as 500m.")] = None,
+    scenes: Annotated[
+        int | None,
+        Option(help="Make this many 64x64 training scenes of 5 degrees.", min=1, max=10**5),
+    ] = None,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+) -> None:
+    """Count species records on a grid, or cut them into scenes to train a prior on.
+
+    A cell with no record may just not have been visited. To steer a search by records, give the
+    download to `new --hint`.
+
+    \b
+    Examples:
+      diffatd occurrences gbif.zip --area -1.5,51.6,-1.1,51.9 --cell 1km --out counts.tif
+      diffatd occurrences beetles.csv --scenes 2000 --out regions.npy
+    """
+    import numpy as np
+
+    from diffatd.formats.files import check_writable, write_whole
+    from diffatd.formats.rasters import write_geotiff
+
+    for_grid = bool(area and cell and not scenes and out.suffix.lower() in (".tif", ".tiff"))
+    if not for_grid and (area or cell or not scenes or out.suffix.lower() != ".npy"):
+        raise InputError("Give --area, --cell and a .tif as --out; or --scenes and a .npy.")
+    check_writable(out)
+    grid = diffatd.area_grid(inputs.survey_area(area), cell) if area and cell else None
+    records = diffatd.read_occurrences(download, species=species or [])
+    if grid:
+        records = records.on(grid)
+        write_geotiff(out, grid, {"records": records.counts(grid)})
+    else:
+        # A search of such scenes has cells of two pixels a side.
+        records, data = records.sharper_than(2 * DEGREES / SIDE * METRES_A_DEGREE), io.BytesIO()
+        np.save(data, records.regions(scenes or 0, seed, SIDE, DEGREES))
+        write_whole(out, data.getvalue())
+    result = {"used": len(records.lon), "left_out": records.left_out}
+    o.say(as_json, result, f"{records}.\nWrote {out}.")

@@ -1,0 +1,24 @@
+"""Libraries that only some users need."""
+
+from importlib import import_module
+from typing import Any
+
+from diffatd.errors import DiffATDError
+
+_EXTRAS = {
+    "geo": ("pyogrio", "pyproj", "rasterio", "shapely"),
+    "medical": ("nibabel", "pydicom"),
+}
+
+
+def need(module: str) -> Any:
+    """Import a module, or name the extra that installs it."""
+    library = module.partition(".")[0]
+    try:
+        return import_module(module)
+    except ImportError as error:
+        extra = next(name for name, libraries in _EXTRAS.items() if library in libraries)
+        raise DiffATDError(
+            f'This needs {library}; install the {extra} extra, with pip install ".[{extra}]" in '
+            "the diffatd folder."
+        ) from error

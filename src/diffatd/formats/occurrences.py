@@ -1,0 +1,181 @@
+"""Species records from GBIF and iNaturalist."""
+
+import math
+from array import array
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import lru_cache
+from operator import itemgetter
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from diffatd.errors import FileError, InputError
+from diffatd.formats.downloads import open_table
+from diffatd.formats.files import PathLike
+from diffatd.formats.tables import delimited, number_in
+from diffatd.grid import Grid
+
+MAX_ROWS = 50_000_000
+OBSCURED_METRES = 22_000  # iNaturalist moves an obscured record within a square of 0.2 degrees.
+NAMES = {
+    "lon": ["decimallongitude", "longitude", "lon", "long", "lng"],
+    "lat": ["decimallatitude", "latitude", "lat"],
+    "species": ["species"],
+    "name": ["scientificname"],
+    "status": ["occurrencestatus"],
+    "individuals": ["individualcount"],
+    "uncertainty": ["coordinateuncertaintyinmeters", "positionalaccuracy"],
+    "public": ["publicpositionalaccuracy"],
+    "obscured": ["coordinatesobscured"],
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Occurrences:
+    """Places where a species was seen. A place with no record may just not have been visited."""
+
+    lon: NDArray[np.float64]
+    lat: NDArray[np.float64]
+    uncertainty: NDArray[np.float64]
+    """In metres; 0 where none is stated."""
+    left_out: dict[str, int]
+    """How many rows, by the reason."""
+
+    def sharper_than(self, metres: float) -> "Occurrences":
+        return self._keep(self.uncertainty <= metres, "vaguer than a cell")
+
+    def on(self, grid: Grid) -> "Occurrences":
+        """Without the records that are off the grid, or vaguer than its cells."""
+        rows, cols = self._pixels(grid)
+        inside = (rows >= 0) & (rows < grid.shape[0]) & (cols >= 0) & (cols < grid.shape[1])
+        side = np.multiply(grid.earth_place().metres or math.inf, grid.cell).max()
+        return self._keep(inside, "off the grid").sharper_than(side)
+
+    def counts(self, grid: Grid) -> NDArray[np.integer]:
+        """(rows, cols): the records in each cell."""
+        rows, cols = (side.astype(int) for side in self.on(grid)._pixels(grid))
+        cells = rows // grid.cell[0] * grid.cols + cols // grid.cell[1]
+        return np.bincount(cells, minlength=grid.size).reshape(grid.rows, grid.cols)
+
+    def hint(self, grid: Grid) -> NDArray[np.float64]:
+        """A `hint` map: the root of the counts, since busy places are over-recorded, blurred."""
+        from scipy.ndimage import gaussian_filter
+
+        hint = gaussian_filter(np.sqrt(self.counts(grid)), 0.6)
+        if not hint.any():
+            raise InputError(f"No usable record is on the grid ({self.on(grid)}); check the area.")
+        return hint + 0.05 * hint.mean()
+
+    def regions(
+        self, count: int, seed: int, side: int = 64, degrees: float = 5
+    ) -> NDArray[np.uint16]:
+        """Training scenes, as in the paper's appendix R: counts in squares placed at random.
+
+        Returns (count, side, side), north up. Each square holds at least one record.
+        """
+        if not len(self.lon):
+            raise InputError(f"There is no usable record to make scenes from ({self}).")
+        rng, scenes = np.random.default_rng(seed), np.zeros((count, side, side), np.uint16)
+        # Squares are placed around occupied places, not records, so that cities do not take all.
+        places = np.unique(np.stack([self.lon, self.lat], 1) * side // degrees, axis=0)
+        corners = (rng.choice(places, count) - rng.integers(side, size=(count, 2))) * degrees / side
+        for scene, (west, south) in zip(scenes, corners, strict=True):
+            box = [(south, south + degrees), (west, west + degrees)]
+            near = (self.lat >= south) & (self.lat <= south + degrees)
+            scene[::-1] = np.histogram2d(self.lat[near], self.lon[near], side, box)[0].clip(
+                0, 65535
+            )
+        return scenes
+
+    def __str__(self) -> str:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in self.left_out.items())
+        return f"{len(self.lon):,} records used; left out: {reasons}"
+
+    def _pixels(self, grid: Grid) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        return grid.earth_place().from_lonlat(lon=self.lon, lat=self.lat)
+
+    def _keep(self, kept: NDArray[np.bool_], reason: str) -> "Occurrences":
+        left_out = self.left_out | {reason: self.left_out.get(reason, 0) + int((~kept).sum())}
+        return Occurrences(self.lon[kept], self.lat[kept], self.uncertainty[kept], left_out)
+
+
+def read_occurrences(path: PathLike, *, species: str | Sequence[str] = ()) -> Occurrences:
+    """Read an export as it was downloaded. `species` keeps some scientific names or genera."""
+    path, asked = Path(path), [species] if isinstance(species, str) else species
+    wanted, names = tuple(_words(name) for name in asked), set[str]()
+
+    @lru_cache(maxsize=2**16)
+    def is_wanted(*said: str) -> bool:
+        names.add(said[0] or said[1])
+        return any(_words(name).startswith(wanted) for name in said)
+
+    values = array("d")
+    left_out = Counter(
+        dict.fromkeys(["of other species"] * bool(wanted) + ["absences", "with no position"], 0)
+    )
+    with open_table(path) as text:
+        table = delimited(str(path), text, NAMES, lambda found: found >= {"lon", "lat"})
+        if table is None:
+            raise InputError(
+                f"{path} has no longitude and latitude columns; give a GBIF or iNaturalist export."
+            )
+        pick = itemgetter(*(table.columns.get(key, -1) for key in NAMES))
+        for number, row in table.rows:
+            if number > MAX_ROWS:
+                raise FileError(f"{path} has more than {MAX_ROWS:,} rows; download a smaller area.")
+            row.append("")  # What a column that the file lacks reads as.
+            lon, lat, name, longer, status, individuals, *vagueness = pick(row)
+            if wanted and not is_wanted(name, longer):
+                left_out["of other species"] += 1
+            elif status.strip().lower() == "absent" or individuals.strip() in ("0", "0.0", "0,0"):
+                left_out["absences"] += 1
+            else:
+                try:
+                    record = _record(lon, lat, *vagueness)
+                except ValueError as error:
+                    raise InputError(
+                        f"{path}, row {number}: {error!s:.60} is not a position in decimal degrees "
+                        "or a distance in metres; correct it."
+                    ) from None
+                if record:
+                    values.extend(record)
+                else:
+                    left_out["with no position"] += 1
+    if wanted and left_out["of other species"] == left_out.total() + len(values) > 0:
+        close = get_close_matches(asked[0], names, cutoff=0) if any(names) else ["no names at all"]
+        raise InputError(f"{path} has no record of {', '.join(asked)}; it has {', '.join(close)}.")
+    lon, lat, uncertainty = np.frombuffer(values).reshape(-1, 3).T
+    return Occurrences(lon, lat, uncertainty, dict(left_out))
+
+
+def _record(lon: str, lat: str, own: str, public: str, obscured: str) -> tuple[float, ...] | None:
+    x, y = _number(lon), _number(lat)
+    if x is None or y is None or x == y == 0:  # Databases often store "unknown" as zeros.
+        return None
+    if abs(x) > 180 or abs(y) > 90:
+        raise ValueError(f"longitude {lon}, latitude {lat}")
+    hidden = OBSCURED_METRES if obscured.lower() == "true" else 0
+    return x, y, max(_metres(own), _metres(public), hidden)
+
+
+@lru_cache(maxsize=2**12)
+def _metres(text: str) -> float:
+    # Nobody states an uncertainty to the millimetre, so three digits after a comma are thousands.
+    return _number(text.replace(",", "") if text[-4:-3] == "," else text) or 0
+
+
+def _number(text: str) -> float | None:
+    try:
+        value = float(text)  # Nearly always, and many times quicker.
+    except ValueError:
+        return number_in(text)
+    return value if math.isfinite(value) else None
+
+
+def _words(name: str) -> str:
+    """With a space after the last, so that a prefix is a whole number of words."""
+    return " ".join(name.casefold().split()) + " "

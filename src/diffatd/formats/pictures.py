@@ -1,0 +1,64 @@
+"""PNG, JPEG, plain TIFF and NumPy files."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from PIL import Image, ImageOps
+
+from diffatd.formats.rasters import Raster
+from diffatd.formats.scene import Scene, check_size, choose_slice
+
+PILLOW_PIXELS = 2**27  # Pillow refuses images not much larger.
+NODATA_TAG = 42113
+
+
+def open_numpy(path: Path, index: int | None) -> Scene:
+    pixels = np.load(path, mmap_mode="r")
+    if pixels.ndim == 4 or index is not None:
+        pixels = pixels[choose_slice(path, len(pixels) if pixels.ndim > 2 else 0, index)]
+    return Scene(path, pixels)
+
+
+def open_picture(path: Path) -> Scene:
+    """Upright, with palettes and CMYK as RGB. Alpha is no channel: clear pixels are no-data."""
+    with (
+        warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+        Image.open(path, formats=["PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP"]) as stored,
+    ):
+        bands = len(stored.getbands())
+        if stored.format == "PNG" and bands > 1 and ";16" in str(stored.tile[0][3]):
+            return Raster(path, "PNG")  # Pillow would drop the low byte of each colour.
+        image, clear = ImageOps.exif_transpose(stored), stored.info.get("transparency")
+    if bands == 1 and image.mode != "P":
+        pixels = np.asarray(image)
+        return Scene(path, pixels, None if clear is None else pixels != clear)
+    pixels = np.asarray(image if image.mode == "LA" else image.convert("RGBA"))
+    return Scene(path, pixels[..., :-1], pixels[..., -1] > 0)
+
+
+def open_tiff(path: Path, index: int | None) -> Scene:
+    """The channels of a microscope's stack stay together; its other axes count as slices."""
+    with tifffile.TiffFile(path) as file:
+        page, series = file.pages.first, file.series[0]
+        sizes = dict(zip(series.axes, series.shape, strict=True))
+        stacked = [axis for axis in sizes if axis not in "YXSC"]
+        if len(series.pages) == 1 and len(file.series) == 1 and not stacked and "C" not in sizes:
+            choose_slice(path, 1, index)
+            mapped = page.is_geotiff or NODATA_TAG in page.tags or path.with_suffix(".tfw").exists()
+            if mapped or page.size > PILLOW_PIXELS:
+                return Raster(path, "GTiff")
+            if page.bitspersample <= 8 and (page.photometric > 1 or page.samplesperpixel == 1):
+                return open_picture(path)
+            if page.samplesperpixel == 1 and page.dtype in (np.uint16, np.float32):
+                return open_picture(path)  # It needs no extra codecs.
+        # Pages saved one at a time each make a series of their own.
+        alike = [other for other in file.series if other.shape == series.shape]
+        each = int(np.prod([sizes[axis] for axis in stacked]))
+        which, within = divmod(choose_slice(path, len(alike) * each, index), each)
+        check_size(path, series.shape)
+        pixels = alike[which].asarray()
+    order = [*stacked, "Y", "X", *(axis for axis in "CS" if axis in sizes)]
+    pixels = pixels.transpose([series.axes.index(axis) for axis in order])
+    return Scene(path, pixels.reshape(each, sizes["Y"], sizes["X"], -1)[within])

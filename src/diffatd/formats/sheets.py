@@ -1,0 +1,149 @@
+"""Field sheets: written to be filled in, and read back."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from diffatd.errors import FileError, InputError
+from diffatd.formats.files import PathLike, decode, read_whole
+from diffatd.formats.tables import Table, delimited, number_in, table_of
+from diffatd.formats.workbooks import worksheets
+from diffatd.grid import Cell, Grid
+
+MAX_BYTES = 2**27
+MAX_ROWS = 1_048_576
+NAMES = {
+    "row": ["row"],
+    "col": ["col", "column"],
+    "lon": ["lon", "longitude", "long", "lng", "decimallongitude"],
+    "lat": ["lat", "latitude", "decimallatitude"],
+    "outcome": ["outcome", "outcomes"],
+    "cost": ["cost"],
+    "team": ["team"],
+    "note": ["note", "notes"],
+}
+WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+_AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_FORMULA = re.compile(r"'*\s*[=+\-@]|[\t\r]")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    rows: dict[str, dict[str, Any]]
+    """For `Search.tell_many`: the visited rows, by their file and number."""
+    unvisited: int
+    """Rows that name a cell and leave its outcome blank."""
+
+
+def read_sheet(path: PathLike, grid: Grid, *, outcomes: str = "share") -> Sheet:
+    """Read a CSV, TSV or xlsx file with `outcome`, and `row` and `col` or `lon` and `lat`."""
+    rows, unvisited = {}, 0
+    for table in _tables(path):
+        for number, texts in table.rows:
+            name = f"{table.name}, row {number}"
+            if number > MAX_ROWS:
+                raise FileError(f"{table.name} has more than {MAX_ROWS:,} rows; split it.")
+            fields = {key: texts[index].strip() for key, index in table.columns.items()}
+            try:
+                if told := _measurement(table, fields, grid, outcomes == "count"):
+                    rows[name] = told
+                else:
+                    unvisited += any(fields.get(key) for key in ("col", "lat"))
+            except InputError as error:
+                raise InputError(f"{name}: {error} Nothing was recorded.") from error
+    return Sheet(rows, unvisited)
+
+
+def csv_text(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(columns)
+    writer.writerows([_field(row.get(column)) for column in columns] for row in rows)
+    return text.getvalue()
+
+
+def _field(value: Any) -> Any:
+    """Text is kept from becoming a formula, and 1.234 from reading back as a thousand."""
+    if isinstance(value, str):
+        return f"'{value}" if _FORMULA.match(value) else value
+    return f"{value}0" if _AMBIGUOUS.fullmatch(str(value)) else value
+
+
+def _tables(path: PathLike) -> Iterator[Table]:
+    def enough(found: set[str]) -> bool:
+        return found >= {"outcome", "row", "col"} or found >= {"outcome", "lon", "lat"}
+
+    data = read_whole(path, MAX_BYTES)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise FileError(f"{path} is an old or encrypted Excel file; save it as .xlsx or CSV.")
+    if data.startswith(b"PK\3\4"):
+        sheets = worksheets(str(path), data).items()
+        tables = [table_of(f"{path} ({title})", rows, NAMES, enough) for title, rows in sheets]
+    else:
+        tables = [delimited(str(path), io.StringIO(decode(data, path), newline=""), NAMES, enough)]
+    if not any(tables):
+        raise InputError(
+            f"{path} has no header with the columns outcome, row and col (or outcome, lon and "
+            "lat); add those names above the values."
+        )
+    return filter(None, tables)
+
+
+def _measurement(
+    table: Table, fields: dict[str, str], grid: Grid, counts: bool
+) -> dict[str, Any] | None:
+    text = fields["outcome"]
+    percent = text.endswith("%") or re.search(
+        "%|percent", table.header[table.columns["outcome"]], re.I
+    )
+    outcome = WORDS.get(text.casefold())
+    if outcome is None:
+        outcome = _quantity(
+            table, "outcome", text.removesuffix("%").strip(), counts and not percent
+        )
+        if outcome is None:
+            return None
+        if percent:
+            if counts:
+                raise InputError(
+                    f"The outcome {text} is a percentage, but this search takes counts."
+                )
+            outcome = float(f"{outcome / 100:.14g}")
+    told = {"cell": _cell(table, fields, grid), "outcome": outcome}
+    if (cost := _quantity(table, "cost", fields.get("cost", ""))) is not None:
+        told["cost"] = cost
+    for key in ("team", "note"):
+        if text := fields.get(key, ""):
+            told[key] = text[1:] if text[0] == "'" and _FORMULA.match(text[1:]) else text
+    return told
+
+
+def _cell(table: Table, fields: dict[str, str], grid: Grid) -> Cell:
+    """Row and column come first, as spreadsheets round coordinates."""
+    row, col = (_quantity(table, key, fields.get(key, "")) for key in ("row", "col"))
+    if row is not None and col is not None:
+        if row % 1 or col % 1:
+            raise InputError(f"Row {row:g} and column {col:g} must be whole numbers.")
+        return grid.at((int(row), int(col)))
+    lon, lat = (
+        _quantity(table, key, fields.get(key, "").rstrip("°"), False) for key in ("lon", "lat")
+    )
+    if lon is None or lat is None:
+        raise InputError("It has an outcome but no place; give row and col, or lon and lat.")
+    return grid.locate(lon=lon, lat=lat)
+
+
+def _quantity(table: Table, key: str, text: str, grouped: bool = True) -> float | None:
+    # Between commas, a point is a decimal point. Elsewhere either mark may be either.
+    if grouped and _AMBIGUOUS.fullmatch(text) and not ("." in text and table.delimiter == ","):
+        whole, rest = re.split("[.,]", text)
+        raise InputError(
+            f"{key} {text} could mean {whole}{rest} or {whole}.{rest}0; write it as one of those."
+        )
+    try:
+        return number_in(text)
+    except ValueError:
+        raise InputError(f"{key} is {text!r:.60}, which is not a number; correct it.") from None

@@ -1,0 +1,68 @@
+"""Where the target is, for a simulated search."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from diffatd.errors import InputError
+from diffatd.formats import polygons
+from diffatd.formats.annotations import Mask, coco_mask, text_mask
+from diffatd.formats.files import PathLike
+from diffatd.formats.images import image_files, read_scene
+from diffatd.formats.scene import Scene, check_size
+from diffatd.grid import Grid
+
+
+def read_target(
+    path: PathLike, scene: Scene, *, classes: Sequence[str] = (), slice: int | None = None
+) -> Mask:
+    """(height, width), from a mask, a folder of masks, or DOTA, YOLO, COCO or GeoJSON outlines.
+
+    `classes` keeps some of the outlines, and `slice` picks from a mask that is a stack.
+    """
+    path, size = Path(path), scene.shape[:2]
+    classes = [classes] if isinstance(classes, str) else list(map(str, classes))
+    check_size(scene.path, size)
+    if path.suffix.lower() == ".txt":
+        return text_mask(path, size, classes)
+    if path.suffix.lower() in (".json", ".geojson"):
+        data = polygons.read_json(path)
+        if isinstance(data, dict) and "annotations" in data:
+            return coco_mask(path, data, scene.path, size, classes)
+        try:
+            shapes = polygons.shapes_of(data, classes)
+            if classes and shapes.is_empty:
+                raise InputError(f"No feature has the property value {', '.join(classes)}.")
+            shapes = polygons.in_pixels(shapes, Grid(size, size, scene.place))
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+        return polygons.burn(shapes, size, touched=False)
+    if classes:
+        raise InputError(f"{path} has no classes to choose from; give DOTA, YOLO, COCO or GeoJSON.")
+    mask = np.zeros(size, bool)
+    for file in image_files(path) if path.is_dir() else [path]:
+        mask |= _mask(file, size, slice)
+    return mask
+
+
+def _mask(path: Path, size: tuple[int, int], index: int | None) -> Mask:
+    try:
+        image = read_scene(path)
+    except InputError:  # It is a stack, as the scene is.
+        image = read_scene(path, slice=index)
+    if image.shape[:2] != size:
+        raise InputError(
+            f"The mask {path} is {image.shape[0]}x{image.shape[1]} pixels but the image is "
+            f"{size[0]}x{size[1]}; give a mask of the same size."
+        )
+    pixels, valid = image.read()
+    return marked(np.where(valid, pixels.max(2), False), path)
+
+
+def marked(values: np.ndarray, path: Path) -> Mask:
+    """Grey edges split at half of the top value. Whole numbers short of white label objects."""
+    top = values.max()
+    lossy = path.suffix.lower() in (".jpg", ".jpeg", ".webp")
+    labels = not lossy and top not in (255, 65535) and (values % 1 == 0).all()
+    return (values > 0) & (labels or values >= top / 2)

@@ -1,0 +1,71 @@
+"""Cells as waypoints for a GPS receiver, Google Earth or a GIS."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+Points = Sequence[Mapping[str, Any]]
+"""Each has `row`, `col`, `lon` and `lat`, and whatever else there is to say of it."""
+
+# What XML 1.0 cannot hold, even escaped.
+_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def gpx(points: Points) -> bytes:
+    root = Element(
+        "gpx", version="1.1", creator="diffatd", xmlns="http://www.topografix.com/GPX/1/1"
+    )
+    for point in points:
+        lon = -180 if point["lon"] == 180 else point["lon"]
+        waypoint = SubElement(root, "wpt", lat=f"{point['lat']:.7f}", lon=f"{lon:.7f}")
+        _add(waypoint, "name", _name(point))
+        _add(waypoint, "desc", _description(point))
+    return _document(root)
+
+
+def kml(points: Points) -> bytes:
+    root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
+    document = SubElement(root, "Document")
+    for point in points:
+        mark = SubElement(document, "Placemark")
+        _add(mark, "name", _name(point))
+        # Viewers show a description as HTML, so it is escaped for that as well as for XML.
+        _add(mark, "description", _description(point).replace("&", "&amp;").replace("<", "&lt;"))
+        _add(SubElement(mark, "Point"), "coordinates", f"{point['lon']:.7f},{point['lat']:.7f}")
+    return _document(root)
+
+
+def geojson(points: Points) -> bytes:
+    features = [
+        {
+            "type": "Feature",
+            "geometry": {"type": "Point", "coordinates": [point["lon"], point["lat"]]},
+            "properties": {"name": _name(point), **point},
+        }
+        for point in points
+    ]
+    return json.dumps({"type": "FeatureCollection", "features": features}, indent=1).encode()
+
+
+WRITERS = {".gpx": gpx, ".kml": kml, ".geojson": geojson}
+
+
+def _name(point: Mapping[str, Any]) -> str:
+    """Short, as receivers cut names, and with the order first, as they sort by name."""
+    return f"{point['order']:03d} r{point['row']}c{point['col']}"
+
+
+def _description(point: Mapping[str, Any]) -> str:
+    shown = (key for key in point if key not in ("order", "lon", "lat") and point[key] is not None)
+    return ", ".join(f"{key} {point[key]}" for key in shown)
+
+
+def _add(parent: Element, tag: str, text: str) -> None:
+    SubElement(parent, tag).text = _FORBIDDEN.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def _document(root: Element) -> bytes:
+    indent(root)
+    return tostring(root, "UTF-8", xml_declaration=True)

@@ -1,0 +1,130 @@
+"""A search's record, kept in step with its store, and what is derived from it."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from importlib.metadata import version
+
+import numpy as np
+
+from diffatd.campaign.costs import Costs
+from diffatd.campaign.ledger import Ledger
+from diffatd.campaign.settings import Settings
+from diffatd.errors import FileError
+from diffatd.events import Event
+from diffatd.formats.arrays import Arrays, pack, unpack
+from diffatd.priors.prior import Prior
+from diffatd.state import SearchState
+from diffatd.store.file import SearchFile
+from diffatd.store.memory import Memory
+from diffatd.store.sqlite import damaged
+
+CACHE_SECONDS = 0.25  # Beliefs are saved once they hold this much work that is not yet saved.
+
+
+class Record:
+    """The prior and the maps are read from the file only when they are first needed."""
+
+    def __init__(self, settings: Settings, store: Memory | SearchFile, device: str) -> None:
+        self.settings, self.store, self.device = settings, store, device
+        self.lock = threading.RLock()
+        self._ledger = Ledger(settings.grid, settings.budget, settings.cost_budget)
+        self._state: tuple[int, SearchState] | None = None
+        self._unsaved_seconds = 0.0
+
+    @cached_property
+    def prior(self) -> Prior | None:
+        return Prior.from_bytes(*self._part("prior")) if self.settings.dtype else None
+
+    @cached_property
+    def maps(self) -> Arrays:
+        """`hint` and `cost`, where the search has them."""
+        return unpack(*self._part("maps"), "restore it from a copy")[1]
+
+    @cached_property
+    def costs(self) -> Costs | None:
+        settings, grid = self.settings, self.settings.grid
+        if settings.travel is None:
+            return None
+        measuring = np.broadcast_to(self.maps["cost"], (grid.rows, grid.cols))
+        starts = {team: grid.at((row, col)) for team, row, col in settings.starts}
+        return Costs(grid, measuring, settings.travel, starts)
+
+    def ledger(self) -> Ledger:
+        """With whatever other processes have recorded since the last look."""
+        with self.lock:
+            for event in self.store.read(len(self._ledger.events)):
+                self._ledger.apply(event)
+            return self._ledger
+
+    def state(self) -> SearchState:
+        if self._state is None or self._state[0] != self._ledger.rewritten:
+            state = SearchState(
+                self.settings,
+                self._ledger,
+                prior=self.prior,
+                hint=self.maps.get("hint"),
+                costs=self.costs,
+                device=self.device,
+                saved=self._read_cache(),
+            )
+            self._state = self._ledger.rewritten, state
+        return self._state[1]
+
+    def add(self, decide: Callable[[Ledger], Sequence[Event]], slow: bool = False) -> list[Event]:
+        """Record the events that `decide` gives for the latest ledger, in one commit.
+
+        A `slow` decision is first made with the file unlocked, and made again under the lock only
+        if someone wrote meanwhile. By then the beliefs are built, and it is quick.
+        """
+        with self.lock:
+            started, known = time.monotonic(), len(self.ledger().events)
+            decided = decide(self._ledger)
+            self._unsaved_seconds += slow * (time.monotonic() - started)
+            if not decided:
+                return []
+            with self.store.writing():
+                if len(self.ledger().events) > known:
+                    decided = decide(self._ledger)
+                events = stamp(decided, len(self._ledger.events))
+                self.store.append(events)
+                if slow and self._unsaved_seconds > CACHE_SECONDS:
+                    self._write_cache()
+            for event in events:
+                self._ledger.apply(event)
+            return events
+
+    def _part(self, name: str) -> tuple[bytes, str]:
+        assert isinstance(self.store, SearchFile)
+        with self.lock:
+            data = self.store.part(name)
+        if data is None:
+            raise damaged(self.store.path, f"its {name} part is missing")
+        return data, f"The {name} part of {self.store.path}"
+
+    def _cache_key(self) -> list[object]:
+        return [version("diffatd"), self.device, self._ledger.rewritten]
+
+    def _write_cache(self) -> None:
+        if isinstance(self.store, SearchFile) and (arrays := self.state().save()):
+            told = len(self._ledger.measurements)
+            self.store.put("cache", pack({"key": self._cache_key(), "told": told}, arrays))
+        self._unsaved_seconds = 0
+
+    def _read_cache(self) -> Arrays:
+        if isinstance(self.store, SearchFile) and (data := self.store.part("cache")):
+            with suppress(FileError):  # The events suffice, so a damaged cache is no loss.
+                about, arrays = unpack(data, "", "")
+                if about["key"] == self._cache_key() and about["told"] <= len(
+                    self._ledger.measurements
+                ):
+                    return arrays
+        return {}
+
+
+def stamp(events: Sequence[Event], first: int) -> list[Event]:
+    now = time.time()
+    return [replace(event, number=n, time=now) for n, event in enumerate(events, first)]

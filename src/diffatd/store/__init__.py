@@ -1,0 +1,1 @@
+"""Where a search's settings and events are kept: in memory, or in one SQLite file."""

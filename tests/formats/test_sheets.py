@@ -1,0 +1,134 @@
+import csv
+import io
+import random
+
+import openpyxl
+import pytest
+
+import diffatd
+from diffatd import DiffATDError, Grid, Search, read_sheet
+from diffatd.formats.tables import number_in
+
+GRID = Grid((9, 9))
+NOTES = ["", "près de l'étang; 2 m", 'said "yes", twice', "two\nlines", "Größe €5"]
+
+
+def told(path, grid=GRID, **options):
+    rows = read_sheet(path, grid, **options).rows.values()
+    return [(*row["cell"], row["outcome"], row.get("note", "")) for row in rows]
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_any_way_of_saving_reads_the_same(seed, tmp_path):
+    pick = random.Random(seed)
+    truth = [(n, pick.randrange(9), pick.randrange(9) / 8, pick.choice(NOTES)) for n in range(5)]
+    percent, mark, workbook = pick.random() < 0.3, pick.choice(".,"), seed % 6 == 0
+
+    def outcome(value):
+        if workbook and not percent:
+            return value
+        return (f"{100 * value:g} %" if percent else f"{value:.3f}").replace(".", mark)
+
+    case = pick.choice([str.upper, str.title, " {} ".format])
+    table = [list(map(case, ["row", "col", "outcome", "note", "weather"]))]
+    table += [[row, col, outcome(value), note, "dry"] for row, col, value, note in truth]
+    table.insert(pick.randint(1, 6), [8, 8, pick.choice(["", "NA"]), "", ""])
+    order = pick.sample(range(5), 5)
+    table = [[row[n] for n in order] for row in table]
+    table.insert(pick.randint(1, 6), pick.choice([[], [""] * 5]))
+    table = [["Survey of 3 May, north; by row"], []][: pick.randint(0, 2)] + table
+
+    path = tmp_path / "sheet"
+    if workbook:
+        book = openpyxl.Workbook()
+        book.active.append(["How to fill this in"])
+        page = book.create_sheet("Monday")
+        for row in table:
+            page.append(row)
+        book.save(path)
+    else:
+        text = io.StringIO()
+        ending = pick.choice(["\n", "\r\n"])
+        csv.writer(text, delimiter=pick.choice(",;\t"), lineterminator=ending).writerows(table)
+        encoding = pick.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+        path.write_bytes(text.getvalue().encode(encoding))
+    assert told(path) == truth
+    assert read_sheet(path, GRID).unvisited == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [("1 234,5", 1234.5), ("1,234.5", 1234.5), ("1.234.567", 1234567), ("5e-2", 0.05), (",5", 0.5)],
+)
+def test_numbers(text, value):
+    assert number_in(text) == value
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("0,0,1\n1,1,lots", "row 3: outcome is 'lots'"),
+        ("0,0,1\n\n9,1,0", r"row 4: Cell \(9, 1\) is not on the grid"),
+        ("0,0,0,5", "row 2, has more columns"),
+        (",,1", "row 2: It has an outcome but no place"),
+        ("0.5,0,1", "whole numbers"),
+        ('0,0,"1,234"', "could mean 1234 or 1.2340"),
+        ("0,0,5%", "takes counts"),
+        ('0,0,"1\n1,1,1', "line 2.*quotation mark"),
+        ("0,0,1.2.3", "not a number"),
+    ],
+)
+def test_an_error_names_its_row(body, cause, tmp_path):
+    (tmp_path / "a.csv").write_text(f"row,col,outcome\n{body}\n")
+    with pytest.raises(DiffATDError, match=f"a.csv, .*{cause}|a.csv, {cause}"):
+        read_sheet(tmp_path / "a.csv", GRID, outcomes="count")
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "no header"),
+        (b"0,0,1\n", "no header"),
+        (b"row,col,outcome,Outcome\n", "two columns named outcome"),
+        (b"PK\3\4junk", "as a workbook"),
+    ],
+)
+def test_a_file_that_is_no_sheet_is_refused(data, cause, tmp_path):
+    (tmp_path / "a.csv").write_bytes(data)
+    with pytest.raises(DiffATDError, match=cause):
+        read_sheet(tmp_path / "a.csv", GRID)
+
+
+def test_percent_in_the_heading_or_the_format_is_divided_once(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["row", "col", "Outcome (%)"], [0, 0, 1], [0, 1, 0.07]):
+        book.active.append(row)
+    book.active["C3"].number_format = "0%"
+    book.save(tmp_path / "a.xlsx")
+    assert [row[2] for row in told(tmp_path / "a.xlsx")] == [0.01, 0.07]
+    book.active["C2"] = "=1+1"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(DiffATDError, match=r"row 2.*never calculated"):
+        told(tmp_path / "a.xlsx")
+
+
+def test_cells_by_longitude_and_latitude(tmp_path):
+    grid = diffatd.area_grid((-1.3, 51.7, -1.2, 51.8), "1km")
+    lon, lat = grid.lonlat((2, 5))
+    (tmp_path / "a.csv").write_text(
+        f"Latitude;Longitude;outcome\n{lat:.3f};{lon:.3f};yes".replace(".", ",")
+    )
+    assert told(tmp_path / "a.csv", grid) == [(2, 5, 1, "")]
+
+
+def test_an_export_reads_back_and_holds_no_formula(tmp_path):
+    notes = [*NOTES, "=1+1", "-2 m", "@home", "'=quoted", "'tis"]
+    search = Search(shape=(10, 9), budget=10, outcomes="count")
+    for row, note in enumerate(notes):
+        search.tell((row, 0), outcome=1.125 * row, cost=2.345, note=note, team="+A")
+    search.export(tmp_path / "a.csv")
+    fields = list(csv.reader(io.StringIO((tmp_path / "a.csv").read_text("utf-8-sig"))))
+    assert not any(field.startswith(tuple("=+-@")) for row in fields for field in row)
+    copy = Search(shape=(10, 9), budget=10, outcomes="count")
+    copy.tell_many(read_sheet(tmp_path / "a.csv", copy.grid, outcomes="count").rows)
+    assert copy.measurements == search.measurements

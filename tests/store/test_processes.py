@@ -1,0 +1,92 @@
+"""Real child processes: killed, short of disk, and racing each other."""
+
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from diffatd import Exhausted, Search
+
+WORKER = """
+import sys, numpy as np, diffatd
+search, team = diffatd.Search.open(sys.argv[1]), sys.argv[2]
+try:
+    while True:
+        cell = search.ask(team=team)
+        search.tell(cell, outcome=0.5, content=np.full((32, 32), cell.row))
+        print(cell.row, cell.col, flush=True)
+except diffatd.DiffATDError as error:
+    print(error, file=sys.stderr)
+"""
+
+
+def start(path, team="A", before=""):
+    command = [sys.executable, "-c", before + WORKER, str(path), team]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def acknowledged(output):
+    return [tuple(map(int, line.split())) for line in output.split("\n")[:-1]]
+
+
+def create(path, budget):
+    return Search(shape=(3200, 3200), cell=32, budget=budget, policy="raster", path=path)
+
+
+def test_a_kill_at_any_moment_loses_nothing_acknowledged(tmp_path, rng):
+    path, promised = tmp_path / "a.atd", []
+    create(path, 10_000)
+    for kills in range(1, 13):
+        with start(path) as child:
+            first = child.stdout.readline()
+            time.sleep(rng.uniform(0, 0.03))
+            child.kill()
+            promised += acknowledged(first + child.stdout.read())
+        told = Search.open(path).measurements
+        assert set(promised) <= {tuple(m.cell) for m in told}
+        assert len(told) <= len(promised) + kills
+        assert all((m.content == m.cell.row).all() for m in told)
+    assert len(promised) >= 12
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
+def test_a_full_disk_is_reported_and_loses_nothing(tmp_path):
+    path = tmp_path / "a.atd"
+    create(path, 200)
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))"
+    output, error = start(path, before=limit).communicate(timeout=120)
+    assert "disk" in error
+    assert "Traceback" not in error
+    search = Search.open(path)
+    assert [tuple(m.cell) for m in search.measurements] == acknowledged(output) != []
+    search.tell(search.ask(team="A"), outcome=1)
+
+
+def test_processes_never_share_a_cell_and_a_reader_breaks_none(tmp_path):
+    path = tmp_path / "a.atd"
+    search = create(path, 120)
+    children = {team: start(path, team) for team in "ABC"}
+    while any(child.poll() is None for child in children.values()):
+        assert len(Search.open(path).pending) <= 3
+    for team, child in children.items():
+        output, error = child.communicate()
+        assert "budget" in error
+        assert acknowledged(output) == [
+            tuple(m.cell) for m in search.measurements if m.team == team
+        ]
+    assert len({m.cell for m in search.measurements}) == 120
+
+
+def test_threads_may_share_one_search(tmp_path):
+    search = create(tmp_path / "a.atd", 40)
+
+    def work(team):
+        with pytest.raises(Exhausted):  # noqa: PT012
+            while True:
+                search.tell(search.ask(team=team), outcome=1)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, "ABCD"))
+    assert Search.open(tmp_path / "a.atd").found == 40

@@ -1,0 +1,68 @@
+"""The worked examples and the code in the docs, run as a user would run them."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from diffatd import Search
+
+ROOT = Path(__file__).parents[1]
+
+
+def example(name, *args):
+    return [sys.executable, str(ROOT / "examples" / f"{name}.py"), *args]
+
+
+def test_the_instrument_is_killed_halfway_and_finishes_the_same_search(tmp_path):
+    command = example("instrument", "scan.atd")
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as child:
+        for _ in range(50):
+            child.stdout.readline()
+        child.kill()
+    assert 50 <= len(Search.open(tmp_path / "scan.atd").measurements) < 100
+    subprocess.run(command, cwd=tmp_path, check=True)
+    subprocess.run(example("instrument", "steady.atd"), cwd=tmp_path, check=True)
+    killed, steady = (Search.open(tmp_path / name) for name in ("scan.atd", "steady.atd"))
+    assert killed.done
+    assert killed.measurements == steady.measurements
+
+
+def test_the_command_line_search(tmp_path):
+    subprocess.run(example("command_line"), cwd=tmp_path, check=True)
+    assert len((tmp_path / "measurements.csv").read_text().splitlines()) == 1 + 12
+
+
+def test_the_species_survey(tmp_path):
+    subprocess.run(example("species_survey"), cwd=tmp_path, check=True)
+    search = Search.open(tmp_path / "bees.atd")
+    assert (len(search.measurements), len(search.pending)) == (7, 8)
+    assert search.found > 7
+    assert search.measurements[0].note == "schwül"
+    assert (tmp_path / "tuesday.gpx").read_text().count("<wpt") == 8
+
+
+def test_the_two_teams(tmp_path):
+    subprocess.run(example("two_teams"), cwd=tmp_path, check=True)
+    search = Search.open(tmp_path / "site.atd")
+    assert search.done
+    assert search.excluded[0, 8]
+    assert search.excluded[11, 19]
+    assert not any(search.excluded[tuple(m.cell)] for m in search.measurements)
+    assert [m.team for m in search.measurements].count("west") == 12
+    assert search.measurements[0].content.shape == (10, 10, 1)
+
+
+PAGES = [
+    p for p in (ROOT / "README.md", *ROOT.glob("docs/*.md")) if "```python" in p.read_text("utf-8")
+]
+
+
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
+def test_the_code_in_the_docs_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)), names)
+    assert names["search"].events
