@@ -29,7 +29,7 @@ class Particles:
         self.state, self.steps, self.eta = state, steps, eta
         height, width, channels = state.grid.shape
         # The pull has unit norm, so a cell of more values needs more to be held as firmly.
-        self.zeta = zeta * (state.grid.cell[0] * state.grid.cell[1] * channels) ** 0.5
+        self.zetas = zeta, zeta * (state.grid.cell[0] * state.grid.cell[1] * channels) ** 0.5
         device = find_device(state.device)
         self.scaling = state.prior.scaling
         self.denoiser = denoiser_of(state.prior, (height, width), device)
@@ -96,9 +96,16 @@ class Particles:
         # The gradient of the mismatch's norm is the unit mismatch. The paper squares the norm,
         # which makes the pull grow with each measurement until the particles diverge.
         mismatch = (pixels.detach() - self.seen).mul_(self.known)
-        mismatch /= torch.linalg.vector_norm(mismatch, dim=(1, 2, 3), keepdim=True).clamp(min=1e-8)
-        (pull,) = torch.autograd.grad(pixels, self.noisy, mismatch)
+        size = _norm(mismatch)
+        (pull,) = torch.autograd.grad(pixels, self.noisy, mismatch.div_(size))
+        # The step that would just cancel the mismatch. A longer one overshoots, and the particles
+        # then disagree most around the very cells that were measured.
+        zeta = (size / _norm(pull).square()).clamp(*self.zetas)
         t, s = self._time(self.step), self._time(self.step + 1)
         rng = generator(self.state.seed, 2, self.lap, self.step)
         earlier = step_back(self.noisy.detach(), clean.detach(), t, s, self.eta, rng)
-        self.noisy, self.step = earlier.sub_(pull, alpha=self.zeta), self.step + 1
+        self.noisy, self.step = earlier.sub_(pull.mul_(zeta)), self.step + 1
+
+
+def _norm(scenes: Tensor) -> Tensor:
+    return torch.linalg.vector_norm(scenes, dim=(1, 2, 3), keepdim=True).clamp(min=1e-8)

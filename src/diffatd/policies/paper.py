@@ -24,7 +24,7 @@ class DiffATD:
         alpha: Above 1 explores for longer, below 1 exploits sooner.
         particles: The number of particles.
         steps: Reverse diffusion steps in the whole search; at least one a measurement is taken.
-        zeta: The strength of the guidance, for each value in a cell.
+        zeta: The strength of the guidance. Cells of many values get more, as far as they need it.
         sigma: The width of each particle's Gaussian, with pixels in [-1, 1].
         sampler: `"ddpm"` or `"ddim"`.
         exploration: `"variance"` (eq. 6) or `"entropy"` (theorem 1).
