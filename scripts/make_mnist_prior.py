@@ -4,6 +4,7 @@ OMP_NUM_THREADS=1 python scripts/make_mnist_prior.py mnist.npz src/diffatd/data/
 """
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,4 +12,7 @@ import diffatd
 from diffatd.bench.samples import enlarge
 
 source, out = sys.argv[1:]
-diffatd.fit_prior(enlarge(np.load(source)["train_images"]), kind="unet", steps=6000).save(out)
+digits = enlarge(np.load(source)["train_images"])
+unet = diffatd.fit_prior(digits, kind="unet", steps=6000)
+auto = diffatd.fit_prior(digits, kind="auto", minutes=5)
+replace(unet, parts=unet.parts | auto.parts).save(out)

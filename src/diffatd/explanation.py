@@ -19,7 +19,7 @@ class Explanation:
     scores: Scores
     """What the search's policy would choose by now."""
     weights: dict[str, float]
-    """How much each model counts now. The models sum to about 1, and a sound hint is about 1."""
+    """How much each model counts now. About 1 is full trust, and 0 is none."""
     unfound: float
     """The expected sum of the outcomes of all the cells that may yet be measured."""
     unfound_interval: tuple[float, float]

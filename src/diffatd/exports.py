@@ -54,18 +54,18 @@ def table_text(grid: Grid, what: str, rows: Sequence[Row]) -> str:
 def export(
     path: PathLike, ledger: Ledger, what: str, team: str | None, explain: Callable[[], Explanation]
 ) -> None:
-    suffix = check_export(path, ledger.grid, (*ROW_SUFFIXES, *MAP_SUFFIXES))
-    if suffix in MAP_SUFFIXES:
+    if check_export(path, ledger.grid, (*ROW_SUFFIXES, *MAP_SUFFIXES)) in MAP_SUFFIXES:
         write_maps(path, ledger, explain())
     else:
-        if what == "pending":
-            check_sheet_is_new(path)
         write_rows(path, ledger.grid, what, rows_of(ledger, what, team))
 
 
-def check_sheet_is_new(path: PathLike) -> None:
-    if Path(path).suffix.lower() == ".csv" and Path(path).exists():
-        raise InputError(f"{path} already exists, and may hold field notes; use another name.")
+def check_unused(path: PathLike) -> None:
+    """A sheet may hold a day's notes by now, and a GeoTIFF may be the scene itself."""
+    if Path(path).suffix.lower() in (".csv", *MAP_SUFFIXES) and Path(path).exists():
+        raise InputError(
+            f"{path} already exists; use another name, or overwrite it on purpose (--overwrite)."
+        )
 
 
 def status(settings: Settings, ledger: Ledger, done: bool) -> Row:
@@ -89,6 +89,8 @@ def status(settings: Settings, ledger: Ledger, done: bool) -> Row:
 def rows_of(ledger: Ledger, what: str, team: str | None = None) -> list[Row]:
     """The rows of one of `TABLES`, for one team or for all."""
     grid = ledger.grid
+    if team is not None and team not in (teams := ledger.teams()):
+        raise InputError(f"No cell has gone to team {team!r}; the teams are {sorted(teams)}.")
     if one_of("table", what, TABLES) == "history":
         rows = [event_row(grid, event) for event in ledger.events]
     elif what == "pending":

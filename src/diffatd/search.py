@@ -1,7 +1,7 @@
 """Ask and tell."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,8 @@ from diffatd.priors.prior import Prior
 from diffatd.record import Record, stamp
 from diffatd.store.file import SearchFile
 from diffatd.store.memory import Memory
+
+TOLD = {field.name for field in fields(Measurement)}
 
 
 class Search:
@@ -77,6 +79,7 @@ class Search:
             if not isinstance(prior, Prior):
                 raise InputError(f"prior must come from fit_prior or load_prior, not {prior!r}.")
             prior.check_scene(grid.shape)
+        closed = None if exclude is None else area_mask(exclude, grid)
         costed = any(given is not None for given in (cost, travel, cost_budget, start))
         settings = Settings(
             grid=grid,
@@ -89,12 +92,13 @@ class Search:
             travel=amount("travel", travel or 0) if costed else None,
             cost_budget=None if cost_budget is None else amount("cost_budget", cost_budget),
             starts=start_points(start, grid),
+            opening=int(closed is not None and closed.any()),
         )
         record = Record(settings, Memory(), device)
         record.prior, record.maps = prior, search_maps(grid, hint, 1 if cost is None else cost)
         self._begin(record, policy)
-        if exclude is not None:
-            self.exclude(exclude)
+        if closed is not None:
+            self.exclude(closed)
         if path is not None:
             parts = {"maps": pack({}, record.maps)} | ({"prior": prior.to_bytes()} if prior else {})
             record.store = SearchFile.create(path, settings, parts, self.events)
@@ -244,8 +248,10 @@ class Search:
                 given = dict(row)
                 repeat = given.pop("repeat", False)
                 try:
+                    if not {"cell", "outcome"} <= given.keys() <= TOLD:
+                        raise InputError(f"Give cell and outcome, and only keys in {sorted(TOLD)}.")
                     told = self._record.settings.measurement(**given)
-                    events = actions.tell(trial, self._record.costs, told, repeat)
+                    events = actions.tell(trial, self._record.costs, told, repeat, sheet=True)
                 except DiffATDError as error:
                     raise type(error)(f"{name}: {error} Nothing was recorded.") from error
                 for event in stamp(events, len(trial.events)):
@@ -268,9 +274,10 @@ class Search:
         told = settings.measurement(cell, outcome, content, cost, None, note)
         self._record.add(lambda ledger: actions.amend(ledger, told))
 
-    def release(self, cell: CellLike) -> None:
-        """Give back a pending cell whose measurement failed. It may be suggested again."""
-        self._record.add(lambda ledger: actions.release(ledger, self.grid.at(cell)))
+    def release(self, *cells: CellLike) -> None:
+        """Give back pending cells whose measurement failed. They may be suggested again."""
+        chosen = dict.fromkeys(map(self.grid.at, cells))
+        self._record.add(lambda ledger: [actions.release(ledger, cell) for cell in chosen])
 
     def exclude(self, area: Area) -> None:
         """Suggest nothing in an area. Its pending cells are given back, and its measurements stay.
@@ -297,7 +304,9 @@ class Search:
         Returns the event that is undone, which stays in the history.
         """
         which = None if cell is None else self.grid.at(cell)
-        (undone,) = self._record.add(lambda ledger: actions.undo(ledger, which))
+        (undone,) = self._record.add(
+            lambda ledger: actions.undo(ledger, which, self._record.settings.opening)
+        )
         assert undone.undoes is not None
         return self.events[undone.undoes]
 
@@ -318,9 +327,19 @@ class Search:
             return exports.rows_of(self._record.ledger(), what, team)
 
     def export(
-        self, path: PathLike, *, what: str = "measurements", team: str | None = None
+        self,
+        path: PathLike,
+        *,
+        what: str = "measurements",
+        team: str | None = None,
+        overwrite: bool = False,
     ) -> None:
-        """Write a `table` as .csv, .gpx, .kml or .geojson, or the maps as .tif."""
+        """Write a `table` as .csv, .gpx, .kml or .geojson, or the maps as .tif.
+
+        An existing .csv or .tif is kept, unless `overwrite` is set.
+        """
+        if not overwrite:
+            exports.check_unused(path)
         with self._record.lock:
             exports.export(path, self._record.ledger(), what, team, self.explain)
 

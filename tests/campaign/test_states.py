@@ -170,3 +170,9 @@ def test_every_form_of_area_excludes_the_cells_it_touches(area):
     search = Search(shape=(4, 6), cell=2, budget=6, exclude=area, policy="raster")
     assert search.excluded.tolist() == [[False, True, True], [False, False, False]]
     assert len(search.ask_batch(6)) == 4
+
+
+def test_what_a_search_was_made_with_is_not_undone():
+    search = Search(shape=(2, 2), budget=1, exclude=(0, 0))
+    with pytest.raises(InputError, match="Nothing to undo"):
+        search.undo()

@@ -154,3 +154,24 @@ def test_hidden_and_other_files_are_passed_over(tmp_path):
     for name in ("._a.png", "a.PNG", "notes.txt"):
         (tmp_path / name).touch()
     assert image_files(tmp_path) == [tmp_path / "a.PNG"]
+
+
+@pytest.mark.parametrize("extra", ["mask", "overviews"])
+def test_a_geotiff_keeps_its_place_beside_a_mask_or_overviews(extra, tmp_path):
+    where = {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 5e5, 0, -10, 5e6)}
+    with_gdal(tmp_path / "a.tif", np.ones((64, 64, 1), np.uint8), **where)
+    with rasterio.open(tmp_path / "a.tif", "r+") as file:
+        file.write_mask(np.tri(64, dtype=bool)) if extra == "mask" else file.build_overviews([16])
+    scene = read_scene(tmp_path / "a.tif")
+    assert scene.place.metres == pytest.approx((10, 10), rel=1e-3)
+    assert scene.read()[1][0, -1] == (extra != "mask")
+
+
+def test_a_fourth_band_is_alpha_only_if_it_looks_like_it(tmp_path, rng):
+    pixels = rng.integers(0, 256, (9, 9, 4), np.uint8)
+    where = {"transform": rasterio.Affine(10, 0, 5e5, 0, -10, 5e6)}
+    with_gdal(tmp_path / "infrared.tif", pixels, **where)
+    assert np.array_equal(read_image(tmp_path / "infrared.tif"), pixels)
+    pixels[..., 3] = 255 * np.tri(9)
+    with_gdal(tmp_path / "alpha.tif", pixels, **where)
+    assert np.array_equal(read_scene(tmp_path / "alpha.tif").read()[1], np.tri(9))

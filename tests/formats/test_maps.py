@@ -76,6 +76,11 @@ def test_a_polygon_closes_the_cells_under_it(grid):
         Search(grid=grid, budget=1, exclude=shapely.transform(area, lambda xy: xy[:, ::-1]))
 
 
+def test_polygons_in_undeclared_metres_are_refused(grid):
+    with pytest.raises(InputError, match="longitude and latitude"):
+        Search(grid=grid, budget=1, exclude=shapely.box(5e5, 5.1e6, 6e5, 5.2e6))
+
+
 def test_maps_round_trip_through_geotiff_and_the_search_file(grid, tmp_path):
     Search(grid=grid, budget=3, path=tmp_path / "a.atd").tell((4, 1), outcome=0.75)
     search = Search.open(tmp_path / "a.atd")

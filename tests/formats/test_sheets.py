@@ -69,6 +69,8 @@ def test_numbers(text, value):
     [
         ("0,0,1\n1,1,lots", "row 3: outcome is 'lots'"),
         ("0,0,1\n\n9,1,0", r"row 4: Cell \(9, 1\) is not on the grid"),
+        ("0,0,none", "not a number"),
+        ("0,0,1\n0,0,2", "row 3: It is in cell .* row 2"),
         ("0,0,0,5", "row 2, has more columns"),
         (",,1", "row 2: It has an outcome but no place"),
         ("0.5,0,1", "whole numbers"),
@@ -132,3 +134,28 @@ def test_an_export_reads_back_and_holds_no_formula(tmp_path):
     copy = Search(shape=(10, 9), budget=10, outcomes="count")
     copy.tell_many(read_sheet(tmp_path / "a.csv", copy.grid, outcomes="count").rows)
     assert copy.measurements == search.measurements
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("row,col,outcome,cost,note\n9,7,0,5,,\n", "more columns"),
+        ('row\tcol\toutcome\tnote\n1\t1\t0\t"\n2\t2\t1\t"\n', "looks like the next row"),
+        ("row,col,lon,lat,outcome\n1,1,-1.215,51.705,1\n", "far from cell"),
+    ],
+)
+def test_slips_that_would_read_as_other_values_are_refused(text, cause, tmp_path):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(DiffATDError, match=cause):
+        read_sheet(tmp_path / "a.csv", diffatd.area_grid((-1.3, 51.7, -1.2, 51.8), "500m"))
+
+
+def test_a_sheet_may_be_told_again_after_an_amendment_and_is_never_overwritten(tmp_path):
+    path, search = tmp_path / "a.csv", Search(grid=GRID, budget=3)
+    path.write_text("row,col,outcome,note\n1,1,0.9,€x\n", "utf-8")
+    search.tell_many(read_sheet(path, GRID).rows)
+    search.amend((1, 1), outcome=0.1)
+    assert search.tell_many(read_sheet(path, GRID).rows) == 0
+    assert (search.found, search.measurements[0].note) == (0.1, "€x")
+    with pytest.raises(DiffATDError, match="already exists"):
+        search.export(path)

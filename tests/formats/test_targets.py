@@ -91,3 +91,18 @@ def test_bad_annotations_are_refused_by_name(scene, tmp_path, name, text, cause)
     (tmp_path / name).write_text(text)
     with pytest.raises(DiffATDError, match=f"{name}.*{cause}"):
         read_target(tmp_path / name, scene, classes=["ship"])
+
+
+@pytest.mark.parametrize(
+    "colours",
+    [
+        [(1, 1, 1, 255), (255, 255, 255, 255)],
+        [(0, 0, 63, 255), (0, 0, 255, 255)],
+        [(0, 0, 0, 255)] * 2,
+    ],
+)
+def test_every_painted_object_is_target(colours, scene, tmp_path):
+    pixels = np.zeros((10, 20, 4), np.uint8)
+    pixels[2:8, 1:7], pixels[2:8, 10:16] = colours
+    Image.fromarray(pixels).save(tmp_path / "m.png")
+    assert read_target(tmp_path / "m.png", scene).sum() == 72

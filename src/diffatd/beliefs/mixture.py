@@ -3,7 +3,6 @@
 from typing import Protocol
 
 import numpy as np
-from scipy.linalg import block_diag
 from scipy.special import expit, logit
 
 from diffatd.beliefs.distant import RADIUS, Distant
@@ -12,16 +11,11 @@ from diffatd.beliefs.hint import hint_terms
 from diffatd.beliefs.kriging import Array
 from diffatd.beliefs.learned import Learned, Tile
 from diffatd.beliefs.nearby import Region, around
-from diffatd.beliefs.stacking import Stacking
+from diffatd.beliefs.trust import first_trust
 from diffatd.events import Measurement
 from diffatd.formats.arrays import Arrays
 from diffatd.priors.predictor import DISCOVERY_CAP, general_weights
 from diffatd.state import Belief, SearchState
-
-TRUST = {"general": 1.0, "adapted": 1.2, "gaussian": 0.15, "particles": 0.5}
-"""Each model's share of the weight before any outcome is known."""
-DOUBT, TOTAL_DOUBT, LEVEL_DOUBT = 0.25, 0.15, 0.3
-HINT_TRUST, HINT_DOUBT = 0.5, 0.35
 
 
 class Model(Belief, Protocol):
@@ -52,10 +46,9 @@ class Mixture:
         self.names = [*predictors, *self.others]
         self.distant = None if self.learned.whole else Distant(grid)
         shape = grid.rows, grid.cols
-        self.hint = (
-            np.zeros((0, *shape), np.float32) if state.hint is None else hint_terms(state.hint)
-        )
-        self.stacking = _stacking(self.names, len(self.hint))
+        self.hint = hint_terms(state.hint, shape)
+        knows_layout = self.small and state.prior and state.prior.shape == grid.shape
+        self.stacking = first_trust(self.names, parts if knows_layout else (), len(self.hint) > 0)
         self.told = 0
         self.said: list[Array] = []
         """What the models said before each measurement that tested them."""
@@ -139,6 +132,7 @@ class Mixture:
         logits = _weighted(trust / trust.sum(), self.learned.logits[:, :, *region])
         mean, square, discovery = expit(logits.clip(-20, 20))
         size, leads = square / mean, DISCOVERY_CAP * discovery / mean
+        leads *= min(float(trust.sum()) / 0.8, 1)  # As far as the predictors are believed.
         if self.distant:
             near, (far_logit, far_discovery) = self.distant.near[region], self._far
             size = 0.8 + near * (size - 0.8)
@@ -152,15 +146,3 @@ def _weighted(weights: Array, maps: Array) -> Array:
     for weight, term in zip(weights[1:], maps[1:], strict=True):
         total += weight * term
     return total
-
-
-def _stacking(names: list[str], hints: int) -> Stacking:
-    trust, count = np.array([TRUST[name] for name in names]), len(names)
-    # Weight moves more freely between the models than into or out of them all.
-    models = DOUBT**2 * (np.eye(count) - 1 / count) + (TOTAL_DOUBT / count) ** 2
-    level = LEVEL_DOUBT + 0.35 * hints  # A hint that leads the search shifts every outcome.
-    return Stacking(
-        mean=np.concatenate([trust / trust.sum(), [HINT_TRUST] * hints, [0]]),
-        covariance=block_diag(models, HINT_DOUBT**2 * np.eye(hints), level**2),
-        floor=np.array([0] * (count + hints) + [-20]),
-    )

@@ -1,6 +1,7 @@
 """What users may do to a search. Each action refuses, or gives the events that record it."""
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +14,14 @@ from diffatd.events import Event, Measurement
 from diffatd.grid import Cell
 
 
-def tell(ledger: Ledger, costs: Costs | None, told: Measurement, repeat: bool) -> list[Event]:
+def tell(
+    ledger: Ledger, costs: Costs | None, told: Measurement, repeat: bool, sheet: bool = False
+) -> list[Event]:
     cell, visits = told.cell, ledger.visits.get(told.cell, ())
     if visits and not repeat:
-        if any(_says_nothing_new(told, visit) for visit in visits):
+        # A sheet that is told again may still hold a value that has since been amended.
+        amended = (old for _, old in ledger.undoable.values() if old and old.cell == cell)
+        if any(_says_nothing_new(told, old) for old in chain(visits, amended if sheet else ())):
             return []
         same = told.outcome == visits[-1].outcome
         raise InputError(
@@ -30,6 +35,8 @@ def tell(ledger: Ledger, costs: Costs | None, told: Measurement, repeat: bool) -
     if not asked and not ledger.left:
         raise Exhausted(no_budget(ledger))
     team = asked.team if asked and told.team is None else told.team
+    if costs and team is not None:
+        costs.check_team(team)
     cost = told.cost
     if cost is None and costs:
         cost = asked.cost if asked else costs.of(cell, costs.position(ledger, team, planned=False))
@@ -46,11 +53,11 @@ def amend(ledger: Ledger, told: Measurement) -> list[Event]:
     return [Event("amended", told.cell, replace(old, **given))]
 
 
-def release(ledger: Ledger, cell: Cell) -> list[Event]:
+def release(ledger: Ledger, cell: Cell) -> Event:
     if cell not in ledger.pending:
         remedy = "; undo its measurement first" if cell in ledger.visits else ""
         raise InputError(f"Cell {cell} is not pending, so it cannot be released{remedy}.")
-    return [Event("released", cell)]
+    return Event("released", cell)
 
 
 def close(ledger: Ledger, area: NDArray[np.bool_], closed: bool) -> list[Event]:
@@ -69,14 +76,23 @@ def extend(ledger: Ledger, budget: int, cost: float) -> list[Event]:
     return [Event("extended", budget=budget or None, cost=cost or None)]
 
 
-def undo(ledger: Ledger, cell: Cell | None) -> list[Event]:
-    candidates = (ledger.events[number] for number in reversed(ledger.undoable))
+def undo(ledger: Ledger, cell: Cell | None, first: int) -> list[Event]:
+    candidates = (ledger.events[n] for n in reversed(ledger.undoable) if n >= first)
     last = next((e for e in candidates if cell is None or (e.cell == cell and e.measurement)), None)
     if last is None:
-        raise InputError(f"Cell {cell} has no measurement to undo." if cell else "Nothing to undo.")
+        raise InputError(
+            f"Cell {cell} has no measurement to undo."
+            if cell
+            else "Nothing to undo; to take back an ask, release its cells."
+        )
     # Cells handed out since then may have taken what the undo needs back.
     reserved = 1 if last.kind == "released" else last.budget or 0
-    if reserved > ledger.left or (last.kind == "released" and last.cell in ledger.pending):
+    overdrawn = last.kind == "extended" and last.cost and last.cost > ledger.cost_left + 1e-9
+    if (
+        overdrawn
+        or reserved > ledger.left
+        or (last.kind == "released" and last.cell in ledger.pending)
+    ):
         raise InputError(
             f"The last change ({last.kind}) cannot be undone, as cells were handed out after it."
         )

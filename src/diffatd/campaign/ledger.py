@@ -55,6 +55,10 @@ class Ledger:
             told[measurement.cell].append(measurement.outcome)
         return {cell: math.fsum(values) / len(values) for cell, values in told.items()}
 
+    def teams(self) -> set[str]:
+        """Every team that has asked or told."""
+        return {team for event in self.events if (team := (event.measurement or event).team)}
+
     def copy(self) -> "Ledger":
         """To try events on, before any of them is recorded."""
         trial = copy.copy(self)

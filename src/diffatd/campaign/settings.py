@@ -35,6 +35,8 @@ class Settings:
     cost_budget: float | None
     starts: list[tuple[str | None, int, int]]
     """Team, row and column."""
+    opening: int = 0
+    """How many events belong to making the search. They cannot be undone."""
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -74,7 +76,7 @@ class Settings:
         if not isinstance(value, Real) or not 0 <= float(value) <= most:
             expected = (
                 "a share between 0 and 1; give the fraction of the cell that is target, or make "
-                "the search with outcomes='count'"
+                "the search with `outcomes` set to count"
                 if self.outcomes == "share"
                 else f"a count between 0 and {MAX_COUNT:g}; give how much target the cell holds"
             )

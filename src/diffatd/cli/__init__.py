@@ -1,5 +1,6 @@
 """The `diffatd` command. Each subcommand imports what it needs when it runs, to start quickly."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -24,6 +25,8 @@ for command in (
 
 
 def main(args: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack a letter of a team's name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(args, prog_name="diffatd")
     except DiffATDError as error:

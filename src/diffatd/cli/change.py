@@ -35,11 +35,10 @@ def release(
     if every == any(given is not None for given in (row, col, lon, lat)) or (team and not every):
         raise InputError("Name one cell, or give --all and perhaps --team.")
     if every:
-        cells = [ask.cell for ask in search.requests if ask.cell and team in (None, ask.team)]
+        cells = [search.grid.at((r["row"], r["col"])) for r in search.table("pending", team=team)]
     else:
         cells = [inputs.place(search.grid, row, col, lon, lat)]
-    for cell in cells:
-        search.release(cell)
+    search.release(*cells)
     report(as_json, search, f"Released {len(cells)} cell(s).")
 
 

@@ -56,20 +56,23 @@ def survey_area(text: str) -> Any:
     from diffatd.formats.polygons import SUFFIXES, read_shapes
 
     from_file = text.lower().endswith(SUFFIXES)
+    if not from_file and Path(text).is_file():
+        raise InputError(f"Cannot read polygons from {text}; give one of {', '.join(SUFFIXES)}.")
     return outline(read_shapes(text) if from_file else numbers(text, "WEST,SOUTH,EAST,NORTH"))
 
 
 def area_mask(path: Path, grid: "Grid") -> Any:
     """The cells under a file's polygons, or under the marked pixels of a mask."""
-    import numpy as np
 
     from diffatd.campaign import maps
     from diffatd.formats.polygons import SUFFIXES, read_shapes
     from diffatd.formats.targets import marked
 
     if path.suffix.lower() not in SUFFIXES:
-        values = np.nan_to_num(diffatd.read_map(path, grid, how="max"))
-        return maps.area_mask(marked(values, path), grid)
+        mask = marked(diffatd.read_map(path, grid, how="max"), path)
+        if not mask.any():
+            raise InputError(f"{path} marks nothing on the grid; paint the area white, or as 1.")
+        return maps.area_mask(mask, grid)
     try:
         return maps.area_mask(read_shapes(path), grid)
     except InputError as error:

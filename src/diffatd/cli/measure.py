@@ -19,6 +19,7 @@ def ask(
     out: Annotated[
         list[Path] | None, Option(help="Also write them as .csv, .gpx, .kml or .geojson.")
     ] = None,
+    overwrite: o.Overwrite = False,
     device: o.Device = "cpu",
     as_json: o.Json = False,
 ) -> None:
@@ -34,7 +35,9 @@ def ask(
     search = diffatd.Search.open(file, device=device)
     for path in out or []:
         exports.check_export(path, search.grid)
-        exports.check_sheet_is_new(path)
+        if not overwrite:
+            exports.check_unused(path)
+    earlier = sum(ask.team == team for ask in search.requests)
     cells = search.ask_batch(n, team=team)
     rows = exports.numbered(
         [exports.cell_row(search.grid, cell) | {"team": team} for cell in cells]
@@ -45,6 +48,8 @@ def ask(
     ]
     if len(cells) < n:
         lines.append(f"Only {len(cells)} of {n}: the budget or the free cells ran out.")
+    if earlier:
+        lines.append(f"{earlier} earlier cell(s) are still pending; `diffatd status` lists them.")
     o.say(as_json, rows, "\n".join(lines))
     for path in out or []:
         exports.write_rows(path, search.grid, "pending", rows)
@@ -111,4 +116,6 @@ def tell(
         f"Recorded {recorded} measurement(s); {len(rows) - recorded} already known, "
         f"{read.unvisited} left blank."
     )
-    report(as_json, search, text, recorded=recorded, blank=read.unvisited)
+    if read.skipped:
+        text += f" Worksheets passed over for want of the columns: {', '.join(read.skipped)}."
+    report(as_json, search, text, recorded=recorded, blank=read.unvisited, skipped=read.skipped)

@@ -79,7 +79,7 @@ def new(
         except ValueError:
             prices = diffatd.read_map(cost, grid)
             closed = closed | area_mask(np.isnan(prices), grid)  # No price means no access.
-            prices = np.nan_to_num(prices)
+            prices = np.nan_to_num(prices, nan=np.nan_to_num(prices).max())
     search = diffatd.Search(
         grid=grid,
         budget=budget,
@@ -96,6 +96,10 @@ def new(
         path=file,
     )
     data, text = summary(search)
+    if grid.on_earth:  # So that an area given with latitude first is noticed.
+        lon, lat = grid.lonlat((grid.rows // 2, grid.cols // 2))
+        north, east = "S" if lat < 0 else "N", "W" if lon < 0 else "E"
+        text = f"Centre: {abs(lat):.3f} {north}, {abs(lon):.3f} {east}\n{text}"
     o.say(as_json, data, f"Made {file}.\n{text}")
 
 
@@ -114,6 +118,8 @@ def _grid(
         grid = diffatd.scene_grid(scene, cell)
         return grid, scene.empty_cells(grid)
     if area is not None:
+        if not isinstance(cell, str):
+            raise InputError("With --area, give --cell as a length, such as 500m.")
         outline = inputs.survey_area(area)
         grid = diffatd.area_grid(outline, cell)
         return grid, ~cells_under(outline, grid)

@@ -28,6 +28,7 @@ def occurrences(
         Option(help="Make this many 64x64 training scenes of 5 degrees.", min=1, max=10**5),
     ] = None,
     seed: o.Seed = 0,
+    overwrite: o.Overwrite = False,
     as_json: o.Json = False,
 ) -> None:
     """Count species records on a grid, or cut them into scenes to train a prior on.
@@ -42,6 +43,7 @@ def occurrences(
     """
     import numpy as np
 
+    from diffatd.exports import check_unused
     from diffatd.formats.files import check_writable, write_whole
     from diffatd.formats.rasters import write_geotiff
 
@@ -49,6 +51,8 @@ def occurrences(
     if not for_grid and (area or cell or not scenes or out.suffix.lower() != ".npy"):
         raise InputError("Give --area, --cell and a .tif as --out; or --scenes and a .npy.")
     check_writable(out)
+    if not overwrite:
+        check_unused(out)
     grid = diffatd.area_grid(inputs.survey_area(area), cell) if area and cell else None
     records = diffatd.read_occurrences(download, species=species or [])
     if grid:

@@ -8,6 +8,7 @@ from typer import Argument, Option, echo
 
 File = Annotated[Path, Argument(help="The search file.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing .csv or .tif.")]
 
 Budget = Annotated[int, Option(help="Number of measurements.")]
 CellSize = Annotated[

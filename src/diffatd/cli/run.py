@@ -71,7 +71,7 @@ def play(
     check_writable(table)
     steps = counted(simulate(search, scene, target), search.budget, name)
     trace = Trace(name, search, steps, scene, target)
-    search.export(table)
+    search.export(table, overwrite=True)
     result = judge(search, target)
     if result.attainable:
         echo(

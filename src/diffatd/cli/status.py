@@ -44,6 +44,7 @@ def export(
     ] = None,
     what: Annotated[str, Option(help="measurements, pending or history.")] = "measurements",
     team: o.Team = None,
+    overwrite: o.Overwrite = False,
     as_json: o.Json = False,
 ) -> None:
     """Write a search's measurements, pending cells, history or maps. Without --out, print them.
@@ -58,7 +59,7 @@ def export(
 
     search = diffatd.Search.open(file)
     if out:
-        search.export(out, what=what, team=team)
+        search.export(out, what=what, team=team, overwrite=overwrite)
         o.say(as_json, {"out": str(out)}, f"Wrote {out}.")
     elif as_json:
         o.say(as_json, search.table(what, team=team), "")

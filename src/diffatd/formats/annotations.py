@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,10 @@ def text_mask(path: Path, size: tuple[int, int], classes: Sequence[str]) -> Mask
                 raise FileError(
                     f"{path}, line {number}, is not a DOTA or YOLO annotation: {line[:60]!r}."
                 ) from None
+            if (corners.min(0) > size[::-1]).any():
+                raise InputError(
+                    f"{path}, line {number}, lies off the image; use the original one."
+                )
             found.add(name)
             if not classes or name in classes:
                 fill(mask, corners)
@@ -136,7 +141,9 @@ def _box(left: float, top: float, right: float, bottom: float) -> NDArray[np.flo
 
 
 def _check_classes(path: Path, classes: Sequence[str], found: set[str]) -> None:
-    if classes and found and not found & set(classes):
-        raise InputError(
-            f"{path} has no class {', '.join(classes)}; it has {', '.join(sorted(found)[:40])}."
-        )
+    # One image need not hold every class, so a name is refused only if it looks like a slip.
+    missing = [name for name in classes if name not in found]
+    slips = [name for name in missing if get_close_matches(name, found, cutoff=0.85)]
+    if found and (slips or 0 < len(missing) == len(classes)):
+        known = ", ".join(sorted(found)[:40])
+        raise InputError(f"{path} has no class {', '.join(slips or missing)}; it has {known}.")

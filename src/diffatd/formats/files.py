@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from diffatd.errors import FileError
@@ -51,6 +51,9 @@ def decode(data: bytes, path: PathLike) -> str:
 
 
 def encoding_of(data: bytes, path: PathLike) -> str:
+    with suppress(UnicodeDecodeError):  # Valid UTF-8 is never chance, so it needs no guess.
+        if data.decode().count("\0", 0, 20) < 2:
+            return "utf_8"
     from charset_normalizer import from_bytes
 
     match = from_bytes(data, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False).best()

@@ -57,9 +57,12 @@ def read_map(path: PathLike, grid: Grid, *, how: str = "average") -> NDArray[np.
     A GeoTIFF is laid onto a grid that is on the Earth, by each cell's `average` or `max`. Any other
     image must have a value for each cell or each pixel.
     """
-    scene = read_scene(path)
-    corner = scene[:: max(1, scene.shape[0] // 256), :: max(1, scene.shape[1] // 256)]
-    if how == "average" and (corner != corner[..., :1]).any():
+    try:
+        scene = read_scene(path)
+    except InputError:
+        raise InputError(f"{path} is a stack; save the one slice that is the map.") from None
+    sample = scene[:: max(1, scene.shape[0] // 256), :: max(1, scene.shape[1] // 256)]
+    if how == "average" and (sample != sample[..., :1]).any():
         raise InputError(
             f"{path} has several bands or colours; give a map with one band of values."
         )

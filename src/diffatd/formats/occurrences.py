@@ -1,6 +1,7 @@
 """Species records from GBIF and iNaturalist."""
 
 import math
+import re
 from array import array
 from collections import Counter
 from collections.abc import Sequence
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 from diffatd.errors import FileError, InputError
 from diffatd.formats.downloads import open_table
 from diffatd.formats.files import PathLike
-from diffatd.formats.tables import delimited, number_in
+from diffatd.formats.tables import AMBIGUOUS, delimited, number_in
 from diffatd.grid import Grid
 
 MAX_ROWS = 50_000_000
@@ -110,7 +111,7 @@ def read_occurrences(path: PathLike, *, species: str | Sequence[str] = ()) -> Oc
 
     @lru_cache(maxsize=2**16)
     def is_wanted(*said: str) -> bool:
-        names.add(said[0] or said[1])
+        names.update(said)
         return any(_words(name).startswith(wanted) for name in said)
 
     values = array("d")
@@ -145,9 +146,10 @@ def read_occurrences(path: PathLike, *, species: str | Sequence[str] = ()) -> Oc
                     values.extend(record)
                 else:
                     left_out["with no position"] += 1
-    if wanted and left_out["of other species"] == left_out.total() + len(values) > 0:
-        close = get_close_matches(asked[0], names, cutoff=0) if any(names) else ["no names at all"]
-        raise InputError(f"{path} has no record of {', '.join(asked)}; it has {', '.join(close)}.")
+    for name, words in zip(asked, wanted, strict=True):
+        if names and not any(_words(known).startswith(words) for known in names):
+            close = ", ".join(get_close_matches(name, names - {""}, cutoff=0)) or "no names at all"
+            raise InputError(f"{path} has no record of {name}; it has {close}.")
     lon, lat, uncertainty = np.frombuffer(values).reshape(-1, 3).T
     return Occurrences(lon, lat, uncertainty, dict(left_out))
 
@@ -164,8 +166,8 @@ def _record(lon: str, lat: str, own: str, public: str, obscured: str) -> tuple[f
 
 @lru_cache(maxsize=2**12)
 def _metres(text: str) -> float:
-    # Nobody states an uncertainty to the millimetre, so three digits after a comma are thousands.
-    return _number(text.replace(",", "") if text[-4:-3] == "," else text) or 0
+    # Nobody states an uncertainty to the millimetre, so three digits after a mark are thousands.
+    return _number(re.sub("[.,]", "", text) if AMBIGUOUS.fullmatch(text) else text) or 0
 
 
 def _number(text: str) -> float | None:

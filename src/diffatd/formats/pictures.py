@@ -1,5 +1,6 @@
 """PNG, JPEG, plain TIFF and NumPy files."""
 
+import logging
 import warnings
 from pathlib import Path
 
@@ -7,17 +8,26 @@ import numpy as np
 import tifffile
 from PIL import Image, ImageOps
 
+from diffatd.errors import InputError
 from diffatd.formats.rasters import Raster
 from diffatd.formats.scene import Scene, check_size, choose_slice
 
 PILLOW_PIXELS = 2**27  # Pillow refuses images not much larger.
-NODATA_TAG = 42113
+GEO_TAGS = (33550, 33922, 34264, 34735, 42113)  # Scale, tie points, transform, CRS, no-data.
+
+# tifffile complains on standard error about tags that only GDAL needs to understand.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 def open_numpy(path: Path, index: int | None) -> Scene:
     pixels = np.load(path, mmap_mode="r")
     if pixels.ndim == 4 or index is not None:
         pixels = pixels[choose_slice(path, len(pixels) if pixels.ndim > 2 else 0, index)]
+    elif pixels.ndim == 3 and pixels.shape[0] <= 4 and min(pixels.shape[1:]) > 16:
+        raise InputError(
+            f"{path} has shape {pixels.shape}, so its channels seem to come first; save it as "
+            "(height, width, channels), or choose one with --slice."
+        )
     return Scene(path, pixels)
 
 
@@ -44,10 +54,12 @@ def open_tiff(path: Path, index: int | None) -> Scene:
         page, series = file.pages.first, file.series[0]
         sizes = dict(zip(series.axes, series.shape, strict=True))
         stacked = [axis for axis in sizes if axis not in "YXSC"]
-        if len(series.pages) == 1 and len(file.series) == 1 and not stacked and "C" not in sizes:
+        images = sum(not (other.is_reduced or other.is_mask) for other in file.pages)
+        if images == 1 and not stacked and "C" not in sizes:
             choose_slice(path, 1, index)
-            mapped = page.is_geotiff or NODATA_TAG in page.tags or path.with_suffix(".tfw").exists()
-            if mapped or page.size > PILLOW_PIXELS:
+            sidecars = (path.with_suffix(".tfw"), Path(f"{path}.aux.xml"))
+            mapped = any(tag in page.tags for tag in GEO_TAGS) or any(map(Path.exists, sidecars))
+            if mapped or len(file.pages) > 1 or page.size > PILLOW_PIXELS:
                 return Raster(path, "GTiff")
             if page.bitspersample <= 8 and (page.photometric > 1 or page.samplesperpixel == 1):
                 return open_picture(path)

@@ -92,9 +92,8 @@ def in_pixels(shapes: Any, grid: Grid) -> Any:
         return np.stack([col, row], axis=1)
 
     def meets_grid(move: Callable[[NDArray[np.float64]], NDArray[np.float64]]) -> Any:
-        moved = shapely.transform(shapes, move)
-        if np.isfinite(shapely.get_coordinates(moved)).all():
-            parts = shapely.make_valid(_parts(moved))
+        if np.isfinite(move(shapely.get_coordinates(shapes))).all():
+            parts = shapely.make_valid(_parts(shapely.transform(shapes, move)))
             if shapely.intersects(parts, shapely.box(0, 0, grid.shape[1], grid.shape[0])).any():
                 return shapely.GeometryCollection(list(parts))
         return None

@@ -27,6 +27,9 @@ class Raster(Scene):
         self.path, self.driver = path, driver
         with self._open() as file:
             self.bands = [n for n, kind in enumerate(file.colorinterp, 1) if kind.name != "alpha"]
+            self._false_alpha = len(self.bands) < file.count and not _is_coverage(file)
+            if self._false_alpha:
+                self.bands = list(file.indexes)
             self.shape = (file.height, file.width, len(self.bands))
             if file.height * file.width > MAX_PIXELS:
                 raise FileError(f"{path} has more than {MAX_PIXELS:,} pixels; crop or reduce it.")
@@ -41,23 +44,28 @@ class Raster(Scene):
         part = {"window": ((rows.start, rows.stop), (cols.start, cols.stop)), "out_shape": shape}
         with self._open() as file:
             pixels = file.read(self.bands, **part).transpose(1, 2, 0)
-            valid = file.read_masks(self.bands, **part).any(0)
+            if self._false_alpha:
+                valid = (pixels != file.nodata).any(2)
+            else:
+                valid = file.read_masks(self.bands, **part).any(0)
         return pixels, valid & np.isfinite(pixels).all(2)
 
     def on_grid(self, grid: Grid, how: str) -> NDArray[np.float64]:
-        """The first band's `average` or `max` over each cell, with NaN where it has no data."""
-        assert self.place is not None and grid.place is not None  # noqa: PT018
-        rasterio, values = need("rasterio"), np.full((grid.rows, grid.cols), np.nan)
+        """The `average` or `max` over each cell, of the highest band; NaN where it has no data."""
+        assert grid.place is not None
+        rasterio, bands = need("rasterio"), self.bands if how == "max" else self.bands[:1]
+        laid = np.full((len(bands), grid.rows, grid.cols), np.nan)
         with self._open() as file:
             need("rasterio.warp").reproject(
-                rasterio.band(file, self.bands[0]),
-                values,
+                rasterio.band(file, bands),
+                laid,
                 src_alpha=next((n for n in file.indexes if n not in self.bands), 0),
                 dst_transform=_cell_transform(grid),
                 dst_crs=grid.place.crs,
                 dst_nodata=np.nan,
                 resampling=rasterio.enums.Resampling[how],
             )
+        values = np.fmax.reduce(laid)
         if np.isnan(values).all():
             raise InputError(f"{self.path} has no data anywhere on the grid; check its area.")
         return values
@@ -93,6 +101,16 @@ def write_geotiff(path: PathLike, grid: Grid, bands: dict[str, NDArray[Any]]) ->
             file.write(np.array(list(bands.values()), np.float32))
             file.descriptions = tuple(bands)
         write_whole(path, memory.read())
+
+
+def _is_coverage(file: Any) -> bool:
+    """GDAL calls any fourth 8-bit band alpha, even infrared. Real alpha is mostly on or off."""
+    if file.driver != "GTiff":
+        return True
+    height, width = min(file.height, 256), min(file.width, 256)
+    top, left = (file.height - height) // 2, (file.width - width) // 2
+    alpha = file.read(file.count, window=((top, top + height), (left, left + width)))
+    return bool(np.isin(alpha, (0, alpha.max())).mean() > 0.5)
 
 
 def _cell_transform(grid: Grid) -> Any:

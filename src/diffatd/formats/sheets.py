@@ -3,13 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from diffatd.errors import FileError, InputError
 from diffatd.formats.files import PathLike, decode, read_whole
-from diffatd.formats.tables import Table, delimited, number_in, table_of
+from diffatd.formats.tables import AMBIGUOUS, Table, delimited, number_in, table_of
 from diffatd.formats.workbooks import worksheets
 from diffatd.grid import Cell, Grid
 
@@ -26,7 +26,6 @@ NAMES = {
     "note": ["note", "notes"],
 }
 WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
-_AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _FORMULA = re.compile(r"'*\s*[=+\-@]|[\t\r]")
 
 
@@ -36,12 +35,15 @@ class Sheet:
     """For `Search.tell_many`: the visited rows, by their file and number."""
     unvisited: int
     """Rows that name a cell and leave its outcome blank."""
+    skipped: list[str]
+    """Worksheets that have no header with the columns."""
 
 
 def read_sheet(path: PathLike, grid: Grid, *, outcomes: str = "share") -> Sheet:
     """Read a CSV, TSV or xlsx file with `outcome`, and `row` and `col` or `lon` and `lat`."""
-    rows, unvisited = {}, 0
-    for table in _tables(path):
+    rows, unvisited, first = {}, 0, dict[Cell, tuple[str, dict[str, str]]]()
+    tables, skipped = _tables(path)
+    for table in tables:
         for number, texts in table.rows:
             name = f"{table.name}, row {number}"
             if number > MAX_ROWS:
@@ -50,11 +52,16 @@ def read_sheet(path: PathLike, grid: Grid, *, outcomes: str = "share") -> Sheet:
             try:
                 if told := _measurement(table, fields, grid, outcomes == "count"):
                     rows[name] = told
+                    other, same = first.setdefault(told["cell"], (name, fields))
+                    if same != fields:
+                        raise InputError(
+                            f"It is in cell {told['cell']}, as {other} is; merge the two rows."
+                        )
                 else:
                     unvisited += any(fields.get(key) for key in ("col", "lat"))
             except InputError as error:
                 raise InputError(f"{name}: {error} Nothing was recorded.") from error
-    return Sheet(rows, unvisited)
+    return Sheet(rows, unvisited, skipped)
 
 
 def csv_text(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
@@ -69,19 +76,22 @@ def _field(value: Any) -> Any:
     """Text is kept from becoming a formula, and 1.234 from reading back as a thousand."""
     if isinstance(value, str):
         return f"'{value}" if _FORMULA.match(value) else value
-    return f"{value}0" if _AMBIGUOUS.fullmatch(str(value)) else value
+    return f"{value}0" if AMBIGUOUS.fullmatch(str(value)) else value
 
 
-def _tables(path: PathLike) -> Iterator[Table]:
+def _tables(path: PathLike) -> tuple[list[Table], list[str]]:
     def enough(found: set[str]) -> bool:
         return found >= {"outcome", "row", "col"} or found >= {"outcome", "lon", "lat"}
 
     data = read_whole(path, MAX_BYTES)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise FileError(f"{path} is an old or encrypted Excel file; save it as .xlsx or CSV.")
+    sheets = {}
     if data.startswith(b"PK\3\4"):
-        sheets = worksheets(str(path), data).items()
-        tables = [table_of(f"{path} ({title})", rows, NAMES, enough) for title, rows in sheets]
+        sheets = worksheets(str(path), data)
+        tables = [
+            table_of(f"{path} ({title})", rows, NAMES, enough) for title, rows in sheets.items()
+        ]
     else:
         tables = [delimited(str(path), io.StringIO(decode(data, path), newline=""), NAMES, enough)]
     if not any(tables):
@@ -89,7 +99,8 @@ def _tables(path: PathLike) -> Iterator[Table]:
             f"{path} has no header with the columns outcome, row and col (or outcome, lon and "
             "lat); add those names above the values."
         )
-    return filter(None, tables)
+    skipped = [title for title, table in zip(sheets, tables, strict=False) if not table]
+    return list(filter(None, tables)), skipped
 
 
 def _measurement(
@@ -124,21 +135,40 @@ def _measurement(
 def _cell(table: Table, fields: dict[str, str], grid: Grid) -> Cell:
     """Row and column come first, as spreadsheets round coordinates."""
     row, col = (_quantity(table, key, fields.get(key, "")) for key in ("row", "col"))
-    if row is not None and col is not None:
-        if row % 1 or col % 1:
-            raise InputError(f"Row {row:g} and column {col:g} must be whole numbers.")
-        return grid.at((int(row), int(col)))
+    texts = [fields.get(key, "").rstrip("°") for key in ("lon", "lat")]
     lon, lat = (
-        _quantity(table, key, fields.get(key, "").rstrip("°"), False) for key in ("lon", "lat")
+        _quantity(table, *named, grouped=False) for named in zip(("lon", "lat"), texts, strict=True)
     )
-    if lon is None or lat is None:
-        raise InputError("It has an outcome but no place; give row and col, or lon and lat.")
-    return grid.locate(lon=lon, lat=lat)
+    if row is None or col is None:
+        if lon is None or lat is None:
+            raise InputError("It has an outcome but no place; give row and col, or lon and lat.")
+        return grid.locate(lon=lon, lat=lat)
+    if row % 1 or col % 1:
+        raise InputError(f"Row {row:g} and column {col:g} must be whole numbers.")
+    cell = grid.at((int(row), int(col)))
+    if lon is not None and lat is not None and grid.on_earth:
+        decimals = max(len(re.split("[.,]", f"{text}.")[1]) for text in texts)
+        if not _agrees(grid, cell, lon, lat, 10.0**-decimals):
+            raise InputError(
+                f"lon {lon}, lat {lat} is far from cell {cell}; check that the sheet is for this "
+                "search, and correct or clear one of the two."
+            )
+    return cell
+
+
+def _agrees(grid: Grid, cell: Cell, lon: float, lat: float, rounding: float) -> bool:
+    """Within the rounding of the cell's centre, or in or beside the cell, as a GPS fix may be."""
+    x, y = grid.lonlat(cell)
+    row, col = grid.earth_place().from_lonlat(lon=lon, lat=lat)
+    cells_off = max(
+        abs(row / grid.cell[0] - cell.row - 0.5), abs(col / grid.cell[1] - cell.col - 0.5)
+    )
+    return bool(cells_off <= 1.5 or max(abs(x - lon), abs(y - lat)) <= max(rounding, 3e-4))
 
 
 def _quantity(table: Table, key: str, text: str, grouped: bool = True) -> float | None:
     # Between commas, a point is a decimal point. Elsewhere either mark may be either.
-    if grouped and _AMBIGUOUS.fullmatch(text) and not ("." in text and table.delimiter == ","):
+    if grouped and AMBIGUOUS.fullmatch(text) and not ("." in text and table.delimiter == ","):
         whole, rest = re.split("[.,]", text)
         raise InputError(
             f"{key} {text} could mean {whole}{rest} or {whole}.{rest}0; write it as one of those."

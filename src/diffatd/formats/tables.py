@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -11,11 +12,13 @@ from diffatd.errors import FileError, InputError
 
 HEADER_ROWS = 60
 MAX_LINE = 2**24
-MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "–", "—"}
+MISSING = {"", "na", "n/a", "nan", "null", "-", "–", "—"}
+AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # Thousands, or three decimals.
+_SPLIT = re.compile(r"(^|,)\d+,\d+(,|$)")
 # Thousands set off by spaces, or by a mark that a second group or a decimal mark shows to be that.
 _GROUPED = re.compile(
     r"[+-]?[1-9]\d{0,2}"
-    r"(?:([ \xa0\u202f'\u2019])\d{3}(?:\1\d{3})*|([.,])\d{3}(?:(?:\2\d{3})+|(?=[.,])))"
+    r"(?:([ '\u2019])\d{3}(?:\1\d{3})*|([.,])\d{3}(?:(?:\2\d{3})+|(?=[.,])))"
     r"(?!\2)(?:[.,]\d+)?"
 )
 
@@ -58,7 +61,7 @@ def table_of(
             if twice := [heading for heading in found.values() if headings.count(heading) > 1]:
                 raise InputError(f"{name} has two columns named {twice[0]}; rename one of them.")
             columns = {key: headings.index(heading) for key, heading in found.items()}
-            return Table(name, header, columns, _body(name, numbered, header), delimiter)
+            return Table(name, header, columns, _body(name, numbered, header, delimiter), delimiter)
     return None
 
 
@@ -89,6 +92,11 @@ def _split(name: str, lines: Iterable[str], delimiter: str, quoted: bool) -> Ite
     reader, begun = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True), 1
     try:
         for row in reader:
+            # Two ditto marks make one quoted field of the rows between them.
+            if reader.line_num > begun and any(
+                f.lstrip("\r").startswith("\n") and f.count(delimiter) > 1 for f in row
+            ):
+                raise csv.Error("a quoted value holds what looks like the next row")
             yield row
             begun = reader.line_num + 1
     except csv.Error as error:
@@ -99,15 +107,18 @@ def _split(name: str, lines: Iterable[str], delimiter: str, quoted: bool) -> Ite
 
 
 def _body(
-    name: str, numbered: Iterator[tuple[int, list[str]]], header: list[str]
+    name: str, numbered: Iterator[tuple[int, list[str]]], header: list[str], delimiter: str
 ) -> Iterator[tuple[int, list[str]]]:
     width = len(header)
     for number, row in numbered:
         if len(row) != width:
-            if any(map(str.strip, row[width:])):
+            # Between commas even a blank surplus may come from an unquoted 0,5.
+            if any(map(str.strip, row[width:])) or (
+                delimiter == "," and len(row) > width and _SPLIT.search(",".join(row))
+            ):
                 raise InputError(
-                    f"{name}, row {number}, has more columns than the header; put quotation marks "
-                    "around any value with a comma in it."
+                    f"{name}, row {number}, has more columns than the header; write decimals with "
+                    "a point, and put quotation marks around any text with a comma in it."
                 )
             row = row + [""] * (width - len(row))
         if any(row) and row != header:
@@ -116,7 +127,7 @@ def _body(
 
 def number_in(text: str) -> float | None:
     """A number with a decimal point or comma, None for a blank, or else a ValueError."""
-    text = text.strip().lstrip("'")
+    text = unicodedata.normalize("NFKC", text).strip().lstrip("'")
     if text.casefold() in MISSING:
         return None
     text = text.replace("\N{MINUS SIGN}", "-")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
 
 from diffatd.errors import InputError
 from diffatd.formats import polygons
@@ -57,12 +58,20 @@ def _mask(path: Path, size: tuple[int, int], index: int | None) -> Mask:
             f"{size[0]}x{size[1]}; give a mask of the same size."
         )
     pixels, valid = image.read()
-    return marked(np.where(valid, pixels.max(2), False), path)
+    return marked(np.where(valid, pixels.max(2), np.float32("nan")), path)
 
 
 def marked(values: np.ndarray, path: Path) -> Mask:
-    """Grey edges split at half of the top value. Whole numbers short of white label objects."""
+    """Grey edges split at half of the top value, and any label is marked. NaN is clear."""
+    drawn, values = ~np.isnan(values), np.nan_to_num(values)
     top = values.max()
-    lossy = path.suffix.lower() in (".jpg", ".jpeg", ".webp")
-    labels = not lossy and top not in (255, 65535) and (values % 1 == 0).all()
-    return (values > 0) & (labels or values >= top / 2)
+    if not top:  # Black on a clear ground is a drawing.
+        return drawn & (not drawn.all()) & (path.suffix.lower() == ".png")
+    if path.suffix.lower() in (".jpg", ".jpeg", ".webp") or (values % 1).any():
+        return values >= top / 2
+    grey = (values > 0) & (values < top)
+    if top not in (255, 65535) or not grey.any():
+        return values > 0
+    # A label fills whole objects, whereas grey edges change from one pixel to the next.
+    flat = ndimage.minimum_filter(values, 3) == ndimage.maximum_filter(values, 3)
+    return values > 0 if flat[grey].mean() > 0.2 else values >= top / 2

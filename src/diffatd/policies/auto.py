@@ -14,8 +14,11 @@ from diffatd.state import SearchState
 if TYPE_CHECKING:
     from diffatd.beliefs.outlook import Outlook
 
-GAIN, COST, RESERVE = 0.5, 1.3, 30
-SAME_OBJECT, BESIDE, WAIT = 3.0, 1.5, 0.8
+GAIN = 0.3  # The share of a discovery that is credited to the probe, as others would find it too.
+COST = 1.3  # Measurements that it takes to collect one cell's worth of a discovery.
+RESERVE = 60  # Over this many last measurements, exploring fades out.
+SAME_OBJECT, BESIDE = 3.0, 1.5  # Radii around a pending cell, in cells.
+WAIT = 0.8
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""Events as rows of the search file. docs/files.md describes the format."""
+"""Events as rows of the search file. docs/formats.md describes the format."""
 
 import json
 import zlib

@@ -1,7 +1,6 @@
 """`fit_prior`: from unlabelled images to a prior."""
 
 import math
-import time
 from collections.abc import Callable, Sequence
 from numbers import Real
 from pathlib import Path
@@ -52,18 +51,16 @@ def fit_prior(
         checkpoint: A file that is written every half minute, and resumed if it exists.
         progress: Called after each training step.
     """
-    started = time.monotonic()
     one_of("kind", kind, KINDS)
     one_of("preset", preset, PRESETS)
     limit, where = _limit(minutes, steps), find_device(device)
     seed = whole_number("seed", seed, least=0)
+    run = Run(limit, seed, where, Path(checkpoint) if checkpoint else None, progress)
     scenes = Scenes(images, slice)
     sides = Grid(
         scenes.shape, max(1, round(max(scenes.shape[:2]) / WINDOW)) if cell is None else cell
     ).cell
     parts = {} if kind == "unet" else fit_gaussian(scenes, seed)
-    limit = Limit(max(limit.seconds - (time.monotonic() - started), 1e-3), limit.steps)
-    run = Run(limit, seed, where, Path(checkpoint) if checkpoint else None, progress)
     if kind == "unet":
         parts["unet"] = train_unet(scenes, PRESETS[preset], run)
     elif kind == "auto":

@@ -4,7 +4,7 @@ import copy
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic
 
@@ -51,6 +51,8 @@ class Run:
     device: torch.device
     checkpoint: Path | None = None
     progress: Callable[[Progress], None] | None = None
+    started: float = field(default_factory=time.monotonic)
+    """The time limit counts from here, so that it covers the preparations too."""
 
 
 class Trainer(Generic[Net]):
@@ -81,7 +83,7 @@ class Trainer(Generic[Net]):
         identity = f"{identity} {run.seed}"
         if checkpoint and checkpoint.exists():
             self._resume(checkpoint, identity)
-        started, reviewed = time.monotonic() - self.seconds, self.seconds
+        started, reviewed = run.started - self.seconds, self.seconds
         done = limit.share(self.step, self.seconds)
         while done < 1:
             value = self._advance(loss(self.step), done)
