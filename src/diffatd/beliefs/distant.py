@@ -1,41 +1,62 @@
-"""What to expect far from any hit, on a grid too large for the predictor to see whole."""
+"""What to expect away from hits, on a grid too large for the predictor to see whole."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from diffatd.beliefs.nearby import around
+from diffatd.beliefs.kriging import Array
+from diffatd.beliefs.nearby import Region, around
 from diffatd.events import Measurement
 from diffatd.grid import Grid
 
-RADIUS = 10
+EDGE, RADIUS = 2.5, 10
+"""Within `EDGE` of a hit lies the same object; out to `RADIUS`, others of its group may."""
+
+
+@dataclass(frozen=True)
+class Yields:
+    """What this search's probes have given so far."""
+
+    outcome: float
+    """Of a probe far from any hit."""
+    discovery: float
+    """The target that such a probe has led to."""
+    grouping: float
+    """From 0 to 1, how well probes around hits have done beside what the predictor expects."""
 
 
 class Distant:
-    """`near` is 1 beside a hit, where the models are believed, and fades to 0 at `RADIUS`.
+    """Keeps what only the whole search can tell.
 
-    Farther out, the best guide is what this search's earlier probes of such places gave.
+    A tile shows the predictor one corner of the scene, so it expects company around every hit.
+    On sparse ground that is wrong.
     """
 
     def __init__(self, grid: Grid) -> None:
-        self.near = np.zeros((grid.rows, grid.cols), np.float32)
-        self.probes, self._probed, self._found = 2.0, 0.1, 1.0  # A guess worth two probes.
+        self._to_hit = np.full((grid.rows, grid.cols), RADIUS, np.float32)
+        # Probes and the sum of their outcomes, each starting from a guess.
+        self._far, self._around = np.array([2.0, 0.1]), np.array([5.0, 0.5])
+        self._found = 1.0
 
     def update(self, measurement: Measurement) -> None:
         cell, outcome = measurement.cell, measurement.outcome
-        far = 1 - float(self.near[cell.row, cell.col])
-        self.probes += far
-        self._probed += far * outcome
+        if (gap := self._to_hit[cell.row, cell.col]) > EDGE:
+            (self._around if gap < RADIUS else self._far)[:] += 1, outcome
         self._found += outcome
         if outcome > 0:
-            region = around(cell, RADIUS, *self.near.shape)
+            region = around(cell, RADIUS, *self._to_hit.shape)
             down, across = np.ogrid[region]
-            fade = (RADIUS - np.hypot(down - cell.row, across - cell.col)) / (RADIUS - 4)
-            np.maximum(self.near[region], fade.clip(0, 1), out=self.near[region])
+            gaps = np.hypot(down - cell.row, across - cell.col)
+            np.minimum(self._to_hit[region], gaps, out=self._to_hit[region])
 
-    @property
-    def outcome(self) -> float:
-        return self._probed / self.probes
+    def yields(self) -> Yields:
+        far, near = self._far[1] / self._far[0], self._around[1] / self._around[0]
+        probes = self._far[0] + self._around[0] - 5
+        grouping = min(max((near - 0.02) / 0.1, 0), 1)
+        return Yields(float(far), float(self._found / probes), float(grouping))
 
-    @property
-    def discovery(self) -> float:
-        """The target that a probe has led to, on average."""
-        return self._found / self.probes
+    def nearness(self, region: Region, yields: Yields) -> Array:
+        """How far the models are believed: 1 beside a hit, and 0 from `RADIUS` on."""
+        gap = self._to_hit[region]
+        group = yields.grouping * ((RADIUS - gap) / (RADIUS - 4)).clip(0, 1)
+        return np.maximum(group, (EDGE + 1 - gap).clip(0, 1))

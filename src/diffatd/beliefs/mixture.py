@@ -107,7 +107,7 @@ class Mixture:
     def _reweigh(self) -> None:
         self._weights, self._reweighed = self.stacking.weights.astype(np.float32), True
         if self.distant:
-            self._far = float(logit(self.distant.outcome)), self.distant.discovery
+            self._yields = self.distant.yields()
 
     def _forecast(self, tiles: set[Tile]) -> None:
         """Far from every hit the predictors are not consulted, so they need not run."""
@@ -120,8 +120,11 @@ class Mixture:
             *(m.logit(region) for m in self.others.values()),
         ]
         if self.distant:
-            near = self.distant.near[region]
-            logits = [self._far[0] + near * (one - self._far[0]) for one in logits]
+            near, far = (
+                self.distant.nearness(region, self._yields),
+                float(logit(self._yields.outcome)),
+            )
+            logits = [far + near * (one - far) for one in logits]
         return np.stack([*logits, *self.hint[:, *region], np.ones_like(logits[0])])
 
     def _combine(self, region: Region) -> None:
@@ -134,9 +137,9 @@ class Mixture:
         size, leads = square / mean, DISCOVERY_CAP * discovery / mean
         leads *= min(float(trust.sum()) / 0.8, 1)  # As far as the predictors are believed.
         if self.distant:
-            near, (far_logit, far_discovery) = self.distant.near[region], self._far
+            near, far = self.distant.nearness(region, self._yields), self._yields
             size = 0.8 + near * (size - 0.8)
-            leads = near * leads + (1 - near) * min(far_discovery / float(expit(far_logit)), 100)
+            leads = near * leads + (1 - near) * min(far.discovery / far.outcome, 100)
         self._maps[:, *region] = expected, expected * size.clip(expected, 1), expected * leads
 
 

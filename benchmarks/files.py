@@ -1,0 +1,76 @@
+"""The time that files take: a search on disk, the commands, and a million species records.
+
+OMP_NUM_THREADS=1 python benchmarks/files.py
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import diffatd
+from diffatd.bench.episode import simulate
+from diffatd.bench.samples import galaxies
+
+
+def command(line: str, folder: Path) -> None:
+    start = time.perf_counter()
+    words = [sys.executable, "-m", "diffatd", *line.split()]
+    child = subprocess.Popen(words, cwd=folder, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0
+    seconds, megabytes = time.perf_counter() - start, usage.ru_maxrss / 1024  # Linux counts KiB.
+    print(f"{seconds:6.2f} s {megabytes:5.0f} MB  diffatd {line}", flush=True)
+
+
+def searches(folder: Path) -> None:
+    scene, target, _ = galaxies()
+    for name, path in (("to warm up", None), ("in memory", None), ("in a file", folder / "a.atd")):
+        search = diffatd.Search(shape=scene.shape, cell=4, budget=200, path=path)
+        start = time.perf_counter()
+        count = sum(1 for _ in simulate(search, scene, target))
+        print(f"{1000 * (time.perf_counter() - start) / count:6.2f} ms a cell {name}")
+
+
+def commands(folder: Path) -> None:
+    """The measurements are told in bulk, so the first `ask` has no cache to start from."""
+    rng = np.random.default_rng(0)
+    for side in (32, 64, 200):
+        search = diffatd.Search(shape=(side, side), budget=1020, path=folder / f"{side}.atd")
+        cells = (divmod(index, side) for index in rng.choice(side**2, 1000, replace=False))
+        search.tell_many({"cell": cell, "outcome": rng.random() < 0.3} for cell in cells)
+        command(f"ask {side}.atd", folder)
+    row, col = search.pending[0]
+    for line in ("--help", "status 200.atd", f"tell 200.atd --row {row} --col {col} --outcome 1"):
+        command(line, folder)
+
+
+def records(folder: Path) -> None:
+    """Rows of 50 columns, as in GBIF's simple download."""
+    rng, others = np.random.default_rng(0), "\t".join(f"other column {n}" for n in range(45))
+    for count in (100_000, 1_000_000):
+        with (folder / f"{count}.csv").open("w") as file:
+            wanted = "gbifID species decimalLongitude decimalLatitude coordinateUncertaintyInMeters"
+            print(*wanted.split(), others, sep="\t", file=file)
+            for n, (lon, lat) in enumerate(rng.uniform([10, 50], [11, 51], (count, 2))):
+                print(
+                    n,
+                    f"Genus s{n % 99}",
+                    f"{lon:.6f}",
+                    f"{lat:.6f}",
+                    n % 2000,
+                    others,
+                    sep="\t",
+                    file=file,
+                )
+        command(f"occurrences {count}.csv --area 10,50,11,51 --cell 1km --out {count}.tif", folder)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        for part in (searches, commands, records):
+            part(Path(name))
