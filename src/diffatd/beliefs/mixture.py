@@ -120,11 +120,11 @@ class Mixture:
             *(m.logit(region) for m in self.others.values()),
         ]
         if self.distant:
-            near, far = (
-                self.distant.nearness(region, self._yields),
-                float(logit(self._yields.outcome)),
-            )
-            logits = [far + near * (one - far) for one in logits]
+            near = self.distant.nearness(region, self._yields)
+            far = float(logit(self._yields.outcome))
+            # The exact Gaussian and the particles see the whole grid, so they count anywhere.
+            local = len(self.learned.nets) if self.small else len(logits)
+            logits[:local] = [far + near * (one - far) for one in logits[:local]]
         return np.stack([*logits, *self.hint[:, *region], np.ones_like(logits[0])])
 
     def _combine(self, region: Region) -> None:

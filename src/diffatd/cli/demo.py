@@ -28,18 +28,18 @@ def demo(
     ink = samples.digits()[digit]
     sky, bright, rest = samples.galaxies()
     worlds = {
-        "digit": (ink, ink >= 128, 1, diffatd.load_prior("mnist")),
-        "galaxies": (sky, bright, 4, diffatd.fit_prior(rest, kind="gaussian")),
+        "digit": (ink, ink >= 128, 1, 100, diffatd.load_prior("mnist")),
+        "galaxies": (sky, bright, 4, 150, diffatd.fit_prior(rest, kind="gaussian")),
     }
     races = []
-    for name, (scene, target, cell, prior) in worlds.items():
-        echo(f"Searching the {name}, with 150 measurements of 1,024 cells:")
+    for name, (scene, target, cell, budget, prior) in worlds.items():
+        echo(f"Searching the {name}, with {budget} measurements of 1,024 cells:")
         traces = []
         for policy in ("auto", "diffatd", "random"):
             search = diffatd.Search(
                 shape=scene.shape,
                 cell=cell,
-                budget=150,
+                budget=budget,
                 prior=prior,
                 policy=policy,
                 seed=seed,

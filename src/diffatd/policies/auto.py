@@ -14,9 +14,8 @@ from diffatd.state import SearchState
 if TYPE_CHECKING:
     from diffatd.beliefs.outlook import Outlook
 
-GAIN = 0.3  # The share of a discovery that is credited to the probe, as others would find it too.
-COST = 1.3  # Measurements that it takes to collect one cell's worth of a discovery.
-RESERVE = 60  # Over this many last measurements, exploring fades out.
+GAIN = 0.8  # The share of a discovery that is credited to the probe, as others might find it too.
+RESERVE = 80  # Over this many last measurements, exploring fades out.
 SAME_OBJECT, BESIDE = 3.0, 1.5  # Radii around a pending cell, in cells.
 WAIT = 0.8
 
@@ -64,7 +63,7 @@ class Auto:
         share = share * (1 - overlap(state, SAME_OBJECT))
         discovery *= share
         chance, _, leads = outlook.mixture.maps()
-        total = (expected + discovery) / (1 + COST * share * leads)
+        total = (expected + discovery) / (1 + share * leads)
         if state.pending:  # A doubtful cell beside a pending one is better left until that is told.
             total *= 1 - WAIT * (1 - chance) * overlap(state, BESIDE)
         parts = {"expected": expected, "uncertainty": uncertainty, "discovery": discovery}
