@@ -117,8 +117,8 @@ def test_the_interval_usually_holds_the_unfound_target(play):
         scene, target = discs(seed, count=10 + 4 * seed)
         search = play(scene, target, cell=4, budget=60)
         low, high = search.explain().unfound_interval
-        inside.append(low < target.sum() / 16 - search.found < high < 6 * low)
-    assert sum(inside) >= 7
+        inside.append(low < target.sum() / 16 - search.found < high < 0.5 * 1024)
+    assert sum(inside) >= 8
 
 
 def test_it_stops_exploring_at_the_last_measurement(play):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
-from scipy.special import ndtri
+from scipy.special import gammaincinv
 
 from diffatd.beliefs.kriging import Array
 from diffatd.beliefs.mixture import Mixture
@@ -14,6 +14,7 @@ from diffatd.formats.arrays import Arrays
 from diffatd.state import SearchState
 
 COVERAGE = 0.9
+SCENE_DOUBT = 0.8  # The relative error that all cells share, set so that the interval covers.
 
 
 class Outlook:
@@ -58,7 +59,7 @@ class Outlook:
 
 
 def total(expected: Array, sd: Array) -> tuple[float, float, float]:
-    """The sum of `expected`, and the ends of a log-normal interval around it.
+    """The sum of `expected`, and the ends of an interval around it, from a gamma distribution.
 
     Cells err together, with their neighbours and across the whole scene.
     """
@@ -67,6 +68,7 @@ def total(expected: Array, sd: Array) -> tuple[float, float, float]:
         return 0.0, 0.0, 0.0
     sd = sd.astype(np.float64)
     together = (sd * gaussian_filter(sd, 1.3, mode="constant")).sum() * 2 * np.pi * 1.3**2
-    spread = math.log(1 + together / mean**2 + 0.3**2) ** 0.5
-    middle, reach = mean * math.exp(-(spread**2) / 2), math.exp(ndtri(0.5 + COVERAGE / 2) * spread)
-    return mean, middle / reach, middle * reach
+    shape = 1 / (together / mean**2 + SCENE_DOUBT**2)
+    low, high = mean / shape * gammaincinv(shape, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2])
+    # A gamma is never 0, but a search often has found all there is.
+    return mean, float(low) if low > 0.5 else 0.0, max(float(high), mean)

@@ -13,6 +13,7 @@ from diffatd.formats.rasters import Raster
 from diffatd.formats.scene import Scene, check_size, choose_slice
 
 PILLOW_PIXELS = 2**27  # Pillow refuses images not much larger.
+REDUCED, MASK = tifffile.FILETYPE.REDUCEDIMAGE, tifffile.FILETYPE.MASK
 GEO_TAGS = (33550, 33922, 34264, 34735, 42113)  # Scale, tie points, transform, CRS, no-data.
 
 # tifffile complains on standard error about tags that only GDAL needs to understand.
@@ -54,7 +55,7 @@ def open_tiff(path: Path, index: int | None) -> Scene:
         page, series = file.pages.first, file.series[0]
         sizes = dict(zip(series.axes, series.shape, strict=True))
         stacked = [axis for axis in sizes if axis not in "YXSC"]
-        images = sum(not (other.is_reduced or other.is_mask) for other in file.pages)
+        images = sum(not other.subfiletype & (REDUCED | MASK) for other in file.pages)
         if images == 1 and not stacked and "C" not in sizes:
             choose_slice(path, 1, index)
             sidecars = (path.with_suffix(".tfw"), Path(f"{path}.aux.xml"))

@@ -8,7 +8,7 @@ import numpy as np
 from diffatd.beliefs.nearby import gaps, overlap
 from diffatd.errors import InputError, whole_number
 from diffatd.policies.base import Scores
-from diffatd.policies.paper import MAX_PARTICLE_VALUES
+from diffatd.policies.paper import MAX_PARTICLE_VALUES, MAX_SIDE
 from diffatd.state import SearchState
 
 if TYPE_CHECKING:
@@ -72,4 +72,5 @@ class Auto:
 
 def _can_imagine(state: SearchState, particles: int) -> bool:
     values = particles * np.prod(state.grid.shape, dtype=float)
-    return bool(state.prior and state.grid.size <= 4096 and values <= MAX_PARTICLE_VALUES)
+    small = state.grid.size <= 4096 and max(state.grid.shape[:2]) <= MAX_SIDE
+    return bool(state.prior and small and values <= MAX_PARTICLE_VALUES)

@@ -13,6 +13,7 @@ from diffatd.policies.base import Scores
 from diffatd.state import SearchState
 
 MAX_PARTICLE_VALUES = 2**26
+MAX_SIDE = 4096
 SAMPLERS = {"ddpm": 1.0, "ddim": 0.0}
 
 
@@ -56,6 +57,8 @@ class DiffATD:
                 "This policy draws scenes from a prior, so give one (see `diffatd train` or "
                 "fit_prior), or use a policy that needs none, such as 'auto'."
             )
+        if max(state.grid.shape[:2]) > MAX_SIDE:
+            raise InputError(f"This policy's limit is {MAX_SIDE:,} pixels a side; use 'auto'.")
         values = self.particles * math.prod(state.grid.shape)
         if values > MAX_PARTICLE_VALUES:
             raise InputError(

@@ -40,6 +40,10 @@ class Part:
     settings: dict[str, Any]
     arrays: Arrays
 
+    def __post_init__(self) -> None:
+        # Laid out as they will be when loaded, since layout can change a product's rounding.
+        self.arrays.update({name: np.asarray(a, order="C") for name, a in self.arrays.items()})
+
 
 @dataclass(frozen=True, eq=False)
 class Prior:
