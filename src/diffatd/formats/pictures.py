@@ -55,7 +55,7 @@ def open_tiff(path: Path, index: int | None) -> Scene:
         page, series = file.pages.first, file.series[0]
         sizes = dict(zip(series.axes, series.shape, strict=True))
         stacked = [axis for axis in sizes if axis not in "YXSC"]
-        images = sum(not other.subfiletype & (REDUCED | MASK) for other in file.pages)
+        images = sum(not other.aspage().subfiletype & (REDUCED | MASK) for other in file.pages)
         if images == 1 and not stacked and "C" not in sizes:
             choose_slice(path, 1, index)
             sidecars = (path.with_suffix(".tfw"), Path(f"{path}.aux.xml"))
