@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from importlib.metadata import version
 
 import numpy as np
 
@@ -106,6 +105,8 @@ class Record:
         return data, f"The {name} part of {self.store.path}"
 
     def _cache_key(self) -> list[object]:
+        from importlib.metadata import version  # Slow to import, and `tell` does not need it.
+
         return [version("diffatd"), self.device, self._ledger.rewritten]
 
     def _write_cache(self) -> None:

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from diffatd import Search
-from diffatd.cli import app
+from diffatd.cli import COMMANDS
 
 
 @pytest.fixture
@@ -97,7 +97,7 @@ def test_quick_commands_import_nothing_heavy(run, line):
     assert not modules & {"torch", "scipy", "matplotlib", "rasterio"}
 
 
-@pytest.mark.parametrize("name", [command.callback.__name__ for command in app.registered_commands])
+@pytest.mark.parametrize("name", [command.__name__ for command in COMMANDS])
 def test_help_has_an_example(cli, name):
     assert f"diffatd {name}" in cli(name, "--help").partition("Example")[2]
 

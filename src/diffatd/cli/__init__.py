@@ -2,33 +2,36 @@
 
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import typer
 
 from diffatd.cli import change, demo, measure, new, occurrences, run, status, train
 from diffatd.errors import DiffATDError
 
-app = typer.Typer(
-    help="Say where to measure next, to find the most target within a budget.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for command in (
+COMMANDS: list[Callable[..., None]] = [
     *(demo.demo, run.run, train.train),
     *(new.new, measure.ask, measure.tell, status.status, status.export),
     *(change.release, change.exclude, change.include, change.amend, change.undo, change.extend),
     occurrences.occurrences,
-):
-    app.command()(command)
+]
+
+
+def _app(words: Sequence[str]) -> typer.Typer:
+    """With only the command that is named, if one is: building them all takes most of a run."""
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    about = "Say where to measure next, to find the most target within a budget."
+    app.callback(help=about)(lambda: None)
+    for command in [c for c in COMMANDS if c.__name__ in words[:1]] or COMMANDS:
+        app.command()(command)
+    return app
 
 
 def main(args: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack a letter of a team's name.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(args, prog_name="diffatd")
+        _app(sys.argv[1:] if args is None else args)(args, prog_name="diffatd")
     except DiffATDError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(1)
