@@ -24,11 +24,19 @@ from diffatd.state import SearchState
 EPOCHS, RATE = 3, 0.01
 
 
+class Convolution(nn.Conv2d):
+    """Rounds the batch up, as torch keeps a kernel for every size it meets, and the heap swells."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        padding = (0, 0, 0, 0, 0, 0, 0, -len(input) % 64)
+        return super().forward(F.pad(input, padding) if padding[-1] else input)[: len(input)]
+
+
 def reward_network(channels: int, cell: tuple[int, int]) -> nn.Sequential:
     if cell == (1, 1):
         return nn.Sequential(nn.Flatten(), nn.Linear(channels, 32), nn.ReLU(), nn.Linear(32, 2))
     widths = [-(-cell[0] // 2) * -(-cell[1] // 2), 4, 32, 16, 8, 2]
-    layers = [nn.Conv2d(channels, 1, 3, stride=2, padding=1), nn.Flatten()]
+    layers = [Convolution(channels, 1, 3, stride=2, padding=1), nn.Flatten()]
     for before, after in pairwise(widths):
         layers += [nn.LeakyReLU(), nn.Linear(before, after)]
     return nn.Sequential(*layers)
