@@ -33,7 +33,8 @@ def check_export(path: PathLike, grid: Grid, suffixes: Sequence[str] = ROW_SUFFI
 
 
 def write_rows(path: PathLike, grid: Grid, what: str, rows: Sequence[Row]) -> None:
-    suffix = check_export(path, grid)
+    """To a path that has passed `check_export`."""
+    suffix = Path(path).suffix.lower()
     if suffix == ".csv":
         # Excel reads a file as UTF-8 only if it starts with a byte order mark.
         text = table_text(grid, what, rows)

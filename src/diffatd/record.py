@@ -76,8 +76,8 @@ class Record:
     def add(self, decide: Callable[[Ledger], Sequence[Event]], slow: bool = False) -> list[Event]:
         """Record the events that `decide` gives for the latest ledger, in one commit.
 
-        A `slow` decision is first made with the file unlocked, and made again under the lock only
-        if someone wrote meanwhile. By then the beliefs are built, and it is quick.
+        It first decides with the file unlocked, and again under the lock only if someone wrote
+        meanwhile. A `slow` decision builds beliefs, so its time counts towards saving them.
         """
         with self.lock:
             started, known = time.monotonic(), len(self.ledger().events)
