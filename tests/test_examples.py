@@ -1,6 +1,7 @@
 """The worked examples and the code in the docs, run as a user would run them."""
 
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -55,6 +56,23 @@ def test_the_two_teams(tmp_path):
     assert search.measurements[0].content.shape == (10, 10, 1)
 
 
+@pytest.mark.parametrize(
+    ("name", "says"),
+    [
+        ("ab_test", "Put 5 people in A"),
+        ("dose", "for 0.2"),
+        ("simulator", "Count on day 8"),
+        ("label_digits", "random: "),
+    ],
+)
+def test_the_design_examples(name, says, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    runpy.run_path(ROOT / "examples" / "design" / f"{name}.py")
+    assert says in capsys.readouterr().out
+    assert (tmp_path / f"{name}.png").stat().st_size > 10_000
+
+
 PAGES = [
     p for p in (ROOT / "README.md", *ROOT.glob("docs/*.md")) if "```python" in p.read_text("utf-8")
 ]
@@ -65,4 +83,4 @@ def test_the_code_in_the_docs_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)), names)
-    assert names["search"].events
+    assert names["search"].events if "search" in names else "boed" in names

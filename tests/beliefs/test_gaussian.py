@@ -6,7 +6,7 @@ import diffatd
 from diffatd import Grid, Measurement
 from diffatd.beliefs import gaussian
 from diffatd.beliefs.content import Content
-from diffatd.beliefs.kriging import Kriging
+from diffatd.boed.kriging import Kriging
 
 ALL = np.s_[:, :]
 

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
-from diffatd.beliefs.kriging import Array, Kriging
+from diffatd.boed.kriging import Array, Kriging
 from diffatd.grid import Grid
 from diffatd.priors.evidence import MAX_BANDS
 from diffatd.priors.prior import Prior

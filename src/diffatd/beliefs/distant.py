@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from diffatd.beliefs.kriging import Array
 from diffatd.beliefs.nearby import Region, around
+from diffatd.boed.kriging import Array
 from diffatd.events import Measurement
 from diffatd.grid import Grid
 

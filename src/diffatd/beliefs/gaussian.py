@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from diffatd.beliefs.content import Content
-from diffatd.beliefs.kriging import Array, Kriging
 from diffatd.beliefs.nearby import Region, around
+from diffatd.boed.kriging import Array, Kriging, matern
 from diffatd.events import Measurement
 from diffatd.grid import Grid
 from diffatd.priors.prior import Prior
@@ -24,8 +24,7 @@ RIDGE = 0.1
 
 def kernel(distance: NDArray[np.floating]) -> Array:
     """Matern 3/2 at each length scale: (...) to (lengths, ...)."""
-    scaled = np.multiply.outer(3**0.5 / LENGTHS, distance)
-    return (1 + scaled) * np.exp(-scaled)
+    return matern(np.multiply.outer(1 / LENGTHS, distance))
 
 
 def share_logit(mean: Array, variance: Array) -> Array:

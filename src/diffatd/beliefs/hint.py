@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from diffatd.beliefs.kriging import Array
+from diffatd.boed.kriging import Array
 
 FLOOR = 0.2  # Of the hint's mean. A zero in the hint makes a cell unlikely, never impossible.
 

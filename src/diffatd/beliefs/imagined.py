@@ -1,9 +1,9 @@
 """Expected outcomes from diffusion particles: the reward of the scenes that they imagine."""
 
-from diffatd.beliefs.kriging import Array
 from diffatd.beliefs.nearby import Region
 from diffatd.beliefs.particles import Particles
 from diffatd.beliefs.reward import Reward, to_cells
+from diffatd.boed.kriging import Array
 from diffatd.events import Measurement
 from diffatd.formats.arrays import Arrays, nest, unnest
 from diffatd.state import SearchState

@@ -4,8 +4,8 @@ from itertools import product
 
 import numpy as np
 
-from diffatd.beliefs.kriging import Array
 from diffatd.beliefs.nearby import Region
+from diffatd.boed.kriging import Array
 from diffatd.events import Measurement
 from diffatd.formats.arrays import Arrays
 from diffatd.grid import Cell, Grid

@@ -8,10 +8,10 @@ from scipy.special import expit, logit
 from diffatd.beliefs.distant import RADIUS, Distant
 from diffatd.beliefs.gaussian import EXACT_CELLS, ExactGaussian, LocalGaussian
 from diffatd.beliefs.hint import hint_terms
-from diffatd.beliefs.kriging import Array
 from diffatd.beliefs.learned import Learned, Tile
 from diffatd.beliefs.nearby import Region, around
 from diffatd.beliefs.trust import first_trust
+from diffatd.boed.kriging import Array
 from diffatd.events import Measurement
 from diffatd.formats.arrays import Arrays
 from diffatd.priors.predictor import DISCOVERY_CAP, general_weights

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.special import gammaincinv
 
-from diffatd.beliefs.kriging import Array
 from diffatd.beliefs.mixture import Mixture
+from diffatd.boed.kriging import Array
 from diffatd.events import Measurement
 from diffatd.formats.arrays import Arrays
 from diffatd.state import SearchState

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import nnls
 from scipy.special import expit
 
-from diffatd.beliefs.kriging import Array
+from diffatd.boed.kriging import Array
 
 MEMORY = 512
 

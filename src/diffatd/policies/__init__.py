@@ -4,17 +4,26 @@ from diffatd.policies.auto import Auto
 from diffatd.policies.base import Policy, Scores
 from diffatd.policies.baselines import CentreOut, FloodFill, Random, Raster, SpaceFilling
 from diffatd.policies.paper import DiffATD, Greedy, MaxEnt
+from diffatd.policies.rules import BALD, EI, PI, UCB, BatchBALD, Entropy, MeanSTD, Thompson
 
 __all__ = [
+    "BALD",
+    "EI",
+    "PI",
+    "UCB",
     "Auto",
+    "BatchBALD",
     "CentreOut",
     "DiffATD",
+    "Entropy",
     "FloodFill",
     "Greedy",
     "MaxEnt",
+    "MeanSTD",
     "Policy",
     "Random",
     "Raster",
     "Scores",
     "SpaceFilling",
+    "Thompson",
 ]

@@ -10,12 +10,14 @@ from diffatd.policies.auto import Auto
 from diffatd.policies.base import Policy
 from diffatd.policies.baselines import CentreOut, FloodFill, Random, Raster, SpaceFilling
 from diffatd.policies.paper import DiffATD, Greedy, MaxEnt
+from diffatd.policies.rules import RULES
 
 POLICIES: dict[str, Callable[..., Policy]] = {
     "auto": Auto,
     "diffatd": DiffATD,
     "max-ent": MaxEnt,
     "greedy": Greedy,
+    **{rule.name: rule for rule in RULES},
     "flood-fill": FloodFill,
     "centre-out": CentreOut,
     "raster": Raster,

@@ -2,8 +2,14 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import solve_triangular
 
 Array = NDArray[np.floating]
+
+
+def matern(distance: Array) -> Array:
+    """The Matern 3/2 correlation, at distances in length scales."""
+    return (1 + 3**0.5 * distance) * np.exp(-(3**0.5) * distance)
 
 
 class Kriging:
@@ -20,6 +26,7 @@ class Kriging:
         self.gram = np.zeros((outputs, outputs))
         """Y' K^-1 Y, for the values Y seen so far. With `log_det` it gives their likelihood."""
         self._factor = np.empty((32, len(variance)), variance.dtype)
+        self._sites, self._spreads = list[int](), list[float]()
 
     def observe(self, site: int, covariance: Array, values: Array) -> None:
         """`covariance` is the prior's, between `site` and every site."""
@@ -34,3 +41,19 @@ class Kriging:
         self.gram += surprise[:, None] * surprise
         self.log_det += 2 * np.log(spread)
         self.count += 1
+        self._sites.append(site)
+        self._spreads.append(spread)
+
+    def errors(self, prior: Array, rng: np.random.Generator) -> Array:
+        """Turn draws from the prior (draws, sites) into draws of the truth less `mean`.
+
+        This is Matheron's rule: observe each draw as the truth was, and subtract its prediction.
+        """
+        factor = self._factor[: self.count]
+        seen = prior[:, self._sites] + self.noise**0.5 * rng.standard_normal(
+            (len(prior), self.count)
+        )
+        upper = np.triu(factor[:, self._sites], 1) + np.diag(self._spreads)
+        return (
+            prior - solve_triangular(upper, seen.T, trans="T").T @ factor if self.count else prior
+        )

@@ -1,0 +1,125 @@
+"""Continuous designs, by stochastic gradients on a lower bound (Foster et al. 2020)."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.distributions import transform_to
+
+from diffatd.boed import variational
+from diffatd.boed.choice import Choice, judged
+from diffatd.boed.distributions import log_prob, support_of
+from diffatd.boed.guides.base import RATE, Guide
+from diffatd.boed.guides.fit import GuideLike, new_guide
+from diffatd.boed.limits import Within, constraint_of
+from diffatd.boed.model import Model, checked_model, sample
+from diffatd.boed.nested import log_ratio
+from diffatd.boed.tables import table
+from diffatd.boed.tensors import real, seeded
+from diffatd.errors import InputError, NumericalError, amount, one_of, whole_number
+
+INNER = {"pce": 512, "ace": 10, "posterior": 0}
+
+
+def optimise_design(
+    model: Model,
+    start: Any,
+    method: str = "pce",
+    *,
+    within: Within = None,
+    steps: int = 500,
+    rate: float = 0.05,
+    samples: int = 512,
+    inner: int | None = None,
+    guide: GuideLike | None = None,
+    seed: int = 0,
+) -> Choice:
+    """Climb from `start` to a local best. For a static batch, pass `model.batched()`.
+
+    Args:
+        method: `pce`, `ace` or `posterior`. Only the last works on a simulator, which must then be
+            differentiable in the design.
+        within: `(low, high)`, or a torch constraint such as `positive` or `simplex`.
+        rate: Adam's first step size: in the design's units, or with `within`, in its logit or log.
+        samples, inner: Draws in each step.
+    """
+    one_of("method", method, INNER)
+    if method != "posterior":
+        checked_model(model).need_likelihood(f"The method {method!r}", "use 'posterior'")
+    if (guide and method == "pce") or (inner and method == "posterior"):
+        raise InputError(f"The method {method!r} has no use for {'guide' if guide else 'inner'}.")
+    if method == "ace" and support_of(model.prior).is_discrete:
+        raise InputError("'ace' has no gradient for discrete parameters; use 'pce' or 'posterior'.")
+    start = real("start", start, checked_model(model).dtype).detach().to(model.device)
+    transform = transform_to(constraint := constraint_of(within, start))
+    free = transform.inv(start).clone().requires_grad_()
+    if not constraint.check(start).all() or not free.isfinite().all():
+        raise InputError(f"start must lie inside within, but is {start.tolist()}.")
+    if isinstance(within, tuple | list):  # On the very edge there would be no gradient.
+        free.data.clamp_(-4, 4)
+    count = INNER[method] if inner is None else whole_number("inner", inner)
+    samples, rate = whole_number("samples", samples, least=2), amount("rate", rate)
+    model.example(start)
+    with seeded(seed), torch.enable_grad():
+        q, groups = None, [{"params": [free], "lr": rate}]
+        if method != "pce":
+            with torch.no_grad():
+                drawn = variational.examples(model, start, 4096)
+                q = new_guide(guide or "auto", *drawn, support_of(model.prior), start)
+            groups.append({"params": list(q.parameters()), "lr": RATE / 2})
+        optimiser = torch.optim.Adam(groups)
+        whole_number("steps", steps)
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda n: min(1, 2 - 2 * n / steps))
+        for step in range(steps):
+            optimiser.zero_grad()
+            bound = lower_bound(model, transform(free), samples, count, q)
+            (-bound if bound.requires_grad else free.sum() * 0).backward()
+            _check_gradient(model, free.grad, step)
+            optimiser.step()
+            schedule.step()
+    options = {"guide": guide} | ({"inner": max(count, 2000)} if method == "pce" else {})
+    return judged(model, transform(free).detach(), None, method, seed, options)
+
+
+def lower_bound(model: Model, design: Tensor, samples: int, inner: int, q: Guide | None) -> Tensor:
+    """One estimate, with an unbiased gradient: PCE with no guide, else ACE or the posterior."""
+    theta = model.draw(samples)
+    outcome = model.outcome(theta, design) if model.likelihood else None
+    y = sample(outcome) if outcome else model.simulate(theta, design)
+    if q is None:
+        assert outcome
+        blocks = table(model.outcome(model.draw(inner), design), y)
+        others = torch.cat([block.logsumexp(1) for block in blocks])
+        terms = log_ratio(log_prob(outcome, y), others, inner, contrast=True)
+    else:
+        with torch.no_grad():
+            q.anchor(*variational.examples(model, design, samples), design)
+        if inner:
+            terms = variational.weighted_terms(model, design, q, theta, y, inner, contrast=True)
+        else:
+            terms = variational.posterior_terms(model, q, theta, y)
+    if outcome and not outcome.has_rsample:
+        return with_score(terms, log_prob(outcome, y))
+    return terms.mean()
+
+
+def with_score(terms: Tensor, log_chance: Tensor) -> Tensor:
+    """The mean of `terms`, with the gradient that comes from how likely each sample was.
+
+    Each sample's baseline is the mean of the others, which keeps the gradient unbiased.
+    """
+    advantage = (terms - terms.mean()).detach() * len(terms) / (len(terms) - 1)
+    return (terms + advantage * (log_chance - log_chance.detach())).mean()
+
+
+def _check_gradient(model: Model, gradient: Tensor | None, step: int) -> None:
+    if gradient is None or (model.simulator and not step and not gradient.any()):
+        raise InputError(
+            "No gradient reaches the design. Compute the likelihood or simulator with torch "
+            "operations (rsample, not sample), or use best_design over candidates."
+        )
+    if not gradient.isfinite().all():
+        raise NumericalError(
+            f"The design's gradient was not finite at step {step}. Use within to keep it where the "
+            "likelihood is smooth, or lower rate."
+        )

@@ -1,0 +1,96 @@
+"""What the toolbox needs of torch.distributions, and they lack."""
+
+import copy
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.distributions import Distribution, Independent, Uniform, constraints
+from torch.distributions.constraints import Constraint
+
+
+class Stack(Distribution):
+    """Independent outcomes of several designs, along the first axis of the event."""
+
+    def __init__(self, parts: Sequence[Distribution]) -> None:
+        self.parts, first = parts, parts[0]
+        self.has_rsample, self.axis = first.has_rsample, -1 - len(first.event_shape)
+        event = torch.Size((len(parts), *first.event_shape))
+        super().__init__(first.batch_shape, event, validate_args=False)
+
+    @property
+    def support(self) -> Constraint:
+        return constraints.independent(fixed_support(self.parts[0]), 1)
+
+    def sample(self, sample_shape: Any = ()) -> Tensor:
+        return torch.stack([part.sample(sample_shape) for part in self.parts], self.axis)
+
+    def rsample(self, sample_shape: Any = ()) -> Tensor:
+        return torch.stack([part.rsample(sample_shape) for part in self.parts], self.axis)
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        pairs = zip(self.parts, value.unbind(self.axis), strict=True)
+        return torch.stack([log_prob(part, each) for part, each in pairs]).sum(0)
+
+
+def joined(distribution: Distribution, batch_dims: int) -> Distribution:
+    """Make all but the first `batch_dims` part of the event, and switch off checks on values.
+
+    Those checks are slow, and raise where a value merely has no probability.
+    """
+    extra = len(distribution.batch_shape) - batch_dims
+    unchecked = _unchecked(distribution)
+    return Independent(unchecked, extra, validate_args=False) if extra else unchecked
+
+
+def _unchecked(distribution: Distribution) -> Distribution:
+    distribution = copy.copy(distribution)
+    distribution._validate_args = False
+    for name, part in vars(distribution).items():
+        if isinstance(part, Distribution):
+            setattr(distribution, name, _unchecked(part))
+    return distribution
+
+
+def bare(distribution: Distribution) -> Distribution:
+    while isinstance(distribution, Independent):
+        distribution = distribution.base_dist
+    return distribution
+
+
+def log_prob(distribution: Distribution, values: Tensor) -> Tensor:
+    """Minus infinity outside the support, where torch would raise or give nonsense."""
+    inside = support_of(distribution).check(values)
+    if (
+        type(bare(distribution)) is Uniform
+    ):  # A draw can round up to the end that torch leaves open.
+        return (-distribution.entropy()).where(inside, -math.inf)
+    if inside.all():
+        return distribution.log_prob(values)
+    mask = inside.reshape(*inside.shape, *[1] * len(distribution.event_shape))
+    harmless = torch.where(mask, values, distribution.sample())
+    return distribution.log_prob(harmless).where(inside, -math.inf)
+
+
+def support_of(distribution: Distribution) -> Constraint:
+    """One that is not stated is taken to be the real numbers."""
+    try:
+        support = distribution.support
+    except NotImplementedError:
+        support = None
+    support = support or constraints.real
+    extra = len(distribution.event_shape) - support.event_dim
+    return constraints.independent(support, extra) if extra > 0 else support
+
+
+def fixed_support(outcome: Distribution) -> Constraint:
+    """The outcome's support, widened where its bounds may move with the parameters."""
+    base = support = support_of(outcome)
+    while hasattr(base, "base_constraint"):
+        base = base.base_constraint
+    if not any(isinstance(bound, Tensor) for bound in vars(base).values()):
+        return support
+    wide = constraints.nonnegative_integer if support.is_discrete else constraints.real
+    return constraints.independent(wide, support.event_dim)

@@ -1,0 +1,137 @@
+"""Expected information gain, by any method, through one call."""
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from diffatd.boed import exact, nested, ratio, rejection, variational
+from diffatd.boed.estimate import Bound, Estimate, EstimateWarning, Mean
+from diffatd.boed.guides.fit import GuideLike
+from diffatd.boed.model import Model, checked_model
+from diffatd.boed.tensors import seeded
+from diffatd.errors import InputError, one_of, whole_number
+
+
+@dataclass(frozen=True)
+class Method:
+    run: Callable[..., Mean]
+    bound: Bound
+    options: dict[str, Any]
+    """Those it takes, with their defaults."""
+    simulators: bool = False
+
+
+SAMPLED = {"samples": 10_000}
+GUIDED = SAMPLED | {"guide": "auto", "steps": 300}
+METHODS = {
+    "closed-form": Method(exact.closed_form, "neither", {}),
+    "exact": Method(exact.exact, "neither", SAMPLED),
+    "nmc": Method(nested.nmc, "upper", SAMPLED | {"inner": 2000}),
+    "pce": Method(nested.pce, "lower", SAMPLED | {"inner": 2000}),
+    "posterior": Method(variational.posterior, "lower", GUIDED, True),
+    "marginal": Method(variational.marginal, "upper", GUIDED),
+    "vnmc": Method(variational.vnmc, "upper", GUIDED | {"inner": 20}),
+    "ace": Method(variational.ace, "lower", GUIDED | {"inner": 20}),
+    "abc": Method(rejection.abc_gain, "lower", SAMPLED, True),
+    "lfire": Method(ratio.lfire, "neither", SAMPLED | {"steps": 400}, True),
+    "marginal-likelihood": Method(variational.marginal_likelihood, "neither", GUIDED, True),
+}
+LEAST = {"samples": 2, "inner": 1, "steps": 0}
+
+
+@torch.no_grad()
+def eig(
+    model: Model,
+    designs: Any,
+    method: str | None = None,
+    *,
+    samples: int | None = None,
+    inner: int | None = None,
+    guide: GuideLike | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+) -> Estimate:
+    """The mutual information between the parameters and the outcome, for each design.
+
+    Every design gets the same random numbers, so differences are surer than the errors suggest.
+
+    Args:
+        designs: Along the first axis. They may be scalars.
+        method: `closed-form`, `exact`, `nmc`, `pce`, `posterior`, `marginal`, `vnmc`, `ace`, `abc`,
+            `lfire` or `marginal-likelihood`. By default `nmc`, or `posterior` for a simulator.
+        samples: N, the outcomes averaged over. A guide is fitted on as many others.
+        inner: M or L, the draws of theta that each outcome is compared with.
+        guide: `auto`, `gaussian`, `flow`, or your own `guide(given, design)`, which returns a
+            distribution. If it is a module, a copy is trained for each design.
+        steps: Of gradient descent on the guide or the classifier.
+    """
+    designs = checked_designs(checked_model(model), "designs", designs)
+    name = method or ("nmc" if model.likelihood else "posterior")
+    given = {"samples": samples, "inner": inner, "guide": guide, "steps": steps}
+    chosen, options = method_options(model, name, given)
+    means = []
+    for design in designs:
+        with seeded(seed):
+            means.append(chosen.run(model, design, **options))
+    dtype = torch.promote_types(model.dtype, designs.dtype)
+    value, stderr = torch.tensor(means, dtype=dtype, device=designs.device).unbind(1)
+    if name in ("nmc", "pce"):
+        warn_near_ceiling(name, float(value.max()), options["inner"])
+    if not value.isfinite().all():
+        warnings.warn(
+            f"{name} is infinite at design {int(value.isinf().nonzero()[0])}, as an outcome had no "
+            "probability under the inner draws or the guide. Raise inner, or use 'pce'.",
+            EstimateWarning,
+            stacklevel=3,
+        )
+    return Estimate(value, stderr, chosen.bound, name)
+
+
+def bracket(
+    model: Model, designs: Any, *, methods: Sequence[str] = ("ace", "vnmc"), **options: Any
+) -> tuple[Estimate, Estimate]:
+    """A lower and an upper bound, between which the truth lies. `options` are those of `eig`."""
+    if [METHODS[one_of("method", name, METHODS)].bound for name in methods] != ["lower", "upper"]:
+        raise InputError("methods must be a lower and then an upper bound, such as ('pce', 'nmc').")
+    for name in methods:
+        method_options(checked_model(model), name, options)
+    return eig(model, designs, methods[0], **options), eig(model, designs, methods[1], **options)
+
+
+def checked_designs(model: Model, name: str, designs: Any) -> Tensor:
+    designs = model.checked(name, designs).detach()
+    if not designs.ndim or not len(designs):
+        raise InputError(f"{name} must list at least one design along its first axis, as [design].")
+    return designs
+
+
+def method_options(model: Model, name: str, given: dict[str, Any]) -> tuple[Method, dict[str, Any]]:
+    method = METHODS[one_of("method", name, METHODS)]
+    if not method.simulators:
+        usable = ", ".join(name for name, other in METHODS.items() if other.simulators)
+        model.need_likelihood(f"The method {name!r}", f"choose one of {usable}")
+    given = {key: value for key, value in given.items() if value is not None and key != "seed"}
+    for key, value in given.items():
+        if key not in method.options:
+            takes = ", ".join(method.options) or "no options"
+            raise InputError(f"The method {name!r} has no use for {key}; it takes {takes}.")
+        if key in LEAST:
+            given[key] = whole_number(key, value, LEAST[key])
+    return method, method.options | given
+
+
+def warn_near_ceiling(name: str, value: float, inner: int) -> None:
+    """Within two nats of it, few of the inner draws fit an outcome, and the bias is plain."""
+    if (ceiling := math.log(inner + 1)) - 2 < value < math.inf:
+        side = "high" if name == "nmc" else "low"
+        warnings.warn(
+            f"{name} gives {value:.2f} nats, near or past its ceiling of log(inner + 1) = "
+            f"{ceiling:.2f}, so it is probably too {side}. Raise inner, or use 'ace' and 'vnmc'.",
+            EstimateWarning,
+            stacklevel=4,
+        )

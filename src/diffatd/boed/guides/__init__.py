@@ -1,0 +1,1 @@
+"""Fitted densities q(values | given), which stand in for a posterior, marginal or likelihood."""

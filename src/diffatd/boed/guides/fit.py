@@ -1,0 +1,95 @@
+"""Choose a guide for some draws, and fit it by maximum likelihood."""
+
+import copy
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.distributions import Distribution, constraints
+from torch.distributions.constraints import Constraint
+
+from diffatd.boed.distributions import joined, log_prob
+from diffatd.boed.guides.base import Guide, train
+from diffatd.boed.guides.continuous import Continuous
+from diffatd.boed.guides.discrete import Discrete
+from diffatd.boed.model import sample
+from diffatd.boed.tensors import rows
+from diffatd.errors import InputError, one_of
+
+GuideLike = str | Callable[[Tensor | None, Tensor], Distribution]
+
+
+def new_guide(
+    kind: GuideLike, values: Tensor, given: Tensor, support: Constraint | None, design: Tensor
+) -> Guide:
+    """Fitted as far as closed forms go. With no `support`, whole numbers are taken as discrete."""
+    if callable(kind):
+        return _Own(kind, design)
+    one_of("guide", kind, ("auto", "gaussian", "flow"))
+    if support is None:
+        return _Mixed(values, given, kind)
+    if support.is_discrete:
+        return Discrete(values, given)
+    return Continuous(values, given, support, kind)
+
+
+def fit_guide(guide: Guide, values: Tensor, given: Tensor, steps: int) -> Guide:
+    train(guide, lambda some: -guide.log_prob(values[some], given[some]).mean(), len(values), steps)
+    return guide
+
+
+class _Mixed(Guide):
+    """q(whole parts | given) q(other parts | given, whole parts), for a simulator's outcomes."""
+
+    def __init__(self, values: Tensor, given: Tensor, kind: str) -> None:
+        super().__init__()
+        self.whole = (rows(values).double() % 1 == 0).all(0)
+        counts, rest, both = self._split(values, given)
+        self.counts = Discrete(counts, given) if counts.numel() else None
+        self.rest = Continuous(rest, both, constraints.real_vector, kind) if rest.numel() else None
+
+    def log_prob(self, values: Tensor, given: Tensor) -> Tensor:
+        counts, rest, both = self._split(values, given)
+        parts = (self.counts, counts, given), (self.rest, rest, both)
+        return torch.stack([guide.log_prob(*data) for guide, *data in parts if guide]).sum(0)
+
+    def _split(self, values: Tensor, given: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        values = rows(values).double()
+        counts = values[:, self.whole]
+        return counts, values[:, ~self.whole], torch.cat([rows(given), counts], 1)
+
+
+class _Own(Guide):
+    """The user's `guide(given, design)`. A module is copied, so that theirs is not trained."""
+
+    def __init__(
+        self, guide: Callable[[Tensor | None, Tensor], Distribution], design: Tensor
+    ) -> None:
+        super().__init__()
+        self.guide = copy.deepcopy(guide) if isinstance(guide, nn.Module) else guide
+        self.design = design
+
+    def anchor(self, values: Tensor, given: Tensor, design: Tensor) -> None:
+        self.design = design
+
+    def log_prob(self, values: Tensor, given: Tensor) -> Tensor:
+        distribution = self._at(given)
+        if distribution.event_shape != values.shape[1:]:
+            raise InputError(
+                f"guide must give a distribution over shape {tuple(values.shape[1:])}, not "
+                f"{tuple(distribution.event_shape)}."
+            )
+        return log_prob(distribution, values)
+
+    def sample(self, given: Tensor) -> tuple[Tensor, Tensor]:
+        values = sample(distribution := self._at(given))
+        return values, log_prob(distribution, values)
+
+    def _at(self, given: Tensor) -> Distribution:
+        conditional = bool(given.numel())
+        distribution = self.guide(given if conditional else None, self.design)
+        if not isinstance(distribution, Distribution) or (
+            conditional and distribution.batch_shape[:1] != given.shape[:1]
+        ):
+            raise InputError("guide must return a distribution, batched over the rows it is given.")
+        return joined(distribution, conditional)

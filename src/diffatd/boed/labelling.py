@@ -1,0 +1,104 @@
+"""The active-learning loop: ask which items to label, and tell their labels."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from diffatd.boed import pool
+from diffatd.boed.classifiers import Classifier, class_probabilities
+from diffatd.boed.tensors import seeded, subseed, tensor
+from diffatd.errors import Exhausted, InputError, one_of, whole_number
+
+SCORES: dict[str, Callable[[Tensor], Tensor]] = {
+    "bald": pool.bald,
+    "entropy": pool.predictive_entropy,
+    "mean-std": pool.mean_std,
+    "uncertainty-reduction": pool.uncertainty_reduction,
+    "entropy-search": pool.entropy_search,
+}
+
+
+class Labeller:
+    """Chooses items from a pool. Until some are labelled, it chooses at random.
+
+    Args:
+        inputs: The pool, along the first axis.
+        fit: `fit(inputs, labels)` trains and returns a classifier, or a list of them. It runs with
+            torch seeded.
+        rule: `batch-bald`, `bald`, `entropy`, `mean-std`, `uncertainty-reduction`,
+            `entropy-search` or `random`.
+        draws: Dropout masks, as in `class_probabilities`. Leave it out for an ensemble.
+    """
+
+    def __init__(
+        self,
+        inputs: Any,
+        fit: Callable[[Tensor, Tensor], Classifier],
+        *,
+        rule: str = "batch-bald",
+        draws: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.inputs, self._fit = tensor("inputs", inputs), fit
+        if not self.inputs.ndim or not len(self.inputs):
+            raise InputError("inputs must hold at least one item; the pool is empty.")
+        self._rule = one_of("rule", rule, ["batch-bald", *SCORES, "random"])
+        self._draws, self._seed = draws, whole_number("seed", seed, least=0)
+        self._classifier: Classifier | None = None
+        self.labels: dict[int, int] = {}
+        """The label of each item told so far."""
+        self.pending: set[int] = set()
+        """Items asked for and not told. Remove one to let it be asked for again."""
+
+    @property
+    def classifier(self) -> Classifier:
+        """Fitted to every label so far."""
+        if not self.labels:
+            raise InputError("Nothing is labelled yet, so there is no classifier; tell some first.")
+        if self._classifier is None:
+            labels = torch.tensor(list(self.labels.values()), device=self.inputs.device)
+            with seeded(self._seed, len(self.labels)), torch.enable_grad():
+                self._classifier = self._fit(self.inputs[list(self.labels)], labels)
+        return self._classifier
+
+    def ask(self, n: int = 1) -> Tensor:
+        """The indices of up to `n` items that are neither labelled nor pending."""
+        taken = self.pending | self.labels.keys()
+        free = torch.tensor([item for item in range(len(self.inputs)) if item not in taken])
+        if not len(free):
+            raise Exhausted("Every item of the pool is labelled or pending.")
+        asked = free[self._choose(free, min(whole_number("n", n), len(free)), len(taken)).cpu()]
+        self.pending.update(asked.tolist())
+        return asked
+
+    def tell(self, indices: Any, labels: Any) -> None:
+        """Record the class numbers of any items, asked for or not. A later label corrects."""
+        indices, labels = tensor("indices", indices).flatten(), tensor("labels", labels).flatten()
+        if len(indices) != len(labels):
+            raise InputError(f"There are {len(indices)} indices but {len(labels)} labels.")
+        indices, labels = indices.double(), labels.double()
+        if ((indices < 0) | (indices >= len(self.inputs)) | (indices % 1 != 0)).any():
+            raise InputError(f"indices must be whole numbers from 0 to {len(self.inputs) - 1}.")
+        if ((labels < 0) | (labels % 1 != 0)).any():
+            raise InputError("labels must be class numbers, from 0.")
+        self.labels.update(zip(indices.long().tolist(), labels.long().tolist(), strict=True))
+        self.pending -= self.labels.keys()
+        self._classifier = None
+
+    def _choose(self, free: Tensor, n: int, taken: int) -> Tensor:
+        seed = subseed(self._seed, taken)
+        if self._rule == "random" or not self.labels:
+            return torch.randperm(len(free), generator=torch.Generator().manual_seed(seed))[:n]
+        probs = class_probabilities(
+            self.classifier, self.inputs[free], draws=self._draws, seed=seed
+        )
+        if probs.shape[1] == 1 and self._rule != "entropy":
+            raise InputError(
+                f"{self._rule} scores disagreement, which one model lacks. Give draws for MC "
+                "dropout, let fit return an ensemble, or use the rule 'entropy'."
+            )
+        if self._rule == "batch-bald":
+            return pool.batch_bald(probs, n, samples=2000, seed=seed).indices
+        return SCORES[self._rule](probs).topk(n).indices

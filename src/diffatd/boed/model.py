@@ -1,0 +1,174 @@
+"""A prior, and a likelihood or a simulator."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.distributions import Distribution
+
+from diffatd.boed.distributions import Stack, joined, log_prob
+from diffatd.boed.tensors import seeded, tensor
+from diffatd.errors import DiffATDError, InputError, NumericalError
+
+Likelihood = Callable[[Tensor, Tensor], Distribution]
+Simulator = Callable[[Tensor, Tensor], Any]
+
+
+class Model:
+    """What is believed before an experiment, and what the experiment would show.
+
+    Args:
+        prior: Over the parameters `theta`. Its batch dimensions are independent parameters.
+        likelihood: `likelihood(theta, design)` gives the outcome's distribution, for draws of
+            `theta` along the leading axis and one design. Further batch dimensions are independent
+            parts of one outcome.
+        simulator: In place of a likelihood: `simulator(theta, design)` gives an outcome for each
+            draw. It is seeded only if it takes its randomness from torch.
+    """
+
+    def __init__(
+        self,
+        prior: Distribution,
+        likelihood: Likelihood | None = None,
+        *,
+        simulator: Simulator | None = None,
+    ) -> None:
+        if not isinstance(prior, Distribution):
+            raise InputError(f"prior must be one of torch.distributions, not {prior!r}.")
+        if (likelihood is None) == (simulator is None) or not callable(likelihood or simulator):
+            raise InputError("Give either likelihood or simulator, a function of theta and design.")
+        self.prior, self.likelihood, self.simulator = joined(prior, 0), likelihood, simulator
+        with seeded(0):
+            theta = self.prior.sample(torch.Size([1]))
+        self._drawn_as, self.device = theta.dtype, theta.device
+        self.dtype = self.log_prior(theta).dtype
+
+    def draw(self, count: int) -> Tensor:
+        return self.prior.sample(torch.Size([count]))
+
+    def log_prior(self, theta: Tensor) -> Tensor:
+        return log_prob(self.prior, theta.to(self._drawn_as))
+
+    def outcome(self, theta: Tensor, design: Tensor) -> Distribution:
+        """The outcome's distribution, with one batch dimension for the draws."""
+        assert self.likelihood
+        outcome = _call("likelihood", self.likelihood, theta, design)
+        if not isinstance(outcome, Distribution):
+            raise InputError(
+                f"likelihood must return one of torch.distributions, not {type(outcome).__name__}. "
+                "For a function that draws outcomes, use Model(prior, simulator=...)."
+            )
+        _check_draws("likelihood", outcome.batch_shape, theta)
+        return joined(outcome, 1)
+
+    def simulate(self, theta: Tensor, design: Tensor) -> Tensor:
+        """An outcome for each draw."""
+        if self.simulator is None:
+            return sample(self.outcome(theta, design))
+        outcomes = tensor(
+            "The simulator's outcome", _call("simulator", self.simulator, theta, design)
+        )
+        _check_draws("simulator", outcomes.shape, theta)
+        return outcomes.to(self.device)
+
+    def log_likelihood(self, theta: Tensor, design: Tensor, outcomes: Tensor) -> Tensor:
+        return no_nan(log_prob(self.outcome(theta, design), outcomes))
+
+    def batched(self) -> "Model":
+        """Several designs as one experiment. A design gains a first axis, as does the outcome."""
+        if self.simulator:
+            return Model(
+                self.prior,
+                simulator=lambda theta, designs: torch.stack(
+                    [self.simulate(theta, design) for design in designs], 1
+                ),
+            )
+        return Model(
+            self.prior,
+            lambda theta, designs: Stack([self.outcome(theta, design) for design in designs]),
+        )
+
+    def need_likelihood(self, purpose: str, remedy: str) -> None:
+        if self.likelihood is None:
+            raise InputError(f"{purpose} needs a likelihood, but model has a simulator; {remedy}.")
+
+    def checked(self, name: str, value: Any) -> Tensor:
+        """A user's designs or outcomes, as a tensor on the model's device."""
+        return tensor(name, value, self.dtype).to(self.device)
+
+    def checked_outcome(self, design: Tensor, outcome: Any) -> Tensor:
+        outcome, example = self.checked("outcome", outcome), self.example(design)
+        if outcome.squeeze().shape != example.squeeze().shape:
+            raise InputError(
+                f"outcome must have shape {tuple(example.shape)}, not {tuple(outcome.shape)}."
+            )
+        fractional = not example.is_floating_point() and (outcome.double() % 1 != 0).any()
+        return outcome.reshape(example.shape).to(outcome.dtype if fractional else example.dtype)
+
+    def example(self, design: Tensor) -> Tensor:
+        """One outcome. Two small batches are tried, which shows up draws that mix."""
+        with seeded(0), torch.no_grad():
+            few, more = (self.simulate(self.draw(n), design)[0] for n in (5, 7))
+        if (small := few.shape) != (large := more.shape):
+            raise InputError(
+                f"An outcome has shape {tuple(small)} among 5 draws of theta, but {tuple(large)} "
+                "among 7. The likelihood or simulator must keep the draws on its first axis alone."
+            )
+        return few
+
+    def size(self, design: Tensor) -> int:
+        """The values in one draw and its outcome."""
+        return self.prior.event_shape.numel() + self.example(design).numel()
+
+
+def checked_model(model: Any) -> Model:
+    if not isinstance(model, Model):
+        raise InputError(f"model must be a boed.Model, not {type(model).__name__}.")
+    return model
+
+
+def sample(outcome: Distribution) -> Tensor:
+    """Reparameterised where that is possible and gradients are on."""
+    differentiable = outcome.has_rsample and torch.is_grad_enabled()
+    try:
+        return outcome.rsample() if differentiable else outcome.sample()
+    except RuntimeError as error:
+        raise InputError(f"likelihood has parameters that are not valid ({error}).") from error
+
+
+def no_nan(log_likelihood: Tensor) -> Tensor:
+    if log_likelihood.amax().isnan():
+        raise NumericalError(
+            "likelihood gave NaN for some draws of theta; look for a logarithm, root or division "
+            "that fails in the prior's tails or at this design."
+        )
+    return log_likelihood
+
+
+def _call(name: str, function: Simulator, theta: Tensor, design: Tensor) -> Any:
+    if theta.is_floating_point() and design.is_floating_point():
+        dtype = torch.promote_types(theta.dtype, design.dtype)
+        theta, design = theta.to(dtype), design.to(dtype)
+    try:
+        return function(theta, design)
+    except DiffATDError:
+        raise
+    except (RuntimeError, ValueError, IndexError) as error:
+        cause = str(error).partition("\n")[0]
+        if "invalid values" in cause:
+            nan = "NaN" if "nan" in str(error) else "values out of range, such as logits for probs"
+            raise InputError(f"{name} made a distribution with {nan}. {cause[:-1]}.") from error
+        raise InputError(
+            f"{name} failed on theta of shape {tuple(theta.shape)} ({theta.dtype}) and a design of "
+            f"shape {tuple(design.shape)} ({design.dtype}): {cause.rstrip('.')}. Draws lie along "
+            "theta's first axis, so a parameter is theta[..., i]; designs lie along theirs."
+        ) from error
+
+
+def _check_draws(name: str, shape: torch.Size, theta: Tensor) -> None:
+    if shape[:1] != theta.shape[:1]:
+        raise InputError(
+            f"For theta of shape {tuple(theta.shape)}, {name} must give {len(theta)} outcomes "
+            f"along the first axis, but gave shape {tuple(shape)}. A parameter is theta[..., i]."
+        )

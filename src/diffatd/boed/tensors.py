@@ -1,0 +1,67 @@
+"""Users' arrays as checked tensors, seeded randomness, and the size of a block of work."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from diffatd.errors import InputError, whole_number
+
+BLOCK = 2**18
+"""Values in one block of a table. Blocks bound the memory, and this many stay in the cache."""
+
+
+def tensor(name: str, value: Any, dtype: torch.dtype | None = None) -> Tensor:
+    """A finite tensor. Python's floats have no precision of their own, so they take `dtype`."""
+    try:
+        if isinstance(value, list | tuple) and value and isinstance(value[0], Tensor | np.ndarray):
+            value = torch.stack([tensor(name, part) for part in value])
+        elif isinstance(value, list | tuple | range | float | int):
+            whole = np.asarray(value).dtype.kind in "biu"
+            value = torch.tensor(value, dtype=None if whole else dtype)
+        elif not isinstance(value, Tensor):
+            value = torch.from_numpy(np.array(value, order="C"))
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{name} must be a rectangular array of numbers ({error}).") from error
+    # A finite sum settles it far faster than looking at each value.
+    if not value.sum().isfinite() and len(broken := (~value.isfinite()).nonzero()):
+        place = f" at {broken[0].tolist()}" if value.ndim else ""
+        raise InputError(f"{name} must be finite, but has {value[tuple(broken[0])].item()}{place}.")
+    return value
+
+
+def real(name: str, value: Any, dtype: torch.dtype | None = None) -> Tensor:
+    """As `tensor`, with whole numbers made floats."""
+    value = tensor(name, value, dtype)
+    return value if value.is_floating_point() else value.to(dtype or torch.get_default_dtype())
+
+
+def rows(values: Tensor) -> Tensor:
+    """(n, ...) to (n, values in each)."""
+    return values.reshape(len(values), values.shape[1:].numel())
+
+
+def sizes(total: int, most: int) -> Iterator[int]:
+    """Split a count into nearly equal parts of at most `most`."""
+    parts = -(-total // max(most, 1))
+    return (total // parts + (n < total % parts) for n in range(parts))
+
+
+def subseed(*key: int) -> int:
+    """An independent seed for each key, such as a seed and a step number."""
+    key = tuple(whole_number("seed", part, least=0) for part in key)
+    return int(np.random.SeedSequence(key).generate_state(1)[0])
+
+
+@contextmanager
+def seeded(*key: int) -> Iterator[None]:
+    """torch.distributions draw from the global generator, so seed it and put it back afterwards."""
+    used = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else ()
+    with torch.random.fork_rng(used):
+        torch.default_generator.manual_seed(seed := subseed(*key))
+        if used:
+            torch.cuda.manual_seed_all(seed)
+        yield

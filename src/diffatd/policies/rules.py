@@ -1,0 +1,154 @@
+"""The acquisition rules of `boed` as policies. One adapter hands each what it needs of a belief."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from diffatd import boed
+from diffatd.beliefs.nearby import overlap
+from diffatd.errors import InputError, one_of, whole_number
+from diffatd.policies.base import Scores
+from diffatd.policies.paper import SAMPLERS, DiffATD
+from diffatd.state import SearchState
+
+if TYPE_CHECKING:
+    from diffatd.beliefs.drawn import Drawn
+
+MAX_DRAWS = 1024
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """Scores cells by one rule of `boed`.
+
+    The classification rules see a cell as an item whose chance of being target is its outcome. The
+    optimisation rules see the outcome as a function to maximise.
+
+    Args:
+        belief: `"gaussian"`, or `"particles"` for the paper's, which needs a prior.
+        draws: Joint draws of the outcomes, or particles.
+        level: The quantile that `ucb` takes.
+    """
+
+    belief: str = "gaussian"
+    draws: int = 32
+    level: float = 0.9
+
+    name: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        one_of("belief", self.belief, ("gaussian", "particles"))
+        if whole_number("draws", self.draws, least=2) > MAX_DRAWS:
+            raise InputError(f"draws must be at most {MAX_DRAWS:,}, not {self.draws}.")
+        if not isinstance(self.level, float) or not 0 < self.level < 1:
+            raise InputError(f"level must be a probability between 0 and 1, not {self.level!r}.")
+
+    @property
+    def needs_content(self) -> bool:
+        return self.belief == "particles"
+
+    def check(self, state: SearchState) -> None:
+        from diffatd.beliefs.gaussian import EXACT_CELLS
+
+        if self.belief == "particles":
+            DiffATD(particles=self.draws).check(state)
+        elif state.grid.size > EXACT_CELLS:
+            raise InputError(
+                f"The policy {self.name} keeps an exact Gaussian of at most {EXACT_CELLS:,} cells; "
+                "use larger cells, or the 'auto' policy."
+            )
+
+    def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
+        belief, shape = self._belief(state), state.free.shape
+        mean, sd = belief.moments()
+        total = np.asarray(self.rate(state, belief, rng), float).reshape(shape)
+        if state.pending and self.name not in ("batch-bald", "thompson"):
+            # These rules know nothing of pending cells, and would fill a batch with neighbours.
+            worst = total[state.free].min()
+            total = worst + (total - worst) * (1 - overlap(state, 2))
+        parts = {"expected": mean.clip(0, 1), "uncertainty": sd}
+        return Scores(total, {name: part.reshape(shape) for name, part in parts.items()})
+
+    def rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
+        raise NotImplementedError
+
+    def _belief(self, state: SearchState) -> "Drawn":
+        from diffatd.beliefs.drawn import DrawnGaussian, DrawnParticles
+
+        if self.belief == "gaussian":
+            return state.belief(DrawnGaussian)
+        paper = DiffATD()
+        return DrawnParticles(state, self.draws, paper.steps, paper.zeta, SAMPLERS[paper.sampler])
+
+    def _probs(self, belief: "Drawn", rng: np.random.Generator) -> Any:
+        shares = belief.draws(self.draws, rng).T.clip(0, 1)
+        return np.stack([1 - shares, shares], 2)
+
+
+def _best(state: SearchState) -> float:
+    from diffatd.beliefs.drawn import as_share
+
+    return as_share(state, max((told.outcome for told in state.measurements), default=0.0))
+
+
+class BALD(Rule):
+    name = "bald"
+
+    def rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
+        return boed.bald(self._probs(belief, rng))
+
+
+class BatchBALD(Rule):
+    """BALD, given the outcomes of the pending cells."""
+
+    name = "batch-bald"
+
+    def rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
+        pending = [cell.row * state.grid.cols + cell.col for cell in state.pending]
+        return boed.bald(self._probs(belief, rng), given=pending, seed=int(rng.integers(2**31)))
+
+
+class Entropy(Rule):
+    name = "entropy"
+
+    def rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
+        return boed.predictive_entropy(self._probs(belief, rng))
+
+
+class MeanSTD(Rule):
+    name = "mean-std"
+
+    def rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
+        return boed.mean_std(self._probs(belief, rng))
+
+
+class PI(Rule):
+    name = "pi"
+
+    def rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
+        return boed.log_probability_of_improvement(*belief.moments(), _best(state))
+
+
+class EI(Rule):
+    name = "ei"
+
+    def rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
+        return boed.log_expected_improvement(*belief.moments(), _best(state))
+
+
+class UCB(Rule):
+    name = "ucb"
+
+    def rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
+        return boed.upper_confidence_bound(*belief.moments(), self.level)
+
+
+class Thompson(Rule):
+    name = "thompson"
+
+    def rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
+        return boed.thompson(belief.draws(1, rng), seed=int(rng.integers(2**31)))
+
+
+RULES = (BALD, BatchBALD, Entropy, MeanSTD, PI, EI, UCB, Thompson)
