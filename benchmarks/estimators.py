@@ -13,7 +13,7 @@ import numpy as np
 from diffatd import boed
 
 TESTS = Path(__file__).parents[1] / "tests" / "boed"
-MODELS = runpy.run_path(TESTS / "conftest.py")["MODELS"]
+MODELS = runpy.run_path(str(TESTS / "conftest.py"))["MODELS"]
 REFERENCE = np.load(TESTS / "reference.npz")
 METHODS = "nmc pce posterior marginal vnmc ace abc lfire marginal-likelihood".split()  # noqa: SIM905
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import torch
 
-from diffatd.formats.arrays import pack
-from diffatd.formats.files import write_whole
+from diffatd.disk.arrays import pack
+from diffatd.disk.files import write_whole
+from diffatd.nets.loop import Limit, Progress, Run
 from diffatd.training.examples import drawn
-from diffatd.training.loop import Limit, Progress, Run
 from diffatd.training.predictor import train_predictor
 
 STEPS = 14_000

@@ -68,7 +68,7 @@ def test_the_two_teams(tmp_path):
 def test_the_design_examples(name, says, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
-    runpy.run_path(ROOT / "examples" / "design" / f"{name}.py")
+    runpy.run_path(str(ROOT / "examples" / "design" / f"{name}.py"))
     assert says in capsys.readouterr().out
     assert (tmp_path / f"{name}.png").stat().st_size > 10_000
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.settings import Settings
+from diffatd.disk.files import PathLike, check_writable, write_whole
 from diffatd.errors import InputError, one_of
 from diffatd.events import Event, Measurement
 from diffatd.explanation import Explanation
-from diffatd.formats.files import PathLike, check_writable, write_whole
 from diffatd.formats.sheets import csv_text
 from diffatd.formats.waypoints import WRITERS
 from diffatd.grid import Cell, Grid

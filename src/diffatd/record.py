@@ -12,9 +12,9 @@ import numpy as np
 from diffatd.campaign.costs import Costs
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.settings import Settings
+from diffatd.disk.arrays import Arrays, pack, unpack
 from diffatd.errors import FileError
 from diffatd.events import Event
-from diffatd.formats.arrays import Arrays, pack, unpack
 from diffatd.priors.prior import Prior
 from diffatd.state import SearchState
 from diffatd.store.file import SearchFile

@@ -12,11 +12,11 @@ from diffatd.campaign import actions
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.maps import Area, area_mask, search_maps
 from diffatd.campaign.settings import Settings, check_budget, start_points
+from diffatd.disk.arrays import pack
+from diffatd.disk.files import PathLike
 from diffatd.errors import DiffATDError, InputError, amount, one_of, text, whole_number
 from diffatd.events import Event, Measurement
 from diffatd.explanation import Explanation, explain
-from diffatd.formats.arrays import pack
-from diffatd.formats.files import PathLike
 from diffatd.grid import Cell, CellLike, Grid
 from diffatd.planning import MAX_BATCH, plan
 from diffatd.policies import Policy, Scores
@@ -124,7 +124,7 @@ class Search:
 
     def _begin(self, record: Record, policy: Policy | None) -> None:
         if record.device != "cpu":
-            from diffatd.priors.networks import find_device
+            from diffatd.nets.networks import find_device
 
             find_device(record.device)
         if check := getattr(policy, "check", None):

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from diffatd.campaign.costs import Costs
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.settings import Settings
+from diffatd.disk.arrays import Arrays, nest, unnest
 from diffatd.events import Measurement
-from diffatd.formats.arrays import Arrays, nest, unnest
 from diffatd.grid import Cell
 from diffatd.priors.prior import Prior
 

@@ -3,8 +3,8 @@ import math
 import pytest
 import torch
 
+from diffatd.nets.networks import generator
 from diffatd.priors.diffusion import level, noise, renoise, step_back
-from diffatd.priors.networks import generator
 
 T, S = 0.6, 0.4
 

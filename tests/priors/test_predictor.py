@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
+from diffatd.nets.networks import load_network
 from diffatd.priors.evidence import FEATURES
-from diffatd.priors.networks import load_network
 from diffatd.priors.predictor import Predictor, general_weights
 from diffatd.training.network import Network
 

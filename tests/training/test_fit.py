@@ -3,9 +3,9 @@ import pytest
 import torch
 
 from diffatd import FileError, InputError, fit_prior
+from diffatd.nets import loop
+from diffatd.nets.muon import orthogonalise
 from diffatd.priors.unet import UNet
-from diffatd.training import loop
-from diffatd.training.muon import orthogonalise
 from diffatd.training.scenes import Scenes
 from diffatd.training.unet import PRESETS
 

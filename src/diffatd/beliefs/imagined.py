@@ -4,8 +4,8 @@ from diffatd.beliefs.nearby import Region
 from diffatd.beliefs.particles import Particles
 from diffatd.beliefs.reward import Reward, to_cells
 from diffatd.boed.kriging import Array
+from diffatd.disk.arrays import Arrays, nest, unnest
 from diffatd.events import Measurement
-from diffatd.formats.arrays import Arrays, nest, unnest
 from diffatd.state import SearchState
 
 

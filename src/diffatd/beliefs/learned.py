@@ -6,8 +6,8 @@ import numpy as np
 
 from diffatd.beliefs.nearby import Region
 from diffatd.boed.kriging import Array
+from diffatd.disk.arrays import Arrays
 from diffatd.events import Measurement
-from diffatd.formats.arrays import Arrays
 from diffatd.grid import Cell, Grid
 from diffatd.priors import evidence
 from diffatd.priors.predictor import WINDOW, Predictor

@@ -12,8 +12,8 @@ from diffatd.beliefs.learned import Learned, Tile
 from diffatd.beliefs.nearby import Region, around
 from diffatd.beliefs.trust import first_trust
 from diffatd.boed.kriging import Array
+from diffatd.disk.arrays import Arrays
 from diffatd.events import Measurement
-from diffatd.formats.arrays import Arrays
 from diffatd.priors.predictor import DISCOVERY_CAP, general_weights
 from diffatd.state import Belief, SearchState
 

@@ -9,8 +9,8 @@ from scipy.special import gammaincinv
 
 from diffatd.beliefs.mixture import Mixture
 from diffatd.boed.kriging import Array
+from diffatd.disk.arrays import Arrays
 from diffatd.events import Measurement
-from diffatd.formats.arrays import Arrays
 from diffatd.state import SearchState
 
 COVERAGE = 0.9

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from diffatd.disk.arrays import Arrays
 from diffatd.events import Measurement
-from diffatd.formats.arrays import Arrays
+from diffatd.nets.networks import find_device, generator
 from diffatd.priors.denoisers import denoiser_of
 from diffatd.priors.diffusion import noise, renoise, step_back
-from diffatd.priors.networks import find_device, generator
 from diffatd.state import SearchState
 
 START, END = 0.98, 0.05

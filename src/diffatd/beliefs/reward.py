@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from diffatd.disk.arrays import Arrays, nest, unnest
 from diffatd.events import Measurement
-from diffatd.formats.arrays import Arrays, nest, unnest
-from diffatd.priors.networks import (
+from diffatd.nets.networks import (
     find_device,
     generator,
     load_moments,

@@ -27,3 +27,11 @@ from .posteriors import Posterior as Posterior
 from .posteriors import information_gain as information_gain
 from .posteriors import posterior as posterior
 from .rejection import abc as abc
+from .sequence.evaluation import evaluate_policy as evaluate_policy
+from .sequence.evaluation import rollouts as rollouts
+from .sequence.experiment import Experiment as Experiment
+from .sequence.learning import train_design_policy as train_design_policy
+from .sequence.policy import DesignPolicy as DesignPolicy
+from .sequence.policy import load_design_policy as load_design_policy
+from .sequence.problems import Problem as Problem
+from .sequence.problems import problem as problem

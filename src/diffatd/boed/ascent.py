@@ -4,14 +4,13 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.distributions import transform_to
 
 from diffatd.boed import variational
 from diffatd.boed.choice import Choice, judged
 from diffatd.boed.distributions import log_prob, support_of
 from diffatd.boed.guides.base import RATE, Guide
 from diffatd.boed.guides.fit import GuideLike, new_guide
-from diffatd.boed.limits import Within, constraint_of
+from diffatd.boed.limits import Box, Within, transform_of
 from diffatd.boed.model import Model, checked_model, sample
 from diffatd.boed.nested import log_ratio
 from diffatd.boed.tables import table
@@ -51,12 +50,12 @@ def optimise_design(
     if method == "ace" and support_of(model.prior).is_discrete:
         raise InputError("'ace' has no gradient for discrete parameters; use 'pce' or 'posterior'.")
     start = real("start", start, checked_model(model).dtype).detach().to(model.device)
-    transform = transform_to(constraint := constraint_of(within, start))
+    transform = transform_of(within, start)
     free = transform.inv(start).clone().requires_grad_()
-    if not constraint.check(start).all() or not free.isfinite().all():
+    if not transform.codomain.check(start).all() or not free.isfinite().all():
         raise InputError(f"start must lie inside within, but is {start.tolist()}.")
-    if isinstance(within, tuple | list):  # On the very edge there would be no gradient.
-        free.data.clamp_(-4, 4)
+    if isinstance(transform, Box):  # On the very edge there would be no gradient.
+        free.data = free.data.clamp(-4, 4).where(transform.closed, free.data)
     count = INNER[method] if inner is None else whole_number("inner", inner)
     samples, rate = whole_number("samples", samples, least=2), amount("rate", rate)
     model.example(start)

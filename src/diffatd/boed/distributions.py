@@ -2,7 +2,8 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -54,6 +55,17 @@ def _unchecked(distribution: Distribution) -> Distribution:
     return distribution
 
 
+@contextmanager
+def checks_kept(during: bool | None = None) -> Iterator[None]:
+    """Put back torch's global switch for checking distributions, after setting it to `during`."""
+    checking = Distribution._validate_args
+    try:
+        Distribution.set_default_validate_args(checking if during is None else during)
+        yield
+    finally:
+        Distribution.set_default_validate_args(checking)
+
+
 def bare(distribution: Distribution) -> Distribution:
     while isinstance(distribution, Independent):
         distribution = distribution.base_dist
@@ -67,7 +79,7 @@ def log_prob(distribution: Distribution, values: Tensor) -> Tensor:
         type(bare(distribution)) is Uniform
     ):  # A draw can round up to the end that torch leaves open.
         return (-distribution.entropy()).where(inside, -math.inf)
-    if inside.all():
+    if inside.all() or values.isnan().any():
         return distribution.log_prob(values)
     mask = inside.reshape(*inside.shape, *[1] * len(distribution.event_shape))
     harmless = torch.where(mask, values, distribution.sample())

@@ -71,7 +71,7 @@ def eig(
         steps: Of gradient descent on the guide or the classifier.
     """
     designs = checked_designs(checked_model(model), "designs", designs)
-    name = method or ("nmc" if model.likelihood else "posterior")
+    name = method or model.default_method
     given = {"samples": samples, "inner": inner, "guide": guide, "steps": steps}
     chosen, options = method_options(model, name, given)
     means = []
@@ -131,7 +131,8 @@ def warn_near_ceiling(name: str, value: float, inner: int) -> None:
         side = "high" if name == "nmc" else "low"
         warnings.warn(
             f"{name} gives {value:.2f} nats, near or past its ceiling of log(inner + 1) = "
-            f"{ceiling:.2f}, so it is probably too {side}. Raise inner, or use 'ace' and 'vnmc'.",
+            f"{ceiling:.2f}, so it is probably too {side}. Raise inner"
+            + ("." if name == "spce" else ", or use 'ace' and 'vnmc'."),
             EstimateWarning,
             stacklevel=4,
         )

@@ -43,6 +43,7 @@ class Model:
             theta = self.prior.sample(torch.Size([1]))
         self._drawn_as, self.device = theta.dtype, theta.device
         self.dtype = self.log_prior(theta).dtype
+        self.default_method = "nmc" if likelihood else "posterior"
 
     def draw(self, count: int) -> Tensor:
         return self.prior.sample(torch.Size([count]))

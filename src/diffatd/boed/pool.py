@@ -15,6 +15,7 @@ from diffatd.boed.tensors import BLOCK, real, subseed
 from diffatd.errors import InputError, whole_number
 
 MAX_JOINT_VALUES = 2**26
+ROUNDING = 2e-5  # More than single precision can put a gain out by.
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +126,7 @@ class _Labels:
             self.chances = counts.to(joint.dtype) / self.samples
         classes = item.shape[1]
         posteriors = self.posteriors[kept // classes] * item.T[kept % classes]
-        self.posteriors = _floored(posteriors / predicted.flatten()[kept, None])
+        self.posteriors = posteriors / predicted.flatten()[kept, None]
 
     @property
     def information(self) -> Tensor:
@@ -138,18 +139,24 @@ class _Labels:
 
     def entropy(self, probs: Tensor) -> Tensor:
         """H[label | the picked labels] for each item."""
-        predicted = _floored(probs.mT) @ self.posteriors.T
-        return -(predicted * predicted.log()).sum(1) @ self.chances
+        predicted = _floored(probs.mT) @ _floored(self.posteriors.to(probs)).T
+        return -(predicted.log().mul_(predicted).sum(1) * self.chances.to(probs)).sum(1)
 
 
 def _refresh(gains: Tensor, probs: Tensor, noise: Tensor, labels: _Labels) -> None:
-    """Gains only fall as the batch grows, so skip items whose old gain is below the best new."""
-    order, best = gains.argsort(descending=True), -math.inf
-    for items in order[: int(gains.isfinite().sum())].split(labels.block(probs)):
-        if gains[items[0]] < best:
+    """Gains only fall as the batch grows, so skip items whose old gain is below the best new.
+
+    Single precision, which is twice as quick, finds the few contenders that need the full one.
+    """
+    order, best, block = gains.argsort(descending=True), -math.inf, labels.block(probs)
+    for items in order[: int(gains.isfinite().sum())].split(block):
+        if gains[items[0]] < best - ROUNDING:
             break
-        gains[items] = labels.entropy(probs[items]) - noise[items]
+        gains[items] = labels.entropy(probs[items].float()) - noise[items]
         best = max(best, float(gains[items].max()))
+    if probs.dtype != torch.float32:
+        for items in (gains > best - ROUNDING).nonzero()[:, 0].split(block):
+            gains[items] = labels.entropy(probs[items]) - noise[items]
 
 
 def _floored(probs: Tensor) -> Tensor:

@@ -29,6 +29,8 @@ def volume(low: Tensor, high: Tensor) -> float:
 
 def quadrature(model: Model, coarse: bool = False) -> tuple[Tensor, Tensor] | None:
     """Draws and weights, or nothing if no rule recovers the prior's mass."""
+    if (particles := getattr(model.prior, "as_rule", None)) is not None:
+        return particles()
     draws, support = model.draw(4096), support_of(model.prior)
     if support.is_discrete:
         low, high = draws.amin(0), draws.amax(0)

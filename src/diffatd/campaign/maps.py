@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from diffatd.disk.arrays import Arrays
 from diffatd.errors import InputError, amount
-from diffatd.formats.arrays import Arrays
 from diffatd.formats.polygons import cells_under
 from diffatd.grid import Cell, CellLike, Grid
 

@@ -63,7 +63,7 @@ def new(
     import numpy as np
 
     from diffatd.campaign.maps import area_mask
-    from diffatd.formats.files import check_new
+    from diffatd.disk.files import check_new
 
     check_new(file)
     if species and not hint:

@@ -43,8 +43,8 @@ def occurrences(
     """
     import numpy as np
 
+    from diffatd.disk.files import check_writable, write_whole
     from diffatd.exports import check_unused
-    from diffatd.formats.files import check_writable, write_whole
     from diffatd.formats.rasters import write_geotiff
 
     for_grid = bool(area and cell and not scenes and out.suffix.lower() in (".tif", ".tiff"))

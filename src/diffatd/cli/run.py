@@ -65,7 +65,7 @@ def play(
     """Run the search to its end, write its measurements to `table`, and print how it did."""
     from diffatd.bench.episode import judge, simulate
     from diffatd.cli.progress import counted
-    from diffatd.formats.files import check_writable
+    from diffatd.disk.files import check_writable
     from diffatd.views.trace import Trace
 
     check_writable(table)

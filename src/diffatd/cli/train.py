@@ -27,9 +27,9 @@ def train(
     Example: diffatd train old-scans/ --kind unet --minutes 10 --out scans.prior
     """
     from diffatd.cli.progress import bar
-    from diffatd.formats.files import check_writable
+    from diffatd.disk.files import check_writable
+    from diffatd.nets.loop import Progress
     from diffatd.priors.denoisers import draw_scenes
-    from diffatd.training.loop import Progress
     from diffatd.views.samples import sample_sheet
     from diffatd.views.style import save
 

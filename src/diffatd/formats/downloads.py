@@ -9,8 +9,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from diffatd.disk.files import encoding_of
 from diffatd.errors import FileError
-from diffatd.formats.files import encoding_of
 
 MAX_UNPACKED = 2**35
 TABLES = ("occurrence.txt", "observations.csv")  # The core of GBIF's and iNaturalist's archives.

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from diffatd.disk.files import PathLike
 from diffatd.errors import DiffATDError, FileError, InputError
-from diffatd.formats.files import PathLike
 from diffatd.formats.medical import open_dicom, open_nifti
 from diffatd.formats.pictures import open_numpy, open_picture, open_tiff
 from diffatd.formats.rasters import Raster

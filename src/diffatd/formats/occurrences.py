@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from diffatd.disk.files import PathLike
 from diffatd.errors import FileError, InputError
 from diffatd.formats.downloads import open_table
-from diffatd.formats.files import PathLike
 from diffatd.formats.tables import AMBIGUOUS, delimited, number_in
 from diffatd.grid import Grid
 

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from diffatd.disk.files import PathLike, read_text
 from diffatd.errors import FileError, InputError
 from diffatd.extras import need
-from diffatd.formats.files import PathLike, read_text
 from diffatd.grid import Grid
 from diffatd.place import LONLAT, Place, converter
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from diffatd.disk.files import PathLike, write_whole
 from diffatd.errors import FileError, InputError
 from diffatd.extras import need
-from diffatd.formats.files import PathLike, write_whole
 from diffatd.formats.scene import WHOLE, Scene, Window, check_size
 from diffatd.grid import Grid
 from diffatd.place import Place

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from diffatd.disk.files import PathLike, decode, read_whole
 from diffatd.errors import FileError, InputError
-from diffatd.formats.files import PathLike, decode, read_whole
 from diffatd.formats.tables import AMBIGUOUS, Table, delimited, number_in, table_of
 from diffatd.formats.workbooks import worksheets
 from diffatd.grid import Cell, Grid

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
+from diffatd.disk.files import PathLike
 from diffatd.errors import InputError
 from diffatd.formats import polygons
 from diffatd.formats.annotations import Mask, coco_mask, text_mask
-from diffatd.formats.files import PathLike
 from diffatd.formats.images import image_files, read_scene
 from diffatd.formats.scene import Scene, check_size
 from diffatd.grid import Grid

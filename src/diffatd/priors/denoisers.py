@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from diffatd.nets.networks import find_device, generator, load_network
 from diffatd.priors.diffusion import Denoiser, noise, sample
 from diffatd.priors.gaussian import Components, Spectrum
-from diffatd.priors.networks import find_device, generator, load_network
 from diffatd.priors.prior import Prior
 from diffatd.priors.unet import UNet, UNetDenoiser
 

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from diffatd.formats.arrays import Arrays
+from diffatd.disk.arrays import Arrays
 from diffatd.priors.diffusion import Denoiser, level
 from diffatd.priors.resampling import resize_spectrum
 

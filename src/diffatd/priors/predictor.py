@@ -9,7 +9,7 @@ from importlib import resources
 
 import numpy as np
 
-from diffatd.formats.arrays import Arrays, unpack
+from diffatd.disk.arrays import Arrays, unpack
 from diffatd.priors.evidence import Floats
 
 WINDOW = 32  # The side, in cells, of the grids that it trains on.

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from diffatd.disk.arrays import Arrays, nest, pack, unnest, unpack
+from diffatd.disk.files import PathLike, read_whole, write_whole
 from diffatd.errors import FileError, InputError
-from diffatd.formats.arrays import Arrays, nest, pack, unnest, unpack
-from diffatd.formats.files import PathLike, read_whole, write_whole
 
 FORMAT_VERSION = 1
 BUNDLED = ("mnist",)

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from diffatd.campaign.settings import Settings
+from diffatd.disk.arrays import pack, unpack
+from diffatd.disk.files import PathLike, create_whole
 from diffatd.errors import FileError
 from diffatd.events import Event
-from diffatd.formats.arrays import pack, unpack
-from diffatd.formats.files import PathLike, create_whole
 from diffatd.store.rows import from_row, to_row
 from diffatd.store.sqlite import begin_writing, connect, damaged
 

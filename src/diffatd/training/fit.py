@@ -1,25 +1,22 @@
 """`fit_prior`: from unlabelled images to a prior."""
 
-import math
 from collections.abc import Callable, Sequence
-from numbers import Real
 from pathlib import Path
 
-from diffatd.errors import InputError, one_of, whole_number
-from diffatd.formats.files import PathLike
+from diffatd.disk.files import PathLike
+from diffatd.errors import one_of, whole_number
 from diffatd.grid import Grid
-from diffatd.priors.networks import find_device
+from diffatd.nets.loop import Limit, Progress, Run
+from diffatd.nets.networks import find_device
 from diffatd.priors.predictor import WINDOW, general_weights
 from diffatd.priors.prior import Part, Prior
 from diffatd.training.examples import invented
 from diffatd.training.gaussian import fit_gaussian
-from diffatd.training.loop import Limit, Progress, Run
 from diffatd.training.predictor import train_predictor
 from diffatd.training.scenes import Images, Scenes
 from diffatd.training.unet import PRESETS, train_unet
 
 KINDS = ("auto", "gaussian", "unet")
-DEFAULT_MINUTES = 5
 
 
 def fit_prior(
@@ -53,7 +50,7 @@ def fit_prior(
     """
     one_of("kind", kind, KINDS)
     one_of("preset", preset, PRESETS)
-    limit, where = _limit(minutes, steps), find_device(device)
+    limit, where = Limit.of(minutes, steps), find_device(device)
     seed = whole_number("seed", seed, least=0)
     run = Run(limit, seed, where, Path(checkpoint) if checkpoint else None, progress)
     scenes = Scenes(images, slice)
@@ -73,11 +70,3 @@ def fit_prior(
         parts["predictor"] = Part({"cell": sides}, weights)
     any_size = not scenes.aligned or "spectrum" in parts
     return Prior(kind, scenes.shape, scenes.pixels.dtype.name, any_size, scenes.scaling, parts)
-
-
-def _limit(minutes: float | None, steps: int | None) -> Limit:
-    if minutes is None:
-        minutes = DEFAULT_MINUTES if steps is None else math.inf
-    elif not isinstance(minutes, Real) or not 0 < minutes < math.inf:
-        raise InputError(f"minutes must be a positive number, not {minutes!r}.")
-    return Limit(60 * minutes, math.inf if steps is None else whole_number("steps", steps))

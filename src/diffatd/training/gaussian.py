@@ -4,7 +4,7 @@ import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
-from diffatd.formats.arrays import Arrays
+from diffatd.disk.arrays import Arrays
 from diffatd.priors.prior import Part
 from diffatd.priors.resampling import averaging
 from diffatd.training.scenes import Scenes

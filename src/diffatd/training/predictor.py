@@ -8,11 +8,11 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional as F
 
-from diffatd.formats.arrays import Arrays
-from diffatd.priors.networks import generator, load_network, new_network, place, weights_of
+from diffatd.disk.arrays import Arrays
+from diffatd.nets.loop import Run, Trainer
+from diffatd.nets.networks import generator, load_network, new_network, place, weights_of
 from diffatd.priors.predictor import WINDOW
 from diffatd.training.examples import Example
-from diffatd.training.loop import Run, Trainer
 from diffatd.training.network import Network
 from diffatd.training.practice import Practice
 

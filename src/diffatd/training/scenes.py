@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from diffatd.disk.files import PathLike
 from diffatd.errors import InputError
-from diffatd.formats.files import PathLike
 from diffatd.formats.images import read_images
 from diffatd.priors.prior import Scaling
 

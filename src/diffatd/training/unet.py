@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from diffatd.nets.loop import Run, Trainer
+from diffatd.nets.networks import generator, new_network, place, weights_of
 from diffatd.priors.diffusion import noise
-from diffatd.priors.networks import generator, new_network, place, weights_of
 from diffatd.priors.prior import Part
 from diffatd.priors.unet import UNet
-from diffatd.training.loop import Run, Trainer
 from diffatd.training.scenes import Scenes
 
 

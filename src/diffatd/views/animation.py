@@ -8,7 +8,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from diffatd.formats.files import PathLike, write_whole
+from diffatd.disk.files import PathLike, write_whole
 from diffatd.views.figure import race_figure
 from diffatd.views.style import show
 from diffatd.views.trace import FRAMES, Trace

@@ -7,8 +7,8 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.distributions import Distribution
 
+from diffatd.boed.distributions import checks_kept
 from diffatd.boed.tensors import rows
 from diffatd.errors import NumericalError
 
@@ -74,10 +74,8 @@ def train(net: nn.Module, loss: Callable[[Tensor], Tensor], count: int, steps: i
 
 def zuko() -> Any:
     """Importing it switches off torch's checks on every distribution, so switch them back."""
-    checking = Distribution._validate_args
-    import zuko
-
-    Distribution.set_default_validate_args(checking)
+    with checks_kept():
+        import zuko
     return zuko
 
 

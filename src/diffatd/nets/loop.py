@@ -5,19 +5,20 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from numbers import Real
 from pathlib import Path
 from typing import Generic
 
 import torch
 from torch import Tensor, nn
 
-from diffatd.errors import FileError, NumericalError
-from diffatd.formats.arrays import nest, pack, unnest, unpack
-from diffatd.formats.files import read_whole, write_whole
-from diffatd.priors.networks import Net, load_moments, moments_of, tensors, weights_of
-from diffatd.training.muon import Muon
+from diffatd.disk.arrays import nest, pack, unnest, unpack
+from diffatd.disk.files import read_whole, write_whole
+from diffatd.errors import FileError, InputError, NumericalError, whole_number
+from diffatd.nets.muon import Muon
+from diffatd.nets.networks import Net, load_moments, moments_of, tensors, weights_of
 
-CHECKPOINT_SECONDS = 30
+CHECKPOINT_SECONDS, DEFAULT_MINUTES = 30, 5
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,15 @@ class Limit:
 
     seconds: float = math.inf
     steps: float = math.inf
+
+    @classmethod
+    def of(cls, minutes: float | None, steps: int | None) -> "Limit":
+        """From a user's arguments."""
+        if minutes is None:
+            minutes = DEFAULT_MINUTES if steps is None else math.inf
+        elif not isinstance(minutes, Real) or not 0 < minutes < math.inf:
+            raise InputError(f"minutes must be a positive number, not {minutes!r}.")
+        return cls(60 * minutes, math.inf if steps is None else whole_number("steps", steps))
 
     def share(self, step: int, seconds: float) -> float:
         return max(step / self.steps, seconds / self.seconds)
@@ -58,8 +68,16 @@ class Run:
 class Trainer(Generic[Net]):
     """Trains `net`; `average` is the exponential moving average of its weights."""
 
-    def __init__(self, net: Net, *, rate: float, decay: float, muon: bool) -> None:
-        self.net, self.rate = net, rate
+    def __init__(
+        self,
+        net: Net,
+        *,
+        rate: float,
+        decay: float,
+        muon: bool,
+        remedy: str = "look for extreme values in the images, such as a no-data marker",
+    ) -> None:
+        self.net, self.rate, self.remedy = net, rate, remedy
         self.average = copy.deepcopy(net).requires_grad_(False)
         self.step, self.seconds = 0, 0.0
         self.validation_loss: float | None = None
@@ -99,15 +117,14 @@ class Trainer(Generic[Net]):
         return self.average
 
     def _advance(self, loss: Tensor, done: float) -> float:
-        value = loss.item()
-        if not math.isfinite(value):
-            raise NumericalError(
-                f"The training loss became {value} at step {self.step}; look for extreme values "
-                "in the images, such as a no-data marker."
-            )
         self.net.zero_grad()
         loss.backward()
-        nn.utils.clip_grad_norm_(self.net.parameters(), 1.0)
+        value, slope = loss.item(), nn.utils.clip_grad_norm_(self.net.parameters(), 1.0).item()
+        if not math.isfinite(value + slope):
+            what = (
+                f"loss became {value}" if not math.isfinite(value) else f"gradient became {slope}"
+            )
+            raise NumericalError(f"The training {what} at step {self.step}; {self.remedy}.")
         self.step += 1
         for optimiser in self.optimisers:
             optimiser.param_groups[0]["lr"] = self.rate * min(self.step / 20, 1, 1.5 * (1 - done))
@@ -130,7 +147,7 @@ class Trainer(Generic[Net]):
         remedy = "delete it to start afresh"
         settings, arrays = unpack(read_whole(path), f"The checkpoint {path}", remedy)
         if settings.get("identity") != identity:
-            raise FileError(f"The checkpoint {path} is for other images or settings; {remedy}.")
+            raise FileError(f"The checkpoint {path} is for other data or settings; {remedy}.")
 
         self.step, self.seconds = settings["step"], settings["seconds"]
         self.validation_loss = settings["validation_loss"]

@@ -1,0 +1,151 @@
+"""Deep Adaptive Design: train a network once, and it picks each next design at once."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.distributions import biject_to
+from torch.quasirandom import SobolEngine
+
+from diffatd.boed.distributions import support_of
+from diffatd.boed.limits import Box, Ends
+from diffatd.boed.model import Model, checked_model
+from diffatd.boed.sequence.networks import NETWORKS
+from diffatd.boed.sequence.objectives import Greedy, PosteriorBound, spce
+from diffatd.boed.sequence.parallel import is_parallel, outcomes_at
+from diffatd.boed.sequence.policy import DesignPolicy, Layout
+from diffatd.boed.tensors import real, rows, seeded
+from diffatd.disk.files import PathLike, check_writable
+from diffatd.errors import InputError, amount, one_of, whole_number
+from diffatd.nets.loop import Limit, Progress, Run, Trainer
+
+MAX_TABLE = 2**27  # Likelihoods that training holds at once.
+INNER = {"spce": 256, "greedy": 1024}
+
+
+def train_design_policy(
+    model: Model,
+    horizon: int,
+    start: Any,
+    *,
+    within: Ends | None = None,
+    objective: str = "spce",
+    network: str = "sum",
+    minutes: float | None = None,
+    steps: int | None = None,
+    samples: int = 128,
+    inner: int | None = None,
+    rate: float = 3e-3,
+    seed: int = 0,
+    checkpoint: PathLike | None = None,
+    progress: Callable[[Progress], None] | None = None,
+) -> DesignPolicy:
+    """A policy for `horizon` experiments with continuous designs. It trains on the model's device.
+
+    Args:
+        start: A typical design, which gives the shape and where training begins.
+        within: `(low, high)` for each coordinate of a design. Either may be infinite.
+        objective: `spce`, as in DAD. Far quicker on long sequences are `posterior`, for continuous
+            outcomes, and `greedy`, for an outcome of a few values and gains under log(`inner`).
+        network: `sum`, as in DAD, or `places`, where the parameters are places like the designs.
+        minutes: The time limit, 5 if neither it nor `steps` is given.
+        samples: Sequences in each step.
+        inner: The draws of theta that they are compared with: 256, or 1,024 for `greedy`.
+        checkpoint: A file that is written every half minute, and resumed if it exists.
+        progress: Called after each step. Its `loss` is minus the objective.
+    """
+    checked_model(model).need_likelihood("A design policy", "use Experiment")
+    one_of("objective", objective, ("spce", "posterior", "greedy"))
+    run = Run(
+        Limit.of(minutes, steps),
+        seed,
+        model.device,
+        Path(checkpoint) if checkpoint else None,
+        progress,
+    )
+    start = real("start", start).detach().to(model.device, torch.float32)
+    horizon, samples = whole_number("horizon", horizon), whole_number("samples", samples, least=2)
+    inner = _check_objective(model, objective, start, inner, samples, horizon)
+    if checkpoint:
+        check_writable(checkpoint)
+    with seeded(seed), torch.no_grad():
+        policy = _new_policy(model, horizon, start, within, one_of("network", network, NETWORKS))
+        kind = PosteriorBound if objective == "posterior" else Greedy
+        cohorts = None if objective == "spce" else kind(model, policy, samples, inner)
+        if objective == "posterior":  # Even cover of the jitter's normal, so that it needs no luck.
+            evenly = SobolEngine(policy.size, scramble=True, seed=seed).draw(horizon)
+            policy.scatter.copy_(torch.special.ndtri(evenly.clamp(0.01, 0.99)))
+    remedy = "lower rate, or use within to keep the designs where the likelihood is finite"
+    if checkpoint:
+        remedy += f". The last good weights are in {checkpoint}, if half a minute had passed"
+    trainer = Trainer(policy, rate=amount("rate", rate), decay=0.01, muon=True, remedy=remedy)
+
+    def loss(step: int) -> Tensor:
+        with seeded(seed, step):
+            if cohorts:
+                return -cohorts.bound(run.limit.share(step, trainer.seconds))
+            return -spce(model, policy, samples, inner)
+
+    identity = f"{policy.layout} {objective} {policy.centre.tolist()} {policy.scale.tolist()}"
+    with torch.enable_grad():
+        return trainer.train(loss, run, identity)
+
+
+def _check_objective(
+    model: Model, objective: str, start: Tensor, inner: int | None, samples: int, horizon: int
+) -> int:
+    """Gives `inner`, with its default."""
+    outcome, size = model.outcome(model.draw(2), start), model.example(start).numel()
+    if objective != "spce" and support_of(model.prior).is_discrete:
+        raise InputError(f"The objective {objective!r} needs continuous parameters; use 'spce'.")
+    if objective == "posterior":
+        if inner is not None or not outcome.has_rsample:
+            raise InputError("The objective 'posterior' needs continuous outcomes, and no inner.")
+        return 0
+    if objective == "greedy":
+        if not outcome.has_enumerate_support:
+            raise InputError("The objective 'greedy' needs one outcome of a few possible values.")
+        size = len(outcome.enumerate_support(expand=False))
+    inner = whole_number(
+        "inner",
+        INNER[objective] if inner is None else inner,
+        least=samples if objective == "greedy" else 1,
+    )
+    if samples * inner * horizon * size > MAX_TABLE:
+        raise InputError(
+            f"samples x inner x horizon must be at most {MAX_TABLE // size:,} here; use fewer."
+        )
+    return inner
+
+
+def _new_policy(
+    model: Model, horizon: int, start: Tensor, within: Ends | None, network: str
+) -> DesignPolicy:
+    """Scaled to the outcomes of designs around `start`."""
+    box = Box(within, start)
+    if not box.codomain.check(start).all():
+        raise InputError(f"start must lie inside within, but is {start.tolist()}.")
+    if not is_parallel(model, start):
+        raise InputError(
+            "To train a policy, likelihood must work under torch.vmap over designs: use torch "
+            "operations, with torch.where in place of `if`, `int` or `.item()` on the design."
+        )
+    theta, support = model.draw(2048), support_of(model.prior)
+    free = rows(theta if support.is_discrete else biject_to(support).inv(theta)).float()
+    size = start.numel()
+    if network == "places" and (free.shape[1] % size or not torch.equal(free, rows(theta).float())):
+        raise InputError(f"The network 'places' needs theta to be unbounded points of size {size}.")
+    shapes = tuple(start.shape), tuple(model.example(start).shape)
+    policy = DesignPolicy(Layout(network, horizon, *shapes, free.shape[1])).to(start.device)
+    policy.low.copy_(box.low.flatten())
+    policy.high.copy_(box.high.flatten())
+    policy.centre[:size] = (start if network == "places" else box.inv(start)).flatten()
+    if network == "places":
+        policy.scale[:size] = free.reshape(-1, size).std(0).mean()
+    designs = policy.design(torch.randn(len(theta), size, device=start.device))
+    seen = rows(outcomes_at(model, theta[:, None], designs).sample()).float()
+    policy.centre[size:], policy.scale[size:] = seen.mean(0), 1.5 * seen.std(0).clamp_min(1e-6)
+    policy.network.emit[-1].weight *= 0.1  # type: ignore[operator]
+    return policy

@@ -1,0 +1,119 @@
+"""Networks from a history to the next design. The order of the history makes no difference.
+
+They work on unconstrained, standardised numbers: designs (batch, t, d) and outcomes (batch, t, o).
+The first row of a history is a blank, so that an empty one needs no case of its own.
+"""
+
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+FREEDOM = 4  # Of the guide's Student t. Heavy tails keep a lost source from swamping the gradient.
+
+
+class Proposal(NamedTuple):
+    design: Tensor
+    log_jitter: Tensor
+    """How far around `design` it pays to scatter."""
+    centres: Tensor
+    """(batch, components, size). With the next two, a mixture that stands for the posterior."""
+    log_scales: Tensor
+    logits: Tensor
+
+    def log_guide(self, theta: Tensor) -> Tensor:
+        """At theta (batch, ...). If that holds several places, each is taken to be independent."""
+        size = self.centres.shape[2]
+        scaled = (theta.reshape(len(theta), -1, 1, size) - self.centres[:, None]) * (
+            -self.log_scales[:, None]
+        ).exp()
+        tail = (FREEDOM + size) / 2
+        constant = (
+            math.lgamma(tail) - math.lgamma(FREEDOM / 2) - size / 2 * math.log(FREEDOM * math.pi)
+        )
+        weights = self.logits.log_softmax(1) - self.log_scales.expand_as(self.centres).sum(2)
+        each = weights[:, None] - tail * (scaled.square().sum(3) / FREEDOM).log1p()
+        return (each.logsumexp(2) + constant).sum(1)
+
+
+def layers(*widths: int) -> nn.Sequential:
+    parts = [part for a, b in pairwise(widths) for part in (nn.Linear(a, b), nn.ReLU())]
+    return nn.Sequential(*parts[:-1])
+
+
+class Sum(nn.Module):
+    """DAD's network: encode each step, add the codes up, and emit a design."""
+
+    CODE, WIDTH, COMPONENTS = 64, 128, 4
+
+    def __init__(self, design: int, outcome: int, theta: int) -> None:
+        super().__init__()
+        self.sizes = [design, design, *[self.COMPONENTS * theta] * 2, self.COMPONENTS]
+        self.encode = layers(design + outcome, self.CODE, self.CODE, self.CODE)
+        self.emit = layers(self.CODE + 1, self.WIDTH, self.WIDTH, sum(self.sizes))
+
+    def forward(self, steps: Tensor, codes: Tensor, progress: float) -> Proposal:
+        design, jitter, *guide, logits = (2 * self.emit(_pooled(codes, progress))).split(
+            self.sizes, 1
+        )
+        centres, scales = (part.unflatten(1, (self.COMPONENTS, -1)) for part in guide)
+        return Proposal(design, (jitter - 0.5).clamp(-6, 1), centres, scales.clamp(-6, 1), logits)
+
+
+class Places(nn.Module):
+    """For parameters that are places, such as sources, sought by measuring at places.
+
+    Each slot attends to some past designs, and takes their mean as its anchor. It then sees the
+    history relative to that, and answers in multiples of its own uncertainty. So what it learns
+    about closing in at one scale holds at every other.
+    """
+
+    CODE, WIDTH, NEAR = 64, 128, 32
+
+    def __init__(self, design: int, outcome: int, theta: int) -> None:
+        super().__init__()
+        self.dims, self.slots = design, theta // design
+        self.sizes = [design, design, 1, 1, 1, 1]
+        self.encode = layers(design + outcome, self.CODE, self.CODE).append(nn.ReLU())
+        self.query = layers(self.CODE + 1, self.WIDTH, self.slots * self.CODE)
+        self.relate = layers(design + outcome + 2, self.NEAR, self.NEAR).append(nn.ReLU())
+        seen = self.CODE + 1 + self.slots * (design + self.NEAR)
+        self.emit = layers(seen, self.WIDTH, self.WIDTH, self.slots * sum(self.sizes))
+
+    def forward(self, steps: Tensor, codes: Tensor, progress: float) -> Proposal:
+        pooled, (batch, length, _) = _pooled(codes, progress), codes.shape
+        attention = (self.query(pooled).view(batch, self.slots, -1) @ codes.mT).softmax(2)
+        anchors = attention @ steps[..., : self.dims]
+        # Features come before the history's axis until the end, as torch is slow over a short last.
+        columns = steps.mT.contiguous()[:, None]
+        offsets = columns[:, :, : self.dims] - anchors[..., None]
+        square = offsets.square().sum(2, keepdim=True) + 4e-4
+        outcomes = columns[:, :, self.dims :].expand(-1, self.slots, -1, -1)
+        weights = attention[:, :, None]
+        features = torch.cat(
+            [offsets * square.rsqrt(), square.log() / 2 + 1, outcomes, 3 * weights], 2
+        )
+        near = (weights + 0.5 / length**0.5) @ self.relate(features.mT.contiguous())
+        emitted = self.emit(torch.cat([pooled, anchors.flatten(1), near.flatten(1)], 1))
+        shift, aim, scale, jitter, gate, logits = emitted.view(batch, self.slots, -1).split(
+            self.sizes, 2
+        )
+        log_scales = (2 * scale).clamp(-6, 1)
+        unit = 2 * log_scales.detach().exp()
+        centres = anchors + unit * shift
+        # The designs follow the guide, and must not pull it away from the truth.
+        choices = torch.cat([centres.detach() + unit * aim, log_scales.detach() + jitter], 2)
+        chosen = ((3 * gate).softmax(1) * choices).sum(1)
+        return Proposal(
+            chosen[:, :-1], chosen[:, -1:].clamp(-6, 1), centres, log_scales, logits[..., 0]
+        )
+
+
+def _pooled(codes: Tensor, progress: float) -> Tensor:
+    return F.pad(codes.sum(1) / codes.shape[1] ** 0.5, (0, 1), value=2 * progress - 1)
+
+
+NETWORKS: dict[str, type[Sum | Places]] = {"sum": Sum, "places": Places}

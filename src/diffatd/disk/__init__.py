@@ -1,0 +1,1 @@
+"""Whole files, and checksummed arrays in them."""

@@ -1,0 +1,1 @@
+"""What every torch network here shares: seeds, devices, weights and the training loop."""
