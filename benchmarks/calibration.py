@@ -1,27 +1,28 @@
 """How well `explain` is calibrated, at a quarter, a half and the end of each search.
 
-OMP_NUM_THREADS=1 python benchmarks/calibration.py DATA --scenes 20
+OMP_NUM_THREADS=1 python benchmarks/calibration.py out/suites --scenes 20
 """
 
 import argparse
 from pathlib import Path
 
 import numpy as np
-import suites
 
 import diffatd
 from diffatd.bench.episode import simulate
+from diffatd.bench.experiments import BUDGETS
+from diffatd.bench.suite import Case, Suite
 
 BUDGET = 200
 BINS = [0, 0.03, 0.1, 0.3, 0.6, 0.9, 1.001]
 
 
-def stages(case: dict, seed: int):
+def stages(case: Case, seed: int):
     """The explanation at each stage, with the true outcomes and which cells are unmeasured."""
-    search = diffatd.Search(shape=case["scene"].shape, cell=case["cell"], budget=BUDGET, seed=seed)
-    truth = search.grid.means(case["target"])
+    search = diffatd.Search(grid=case.grid, budget=BUDGET, seed=seed)
+    truth = search.grid.means(case.target)
     free = np.ones(truth.shape, bool)
-    for told, cell in enumerate(simulate(search, case["scene"], case["target"]), start=1):
+    for told, cell in enumerate(simulate(search, case.pixels, case.target), start=1):
         free[cell.row, cell.col] = False
         if told in (BUDGET // 4, BUDGET // 2, BUDGET):
             yield search.explain(), truth, free.copy()
@@ -29,13 +30,15 @@ def stages(case: dict, seed: int):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
+    parser.add_argument("suites", type=Path)
     parser.add_argument("--scenes", type=int)
     args = parser.parse_args()
     said, true = [], []
-    for suite in suites.BUDGETS:
+    for suite in BUDGETS:
         rows = []
-        for seed, case in enumerate(suites.scenes(args.data, suite)[: args.scenes]):
+        for seed, case in enumerate(
+            e.read() for e in Suite.read(args.suites / suite).entries()[: args.scenes]
+        ):
             for why, truth, free in stages(case, seed):
                 rows.append((*why.unfound_interval, why.unfound, truth[free].sum()))
                 said.append(why.expected[free])

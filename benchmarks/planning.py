@@ -1,18 +1,17 @@
 """What batches and costs do to the target found, on the overhead suite.
 
-OMP_NUM_THREADS=1 python benchmarks/planning.py DATA
+OMP_NUM_THREADS=1 python benchmarks/planning.py out/suites
 """
 
 import argparse
 from pathlib import Path
 
 import numpy as np
-import suites
 from scipy.ndimage import gaussian_filter
-from success import summary
 
 import diffatd
 from diffatd.bench.episode import judge
+from diffatd.bench.suite import Case, Suite
 from diffatd.policies import Auto
 
 BUDGET, BATCH, TRAVEL, COST_BUDGET = 200, 8, 0.5, 400
@@ -26,16 +25,16 @@ class TopOfTheMap(Auto):
         return [divmod(index, total.shape[1]) for index in np.argsort(-total, axis=None)[:n]]
 
 
-def run(case: dict, n: int, stop=lambda search: False, **settings) -> diffatd.Search:
-    search = diffatd.Search(shape=case["scene"].shape, cell=case["cell"], **settings)
+def run(case: Case, n: int, stop=lambda search: False, **settings) -> diffatd.Search:
+    search = diffatd.Search(grid=case.grid, **settings)
     while not (search.done or stop(search)):
         for cell in search.ask_batch(n):
-            outcome = case["target"][cell.window].mean()
-            search.tell(cell, content=case["scene"][cell.window], outcome=outcome)
+            outcome = case.target[cell.window].mean()
+            search.tell(cell, content=case.pixels[cell.window], outcome=outcome)
     return search
 
 
-def costs(case: dict, seed: int) -> tuple[float, float]:
+def costs(case: Case, seed: int) -> tuple[float, float]:
     """Target for 100 of cost, on ground of random difficulty: heeding the costs, and not."""
     ground = gaussian_filter(np.random.default_rng(seed).normal(size=(32, 32)), 3)
     price = np.exp(0.7 * ground / ground.std())
@@ -50,16 +49,20 @@ def costs(case: dict, seed: int) -> tuple[float, float]:
     return tuple(100 * search.found / spent(search) for search in (heeding, ignoring))
 
 
+def summary(values: np.ndarray) -> str:
+    return f"{values.mean():.3f} ± {values.std(ddof=1) / len(values) ** 0.5:.3f}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    cases = suites.scenes(parser.parse_args().data, "overhead")
+    parser.add_argument("suites", type=Path)
+    cases = [e.read() for e in Suite.read(parser.parse_args().suites / "overhead").entries()]
     rates = {}
     for name, policy in (("ask_batch(8)", Auto()), ("top 8 by score", TopOfTheMap())):
         searches = (
             run(c, BATCH, budget=BUDGET, policy=policy, seed=n) for n, c in enumerate(cases)
         )
-        results = (judge(s, c["target"]) for s, c in zip(searches, cases, strict=True))
+        results = (judge(s, c.target) for s, c in zip(searches, cases, strict=True))
         rates[name] = np.array([result.success_rate for result in results])
         print(f"{name:16}{summary(rates[name])}", flush=True)
     print(f"{'difference':16}{summary(np.subtract(*rates.values()))}", flush=True)

@@ -16,9 +16,9 @@ name, source, *kinds = sys.argv[1:]
 task = boed.problem(name)
 # Rollouts for a quick policy and for the greedy designer.
 COUNTS = {
-    "location-finding": (400, 100),
-    "temporal-discounting": (2000, 100),
-    "death-process": (10_000, 2000),
+    "location-finding": (300, 60),
+    "temporal-discounting": (2000, 60),
+    "death-process": (10_000, 500),
 }
 
 

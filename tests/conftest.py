@@ -69,4 +69,11 @@ def data():
     folder = os.environ.get("DIFFATD_DATA")
     if not folder or not Path(folder).is_dir():
         pytest.skip("set DIFFATD_DATA to the benchmark's data folder")
-    return Path(folder)
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def hub():
+    """For tests that download pretrained models, about a gigabyte in all."""
+    if not os.environ.get("DIFFATD_HUB"):
+        pytest.skip("set DIFFATD_HUB=1 to download pretrained models")

@@ -62,6 +62,7 @@ def test_the_two_teams(tmp_path):
         ("ab_test", "Put 5 people in A"),
         ("dose", "for 0.2"),
         ("simulator", "Count on day 8"),
+        ("find_sources", "within 0.0"),
         ("label_digits", "random: "),
     ],
 )
@@ -83,4 +84,4 @@ def test_the_code_in_the_docs_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)), names)
-    assert names["search"].events if "search" in names else "boed" in names
+    assert names["search"].events if "search" in names else {"boed", "env"} & names.keys()

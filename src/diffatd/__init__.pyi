@@ -1,5 +1,6 @@
 from . import boed as boed
 from . import policies as policies
+from .bench.environment import SearchEnv as SearchEnv
 from .errors import DiffATDError as DiffATDError
 from .errors import Exhausted as Exhausted
 from .errors import FileError as FileError
@@ -21,7 +22,7 @@ from .grid import Grid as Grid
 from .policies import Policy as Policy
 from .policies import Scores as Scores
 from .priors.prior import Prior as Prior
-from .priors.prior import load_prior as load_prior
+from .priors.sources import load_prior as load_prior
 from .search import Search as Search
 from .state import SearchState as SearchState
 from .training.fit import fit_prior as fit_prior

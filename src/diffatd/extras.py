@@ -8,6 +8,9 @@ from diffatd.errors import DiffATDError
 _EXTRAS = {
     "geo": ("pyogrio", "pyproj", "rasterio", "shapely"),
     "medical": ("nibabel", "pydicom"),
+    "hub": ("diffusers", "httpx", "huggingface_hub", "transformers"),
+    "cluster": ("distributed",),
+    "gym": ("gymnasium",),
 }
 
 

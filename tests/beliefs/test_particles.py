@@ -44,3 +44,12 @@ def test_measurements_are_evenly_spaced_and_the_diffusion_waits(steps, expected,
         reached.append(belief.step)
         search.tell((0, col), content=100, outcome=0)
     assert reached == expected
+
+
+@pytest.mark.parametrize(("schedule", "step"), [("even", 20), ("front", 10), ("back", 30)])
+def test_halfway_through_the_budget_each_schedule_is_at_its_step(grey_prior, schedule, step):
+    search = diffatd.Search(shape=(8, 8), budget=4, prior=grey_prior)
+    search.tell((0, 0), outcome=0)
+    particles = search._record.state().belief(Particles, 2, 40, 1.0, 1.0, schedule)
+    particles.scenes()
+    assert particles.step == step

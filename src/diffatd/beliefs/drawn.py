@@ -1,5 +1,6 @@
 """Beliefs as the acquisition rules see them: a mean, a spread, and joint draws of every outcome."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Protocol
 
@@ -57,7 +58,7 @@ class DrawnGaussian:
 class DrawnParticles:
     """The paper's belief: the reward network's reading of each diffusion particle."""
 
-    def __init__(self, state: SearchState, *options: float) -> None:
+    def __init__(self, state: SearchState, *options: Hashable) -> None:
         self.state, self.options = state, options
 
     def moments(self) -> tuple[Array, Array]:

@@ -1,6 +1,8 @@
 """Particles in one reverse diffusion, guided by the measurements (DiffATD, algorithm 1)."""
 
 from bisect import bisect_right
+from collections.abc import Callable
+from fractions import Fraction
 
 import numpy as np
 import torch
@@ -15,18 +17,33 @@ from diffatd.state import SearchState
 
 START, END = 0.98, 0.05
 RESTART = 0.6  # An extension goes back to here: the layout stays, and the detail is redrawn.
+SCHEDULES: dict[str, Callable[[Fraction], Fraction]] = {
+    "even": lambda share: share,
+    "front": lambda share: share**2,
+    "back": lambda share: 1 - (1 - share) ** 2,
+}
+"""From the share of the budget that is used to the share of the steps."""
 
 
 class Particles:
-    """The diffusion spreads `steps` evenly over the budget, with at least one a measurement.
+    """The diffusion spreads `steps` over the budget, with at least one a measurement.
 
     It waits between lines 5 and 6 of the algorithm, so that the denoiser's pass which scored a
     cell also carries the gradient of that cell's measurement.
     """
 
-    def __init__(self, state: SearchState, count: int, steps: int, zeta: float, eta: float):
+    def __init__(
+        self,
+        state: SearchState,
+        count: int,
+        steps: int,
+        zeta: float,
+        eta: float,
+        schedule: str = "even",
+    ) -> None:
         assert state.prior is not None
         self.state, self.steps, self.eta = state, steps, eta
+        self.schedule = SCHEDULES[schedule]
         height, width, channels = state.grid.shape
         # The pull has unit norm, so a cell of more values needs more to be held as firmly.
         self.zetas = zeta, zeta * (state.grid.cell[0] * state.grid.cell[1] * channels) ** 0.5
@@ -71,7 +88,9 @@ class Particles:
             self.noisy, self._clean = renoise(self.noisy.detach(), END, RESTART, rng), None
             self.lap, self.step = lap, 0
         done, length = self.told - budgets[lap], budgets[lap + 1] - budgets[lap]
-        while self.step < min(done + 1, length) * self._lap_steps() // length:
+        while self.step < int(
+            self.schedule(Fraction(min(done + 1, length), length)) * self._lap_steps()
+        ):
             self._step()
 
     def _lap_steps(self) -> int:

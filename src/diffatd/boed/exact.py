@@ -43,11 +43,11 @@ def exact(model: Model, design: Tensor, samples: int) -> Mean:
             (len(theta),), 1 / len(theta), dtype=torch.float64, device=theta.device
         )
         return mean_of([_divergences(model, design, theta, weights)])
-    value, rough = (
-        float(_divergences(model, design, *rule) @ rule[1])
-        for rule in (fine, quadrature(model, coarse=True) or fine)
-    )
-    return value, abs(value - rough)
+    value = float(_divergences(model, design, *fine) @ fine[1])
+    coarse = quadrature(model, coarse=True)
+    if coarse is None or coarse[0] is fine[0]:
+        return value, 0.0
+    return value, abs(value - float(_divergences(model, design, *coarse) @ coarse[1]))
 
 
 def _divergences(model: Model, design: Tensor, theta: Tensor, weights: Tensor) -> Tensor:

@@ -11,9 +11,6 @@ from diffatd.cli import inputs
 from diffatd.cli import options as o
 from diffatd.errors import InputError
 
-SIDE, DEGREES = 64, 5
-METRES_A_DEGREE = 111_000
-
 
 def occurrences(
     download: Annotated[Path, Argument(help="A GBIF or iNaturalist export, zipped or not.")],
@@ -59,9 +56,8 @@ def occurrences(
         records = records.on(grid)
         write_geotiff(out, grid, {"records": records.counts(grid)})
     else:
-        # A search of such scenes has cells of two pixels a side.
-        records, data = records.sharper_than(2 * DEGREES / SIDE * METRES_A_DEGREE), io.BytesIO()
-        np.save(data, records.regions(scenes or 0, seed, SIDE, DEGREES))
+        records, data = records.for_regions(), io.BytesIO()
+        np.save(data, records.regions(scenes or 0, seed))
         write_whole(out, data.getvalue())
     result = {"used": len(records.lon), "left_out": records.left_out}
     o.say(as_json, result, f"{records}.\nWrote {out}.")

@@ -28,6 +28,7 @@ def train(
     """
     from diffatd.cli.progress import bar
     from diffatd.disk.files import check_writable
+    from diffatd.nets.group import launched_group, rank
     from diffatd.nets.loop import Progress
     from diffatd.priors.denoisers import draw_scenes
     from diffatd.views.samples import sample_sheet
@@ -35,8 +36,6 @@ def train(
 
     check_writable(out)
     checkpoint, sheet = Path(f"{out}.checkpoint"), Path(f"{out}.samples.png")
-    if checkpoint.exists():
-        echo(f"Resuming from {checkpoint}.")
     display = bar(keep=True)
     task = display.add_task("", total=1)
 
@@ -47,23 +46,29 @@ def train(
         display.update(task, completed=progress.done, description=text)
         display.start()
 
-    try:
-        prior = diffatd.fit_prior(
-            images,
-            slice=slice,
-            kind=kind,
-            minutes=minutes,
-            steps=steps,
-            cell=cell_size(cell) if cell else None,
-            seed=seed,
-            preset=preset,
-            device=device,
-            checkpoint=checkpoint,
-            progress=report,
-        )
-    finally:
-        if display.live.is_started:
-            display.stop()
+    with launched_group(device) as device:
+        first = not rank()
+        if first and checkpoint.exists():
+            echo(f"Resuming from {checkpoint}.")
+        try:
+            prior = diffatd.fit_prior(
+                images,
+                slice=slice,
+                kind=kind,
+                minutes=minutes,
+                steps=steps,
+                cell=cell_size(cell) if cell else None,
+                seed=seed,
+                preset=preset,
+                device=device,
+                checkpoint=checkpoint,
+                progress=report if first else None,
+            )
+        finally:
+            if display.live.is_started:
+                display.stop()
+    if not first:
+        return
     prior.save(out)
     checkpoint.unlink(missing_ok=True)
     height, width, channels = prior.shape

@@ -20,6 +20,7 @@ from diffatd.formats.downloads import open_table
 from diffatd.formats.tables import AMBIGUOUS, delimited, number_in
 from diffatd.grid import Grid
 
+REGION_SIDE, REGION_DEGREES, METRES_A_DEGREE = 64, 5, 111_000
 MAX_ROWS = 50_000_000
 OBSCURED_METRES = 22_000  # iNaturalist moves an obscured record within a square of 0.2 degrees.
 NAMES = {
@@ -63,34 +64,36 @@ class Occurrences:
         return np.bincount(cells, minlength=grid.size).reshape(grid.rows, grid.cols)
 
     def hint(self, grid: Grid) -> NDArray[np.float64]:
-        """A `hint` map: the root of the counts, since busy places are over-recorded, blurred."""
-        from scipy.ndimage import gaussian_filter
-
-        hint = gaussian_filter(np.sqrt(self.counts(grid)), 0.6)
+        """A `hint` map from the counts."""
+        hint = blurred(self.counts(grid))
         if not hint.any():
             raise InputError(f"No usable record is on the grid ({self.on(grid)}); check the area.")
         return hint + 0.05 * hint.mean()
 
-    def regions(
-        self, count: int, seed: int, side: int = 64, degrees: float = 5
-    ) -> NDArray[np.uint16]:
-        """Training scenes, as in the paper's appendix R: counts in squares placed at random.
+    def for_regions(self) -> "Occurrences":
+        """Those sharp enough for a search of regions, whose cells are two pixels a side."""
+        return self.sharper_than(2 * REGION_DEGREES / REGION_SIDE * METRES_A_DEGREE)
 
-        Returns (count, side, side), north up. Each square holds at least one record.
-        """
+    def regions(self, count: int, seed: int) -> NDArray[np.uint16]:
+        """Training scenes (count, 64, 64), as in the paper's appendix R."""
+        return np.stack([self.region(corner) for corner in self.corners(count, seed)])
+
+    def corners(self, count: int, seed: int) -> NDArray[np.float64]:
+        """West and south of regions placed at random, each holding at least one record."""
         if not len(self.lon):
             raise InputError(f"There is no usable record to make scenes from ({self}).")
-        rng, scenes = np.random.default_rng(seed), np.zeros((count, side, side), np.uint16)
-        # Squares are placed around occupied places, not records, so that cities do not take all.
-        places = np.unique(np.stack([self.lon, self.lat], 1) * side // degrees, axis=0)
-        corners = (rng.choice(places, count) - rng.integers(side, size=(count, 2))) * degrees / side
-        for scene, (west, south) in zip(scenes, corners, strict=True):
-            box = [(south, south + degrees), (west, west + degrees)]
-            near = (self.lat >= south) & (self.lat <= south + degrees)
-            scene[::-1] = np.histogram2d(self.lat[near], self.lon[near], side, box)[0].clip(
-                0, 65535
-            )
-        return scenes
+        rng, pixel = np.random.default_rng(seed), REGION_DEGREES / REGION_SIDE
+        # Around occupied places and not records, so that cities do not take them all.
+        places = np.unique(np.stack([self.lon, self.lat], 1) // pixel, axis=0)
+        return (rng.choice(places, count) - rng.integers(REGION_SIDE, size=(count, 2))) * pixel
+
+    def region(self, corner: NDArray[np.float64]) -> NDArray[np.uint16]:
+        """The counts in a square of five degrees, north up."""
+        west, south = corner
+        box = [(south, south + REGION_DEGREES), (west, west + REGION_DEGREES)]
+        near = (self.lat >= south) & (self.lat <= south + REGION_DEGREES)
+        counts = np.histogram2d(self.lat[near], self.lon[near], REGION_SIDE, box)[0]
+        return counts[::-1].clip(0, 65535).astype(np.uint16)
 
     def __str__(self) -> str:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in self.left_out.items())
@@ -102,6 +105,13 @@ class Occurrences:
     def _keep(self, kept: NDArray[np.bool_], reason: str) -> "Occurrences":
         left_out = self.left_out | {reason: self.left_out.get(reason, 0) + int((~kept).sum())}
         return Occurrences(self.lon[kept], self.lat[kept], self.uncertainty[kept], left_out)
+
+
+def blurred(counts: NDArray[np.integer]) -> NDArray[np.float64]:
+    """Their root, since busy places are over-recorded, spread a little to the cells around."""
+    from scipy.ndimage import gaussian_filter
+
+    return gaussian_filter(np.sqrt(counts, dtype=float), 0.6)
 
 
 def read_occurrences(path: PathLike, *, species: str | Sequence[str] = ()) -> Occurrences:

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from diffatd.disk.arrays import nest, pack, unnest, unpack
 from diffatd.disk.files import read_whole, write_whole
 from diffatd.errors import FileError, InputError, NumericalError, whole_number
+from diffatd.nets import group
 from diffatd.nets.muon import Muon
 from diffatd.nets.networks import Net, load_moments, moments_of, tensors, weights_of
 
@@ -104,22 +105,27 @@ class Trainer(Generic[Net]):
         started, reviewed = run.started - self.seconds, self.seconds
         done = limit.share(self.step, self.seconds)
         while done < 1:
-            value = self._advance(loss(self.step), done)
-            self.seconds = time.monotonic() - started
+            value = self._advance(loss(self.step), done, started)
             done = limit.share(self.step, self.seconds)
             if done >= 1 or self.seconds - reviewed > CHECKPOINT_SECONDS:
                 reviewed = self.seconds
                 self.validation_loss = validate(self.average) if validate else None
-                if checkpoint:
+                if checkpoint and not group.rank():
                     self._save(checkpoint, identity)
             if progress:
                 progress(Progress(self.step, min(done, 1), value, self.validation_loss))
         return self.average
 
-    def _advance(self, loss: Tensor, done: float) -> float:
+    def _advance(self, loss: Tensor, done: float, started: float) -> float:
         self.net.zero_grad()
         loss.backward()
-        value, slope = loss.item(), nn.utils.clip_grad_norm_(self.net.parameters(), 1.0).item()
+        # Processes share their clocks with their gradients, so that all stop at the same step.
+        figures = torch.stack(
+            [loss.detach().float(), loss.new_tensor(time.monotonic() - started).float()]
+        )
+        group.average_([figures, *(p.grad for p in self.net.parameters() if p.grad is not None)])
+        size = nn.utils.clip_grad_norm_(self.net.parameters(), 1.0)
+        value, self.seconds, slope = torch.cat([figures, size[None]]).tolist()
         if not math.isfinite(value + slope):
             what = (
                 f"loss became {value}" if not math.isfinite(value) else f"gradient became {slope}"

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from typing import TypeVar
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -27,6 +28,13 @@ def find_device(name: str) -> torch.device:
     if name != "auto" and name not in here:
         raise InputError(f"There is no device {name!r} here; choose auto, {', '.join(here)}.")
     return torch.device(here[-1] if name == "auto" else name)
+
+
+def mixed_precision(device: torch.device) -> AbstractContextManager[Any]:
+    """bfloat16 on a GPU that has it. float16 would need its gradients scaled, so it is not used."""
+    if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
+        return torch.autocast("cuda", torch.bfloat16)
+    return nullcontext()
 
 
 def new_network(build: Callable[[], Net], rng: torch.Generator) -> Net:

@@ -1,6 +1,7 @@
 """Policies score cells. Each is a small record of options; what it learns lives in a belief."""
 
 from diffatd.policies.auto import Auto
+from diffatd.policies.bandits import BanditUCB, EpsilonGreedy
 from diffatd.policies.base import Policy, Scores
 from diffatd.policies.baselines import CentreOut, FloodFill, Random, Raster, SpaceFilling
 from diffatd.policies.paper import DiffATD, Greedy, MaxEnt
@@ -12,10 +13,12 @@ __all__ = [
     "PI",
     "UCB",
     "Auto",
+    "BanditUCB",
     "BatchBALD",
     "CentreOut",
     "DiffATD",
     "Entropy",
+    "EpsilonGreedy",
     "FloodFill",
     "Greedy",
     "MaxEnt",

@@ -48,7 +48,10 @@ class Auto:
 
         particles = self.particles
         if particles is None:
-            only_unet = state.prior is not None and state.prior.parts.keys() == {"unet"}
+            only_unet = state.prior is not None and state.prior.parts.keys() <= {
+                "unet",
+                "diffusers",
+            }
             particles = 16 if only_unet and _can_imagine(state, 16) else 0
         return state.belief(Outlook, particles)
 

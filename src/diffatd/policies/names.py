@@ -7,6 +7,7 @@ import numpy as np
 
 from diffatd.errors import InputError, one_of
 from diffatd.policies.auto import Auto
+from diffatd.policies.bandits import BanditUCB, EpsilonGreedy
 from diffatd.policies.base import Policy
 from diffatd.policies.baselines import CentreOut, FloodFill, Random, Raster, SpaceFilling
 from diffatd.policies.paper import DiffATD, Greedy, MaxEnt
@@ -20,6 +21,8 @@ POLICIES: dict[str, Callable[..., Policy]] = {
     **{rule.name: rule for rule in RULES},
     "flood-fill": FloodFill,
     "centre-out": CentreOut,
+    "bandit-ucb": BanditUCB,
+    "epsilon-greedy": EpsilonGreedy,
     "raster": Raster,
     "space-filling": SpaceFilling,
     "random": Random,

@@ -29,6 +29,8 @@ class DiffATD:
         sigma: The width of each particle's Gaussian, with pixels in [-1, 1].
         sampler: `"ddpm"` or `"ddim"`.
         exploration: `"variance"` (eq. 6) or `"entropy"` (theorem 1).
+        schedule: Measurements are `"even"` over the diffusion, or crowd at its `"front"`, where the
+            noise is high, or its `"back"` (appendix O).
     """
 
     alpha: float = 1.0
@@ -38,6 +40,7 @@ class DiffATD:
     sigma: float = 1.0
     sampler: str = "ddpm"
     exploration: str = "variance"
+    schedule: str = "even"
 
     needs_content: ClassVar[bool] = True
 
@@ -50,6 +53,7 @@ class DiffATD:
         whole_number("steps", self.steps)
         one_of("sampler", self.sampler, SAMPLERS)
         one_of("exploration", self.exploration, ("variance", "entropy"))
+        one_of("schedule", self.schedule, ("even", "front", "back"))
 
     def check(self, state: SearchState) -> None:
         if state.prior is None:
@@ -72,11 +76,13 @@ class DiffATD:
 
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
         # Imported here, as recording a measurement should not have to load torch.
+        import torch
+
         from diffatd.beliefs import agreement
         from diffatd.beliefs.particles import Particles
         from diffatd.beliefs.reward import Reward, to_cells
 
-        options = self.particles, self.steps, self.zeta, SAMPLERS[self.sampler]
+        options = self.particles, self.steps, self.zeta, SAMPLERS[self.sampler], self.schedule
         particles = state.belief(Particles, *options)
         scenes = particles.scenes()
         patches = to_cells(scenes, state.grid.cell)
@@ -87,7 +93,8 @@ class DiffATD:
             "likelihood": agreement.likelihood(spread),
             "reward": state.belief(Reward)(patches).mean(1),
         }
-        parts = {name: map.cpu().numpy().reshape(state.free.shape) for name, map in maps.items()}
+        fetched = torch.stack(list(maps.values())).cpu().numpy()  # One wait for the device.
+        parts = dict(zip(maps, fetched.reshape(-1, *state.free.shape), strict=True))
         parts["exploration"] *= 1 - overlap(state, 2)  # So that a batch does not ask twice.
         parts["exploitation"] = parts["likelihood"] * parts["reward"]  # Eq. 7.
         kappa = self.kappa(len(state.measurements), state.budget)

@@ -7,11 +7,15 @@ from numpy.typing import NDArray
 from diffatd.nets.networks import find_device, generator, load_network
 from diffatd.priors.diffusion import Denoiser, noise, sample
 from diffatd.priors.gaussian import Components, Spectrum
+from diffatd.priors.hub import HubDenoiser
 from diffatd.priors.prior import Prior
+from diffatd.priors.tiling import Tiled
 from diffatd.priors.unet import UNet, UNetDenoiser
 
 
 def denoiser_of(prior: Prior, size: tuple[int, int], device: torch.device) -> Denoiser:
+    if part := prior.parts.get("diffusers"):
+        return Tiled(HubDenoiser(part, device), prior.shape[:2])
     if part := prior.parts.get("unet"):
         architecture = part.settings["architecture"]
         return UNetDenoiser(load_network(lambda: UNet(**architecture), part.arrays, device))

@@ -30,7 +30,8 @@ def level(t: float) -> tuple[float, float]:
 
 def noise(shape: tuple[int, ...], rng: torch.Generator, device: torch.device) -> Tensor:
     """Drawn on the CPU, so that a seed means the same noise on every device."""
-    return torch.randn(shape, generator=rng).to(device)
+    pinned = device.type == "cuda"  # Which lets the copy go on while the GPU works.
+    return torch.randn(shape, generator=rng, pin_memory=pinned).to(device, non_blocking=pinned)
 
 
 def step_back(

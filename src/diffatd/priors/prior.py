@@ -1,19 +1,18 @@
 """A prior as plain arrays and settings, so that loading and checking one needs no torch."""
 
 from dataclasses import dataclass, field
-from importlib import resources
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from diffatd.disk.arrays import Arrays, nest, pack, unnest, unpack
-from diffatd.disk.files import PathLike, read_whole, write_whole
+from diffatd.disk.files import PathLike, write_whole
 from diffatd.errors import FileError, InputError
 
 FORMAT_VERSION = 1
-BUNDLED = ("mnist",)
+KINDS = ("auto", "gaussian", "unet")
+"""Those that can be fitted."""
 
 
 @dataclass(frozen=True)
@@ -111,15 +110,3 @@ class Prior:
             scaling=Scaling(tuple(settings["low"]), tuple(settings["high"])),
             parts={key: Part(part, unnest(key, arrays)) for key, part in settings["parts"].items()},
         )
-
-
-def load_prior(source: PathLike) -> Prior:
-    """Load a bundled prior by its name (`"mnist"`), or a prior file by its path."""
-    if source in BUNDLED:
-        return Prior.from_bytes((resources.files("diffatd") / f"data/{source}.prior").read_bytes())
-    if not Path(source).exists():
-        raise FileError(
-            f"There is no prior {str(source)!r}; give a file that `diffatd train` wrote, or a "
-            f"bundled name ({', '.join(BUNDLED)})."
-        )
-    return Prior.from_bytes(read_whole(source), str(source))

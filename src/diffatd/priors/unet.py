@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from diffatd.nets.networks import mixed_precision
 from diffatd.priors.diffusion import Denoiser, level
 
 
@@ -69,7 +70,9 @@ class UNet(nn.Module):
     def loss(self, clean: Tensor, t: Tensor, noise: Tensor) -> Tensor:
         angle = t[:, None, None, None] * (math.pi / 2)
         alpha, sigma = angle.cos(), angle.sin()
-        return F.mse_loss(self(alpha * clean + sigma * noise, t), alpha * noise - sigma * clean)
+        with mixed_precision(clean.device):
+            v = self(alpha * clean + sigma * noise, t)
+        return F.mse_loss(v.to(clean.dtype), alpha * noise - sigma * clean)
 
 
 class UNetDenoiser(Denoiser):
@@ -78,7 +81,9 @@ class UNetDenoiser(Denoiser):
 
     def __call__(self, noisy: Tensor, t: float) -> Tensor:
         alpha, sigma = level(t)
-        return alpha * noisy - sigma * self.net(noisy, noisy.new_full((1,), t))
+        with mixed_precision(noisy.device):
+            v = self.net(noisy, noisy.new_full((1,), t))
+        return alpha * noisy - sigma * v.to(noisy.dtype)
 
 
 def _run(stage: nn.Module, x: Tensor, time: Tensor) -> Tensor:

@@ -9,14 +9,12 @@ from diffatd.grid import Grid
 from diffatd.nets.loop import Limit, Progress, Run
 from diffatd.nets.networks import find_device
 from diffatd.priors.predictor import WINDOW, general_weights
-from diffatd.priors.prior import Part, Prior
+from diffatd.priors.prior import KINDS, Part, Prior
 from diffatd.training.examples import invented
 from diffatd.training.gaussian import fit_gaussian
 from diffatd.training.predictor import train_predictor
 from diffatd.training.scenes import Images, Scenes
 from diffatd.training.unet import PRESETS, train_unet
-
-KINDS = ("auto", "gaussian", "unet")
 
 
 def fit_prior(

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from diffatd.disk.arrays import Arrays
+from diffatd.nets.group import rank
 from diffatd.nets.loop import Run, Trainer
 from diffatd.nets.networks import generator, load_network, new_network, place, weights_of
 from diffatd.priors.predictor import WINDOW
@@ -32,7 +33,7 @@ def train_predictor(
         net = place(new_network(Network, generator(seed)), device)
     else:
         net = load_network(Network, start, device).requires_grad_()
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng([seed, rank()])
     pool: dict[int, Practice] = {}
 
     def practice(slot: int) -> Practice:

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from diffatd.nets.group import rank
 from diffatd.nets.loop import Run, Trainer
 from diffatd.nets.networks import generator, new_network, place, weights_of
 from diffatd.priors.diffusion import noise
@@ -56,8 +57,8 @@ def train_unet(scenes: Scenes, preset: Preset, run: Run) -> Part:
         return model.loss(clean, t.to(device), noise(clean.shape, rng, device))
 
     def loss(step: int) -> Tensor:
-        chosen = np.random.default_rng([seed, step]).choice(training, batch)
-        return loss_on(net, chosen, generator(seed, 1, step))
+        chosen = np.random.default_rng([seed, step, rank()]).choice(training, batch)
+        return loss_on(net, chosen, generator(seed, 1, step, rank()))
 
     def validate(model: UNet) -> float:
         rng = generator(seed, 2)

@@ -34,6 +34,13 @@ class Palette:
         return scene[..., np.linspace(0, scene.shape[2] - 1, 3).astype(int)].astype(np.float64)
 
 
+def as_rgb(scene: NDArray[Any]) -> NDArray[np.uint8]:
+    """As an ordinary picture. Eight-bit grey and colour keep their values."""
+    if scene.dtype == np.uint8 and scene.shape[2] in (1, 3):
+        return np.broadcast_to(scene, (*scene.shape[:2], 3))
+    return (255 * Palette(scene)(scene)).round().astype(np.uint8)
+
+
 def show(axes: Axes, picture: NDArray[Any], **options: Any) -> AxesImage:
     axes.set(xticks=[], yticks=[], frame_on=False)
     return axes.imshow(picture, cmap=SCORES, interpolation="nearest", **options)

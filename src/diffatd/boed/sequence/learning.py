@@ -19,6 +19,7 @@ from diffatd.boed.sequence.policy import DesignPolicy, Layout
 from diffatd.boed.tensors import real, rows, seeded
 from diffatd.disk.files import PathLike, check_writable
 from diffatd.errors import InputError, amount, one_of, whole_number
+from diffatd.nets.group import rank
 from diffatd.nets.loop import Limit, Progress, Run, Trainer
 
 MAX_TABLE = 2**27  # Likelihoods that training holds at once.
@@ -83,7 +84,7 @@ def train_design_policy(
     trainer = Trainer(policy, rate=amount("rate", rate), decay=0.01, muon=True, remedy=remedy)
 
     def loss(step: int) -> Tensor:
-        with seeded(seed, step):
+        with seeded(seed, step, rank()):
             if cohorts:
                 return -cohorts.bound(run.limit.share(step, trainer.seconds))
             return -spce(model, policy, samples, inner)
@@ -147,5 +148,5 @@ def _new_policy(
     designs = policy.design(torch.randn(len(theta), size, device=start.device))
     seen = rows(outcomes_at(model, theta[:, None], designs).sample()).float()
     policy.centre[size:], policy.scale[size:] = seen.mean(0), 1.5 * seen.std(0).clamp_min(1e-6)
-    policy.network.emit[-1].weight *= 0.1  # type: ignore[operator]
+    next(policy.network.emit[-1].parameters()).mul_(0.1)
     return policy

@@ -60,7 +60,7 @@ class Sum(nn.Module):
             self.sizes, 1
         )
         centres, scales = (part.unflatten(1, (self.COMPONENTS, -1)) for part in guide)
-        return Proposal(design, (jitter - 0.5).clamp(-6, 1), centres, scales.clamp(-6, 1), logits)
+        return Proposal(design, _bounded(jitter), centres, _bounded(scales), logits)
 
 
 class Places(nn.Module):
@@ -101,15 +101,20 @@ class Places(nn.Module):
         shift, aim, scale, jitter, gate, logits = emitted.view(batch, self.slots, -1).split(
             self.sizes, 2
         )
-        log_scales = (2 * scale).clamp(-6, 1)
+        log_scales = _bounded(2 * scale)
         unit = 2 * log_scales.detach().exp()
         centres = anchors + unit * shift
         # The designs follow the guide, and must not pull it away from the truth.
         choices = torch.cat([centres.detach() + unit * aim, log_scales.detach() + jitter], 2)
         chosen = ((3 * gate).softmax(1) * choices).sum(1)
         return Proposal(
-            chosen[:, :-1], chosen[:, -1:].clamp(-6, 1), centres, log_scales, logits[..., 0]
+            chosen[:, :-1], _bounded(chosen[:, -1:]), centres, log_scales, logits[..., 0]
         )
+
+
+def _bounded(log_scale: Tensor) -> Tensor:
+    """Little wider than the prior. The ceiling is soft, so that a scale can come back from it."""
+    return (0.3 - F.softplus(0.3 - log_scale, beta=2)).clamp_min(-6)
 
 
 def _pooled(codes: Tensor, progress: float) -> Tensor:

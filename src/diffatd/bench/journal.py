@@ -1,0 +1,32 @@
+"""Each finished search as a line of JSON, so that a benchmark resumes where it stopped."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from diffatd.bench.task import Row
+from diffatd.disk.files import check_writable
+from diffatd.errors import FileError
+
+
+class Journal:
+    """Rows by key. A key covers the scene's pixels and the prior, so changed ones are run again."""
+
+    def __init__(self, path: Path) -> None:
+        check_writable(path)
+        self.path, self.rows = path, dict[str, Row]()
+        for line in path.read_bytes().splitlines() if path.exists() else ():
+            with suppress(ValueError, KeyError, TypeError):  # An interruption may cut a line short.
+                entry = json.loads(line)
+                self.rows[entry["key"]] = entry["row"]
+
+    def finished(self, key: str) -> bool:
+        return key in self.rows and "error" not in self.rows[key]
+
+    def add(self, key: str, row: Row) -> None:
+        self.rows[key] = row
+        try:
+            with self.path.open("a", encoding="utf-8") as file:
+                file.write("\n" + json.dumps({"key": key, "row": row}))
+        except OSError as error:
+            raise FileError(f"Cannot write {self.path} ({error.strerror}); make room.") from error

@@ -1,0 +1,115 @@
+"""A vision-language model as the policy (the paper's table 14).
+
+It is offered only by `bench`: a search file must never be able to name a server to send pixels to.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from diffatd.bench.chat import ask_local, ask_server, check_url
+from diffatd.errors import amount, whole_number
+from diffatd.events import Measurement
+from diffatd.extras import need
+from diffatd.policies.base import Scores
+from diffatd.state import SearchState
+from diffatd.views.style import as_rgb
+
+SIDE, LISTED = 512, 20
+PAIR = re.compile(r"(?<![\d.-])(\d{1,8})\s*[,;]\s*(?:\"?col\w*\"?\s*[:=]?\s*)?(\d{1,8})", re.I)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Vision:
+    """Shows the model what has been revealed, and asks where to look next.
+
+    A reply that names no free cell is counted as `unusable`, and its turns go to random cells.
+
+    Args:
+        model: A transformers model, or with `url`, the server's name for one.
+        url: An OpenAI-compatible endpoint, such as `http://localhost:8000/v1`. Its key is read from
+            OPENAI_API_KEY.
+        cells: How many to ask for in one reply.
+        timeout, retries: For each request to `url`.
+    """
+
+    model: str = "HuggingFaceTB/SmolVLM-256M-Instruct"
+    url: str | None = None
+    cells: int = 1
+    timeout: float = 60
+    retries: int = 3
+
+    needs_content: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        whole_number("cells", self.cells)
+        whole_number("retries", self.retries, least=0)
+        amount("timeout", self.timeout)
+        if self.url is None:
+            need("transformers")
+        else:
+            check_url(self.url)
+
+    def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
+        seen, unusable = state.belief(_Seen), False
+        if not seen.turns:
+            question = seen.picture(), seen.prompt(min(self.cells, state.left))
+            if self.url:
+                reply = ask_server(*question, self.model, self.url, self.timeout, self.retries)
+            else:
+                reply = ask_local(*question, self.model, state.device, 8 + 10 * self.cells)
+            named = dict.fromkeys((int(row), int(col)) for row, col in PAIR.findall(reply))
+            inside = [cell for cell in named if np.less(cell, state.free.shape).all()]
+            seen.queue = [cell for cell in inside if state.free[cell]][: self.cells]
+            seen.turns, unusable = len(seen.queue) or self.cells, not seen.queue
+        seen.turns -= 1
+        total = rng.random(state.free.shape)
+        if seen.queue:
+            total[seen.queue.pop(0)] = 2
+        return Scores(total, figures={"unusable": float(unusable)})
+
+
+class _Seen:
+    def __init__(self, state: SearchState) -> None:
+        self.grid, self.told = state.grid, list[Measurement]()
+        self.queue, self.turns = list[tuple[int, int]](), 0
+
+    def update(self, measurement: Measurement) -> None:
+        self.told.append(measurement)
+
+    def picture(self) -> Image.Image:
+        """Grey where nothing is measured, with the cells that held target outlined in red."""
+        height, width, bands = self.grid.shape
+        canvas = np.full((height, width, 3), 128, np.uint8)
+        told = [(each.cell.window, each.content) for each in self.told if each.content is not None]
+        if told:  # Converted together, so that they share one scale.
+            colours = as_rgb(np.concatenate([pixels.reshape(-1, 1, bands) for _, pixels in told]))
+            for window, pixels in told:
+                count = pixels.size // bands
+                canvas[window], colours = (
+                    colours[:count].reshape(canvas[window].shape),
+                    colours[count:],
+                )
+        zoom = SIDE / max(height, width)
+        size = max(1, round(width * zoom)), max(1, round(height * zoom))
+        picture = Image.fromarray(canvas).resize(size, Image.Resampling.NEAREST)
+        for rows, cols in (each.cell.window for each in self.told if each.outcome):
+            box = [zoom * end for end in (cols.start, rows.start, cols.stop, rows.stop)]
+            ImageDraw.Draw(picture).rectangle(box, outline="red")
+        return picture
+
+    def prompt(self, count: int) -> str:
+        def latest(hit: bool) -> str:
+            cells = [tuple(each.cell) for each in self.told if bool(each.outcome) == hit]
+            return ", ".join(map(str, cells[-LISTED:])) or "none"
+
+        return (
+            f"The image is a grid of cells, with rows 0 to {self.grid.rows - 1} from the top and "
+            f"columns 0 to {self.grid.cols - 1} from the left. Grey cells are not measured yet. "
+            f"Cells outlined in red hold the target. Latest cells with target: {latest(True)}. "
+            f"Latest cells without: {latest(False)}. Name the {count} grey cell(s) most likely to "
+            "hold the target. Answer only with pairs of numbers, written as (row, column)."
+        )

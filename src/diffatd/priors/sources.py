@@ -1,0 +1,30 @@
+"""Where priors come from."""
+
+import re
+from importlib import resources
+from pathlib import Path
+
+from diffatd.disk.files import PathLike, read_whole
+from diffatd.errors import FileError
+from diffatd.priors.prior import Prior
+
+BUNDLED = ("mnist",)
+
+
+def load_prior(source: PathLike) -> Prior:
+    """A bundled prior by its name (`"mnist"`), a prior file, or a diffusers folder or hub id."""
+    if source in BUNDLED:
+        return Prior.from_bytes((resources.files("diffatd") / f"data/{source}.prior").read_bytes())
+    path = Path(source)
+    if path.is_file():
+        return Prior.from_bytes(read_whole(source), str(source))
+    # A mistyped path should not go to the network.
+    on_hub = isinstance(source, str) and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source)
+    if path.is_dir() or (on_hub and path.suffix != ".prior" and not path.parent.exists()):
+        from diffatd.priors.hub import diffusers_prior
+
+        return diffusers_prior(str(source))
+    raise FileError(
+        f"There is no prior {str(source)!r}; give a file that `diffatd train` wrote, a bundled "
+        f"name ({', '.join(BUNDLED)}), or a diffusers folder or hub id."
+    )

@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+import diffatd
+
+checker = pytest.importorskip("gymnasium.utils.env_checker")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("dtype", [np.uint8, np.float64])
+def test_it_passes_gymnasiums_own_check(clouds, dtype):
+    scenes = clouds(3, 9, 10, 2).astype(dtype)
+    env = diffatd.SearchEnv(scenes, scenes[..., 0] > 128, cell=4, budget=5)
+    checker.check_env(env, skip_render_check=True)
+
+
+def test_it_shows_only_what_was_measured(clouds):
+    scenes = clouds(2, 8, 8)
+    scenes[1, :4, :4] = scenes[0, :4, :4]
+    env, runs = diffatd.SearchEnv(scenes, scenes > 128, cell=4, budget=2), []
+    for index in (0, 1):
+        env.reset(options={"scene": index})
+        runs.append(env.step(0))
+    np.testing.assert_equal(*runs)
+    seen, reward, over, _, info = runs[1]
+    assert (reward, over, seen["left"]) == ((scenes[0, :4, :4] > 128).mean(), False, 0.5)
+    assert np.count_nonzero(seen["content"]) == 16
+    assert (info["action_mask"].tolist(), info["action_mask"].dtype) == ([0, 1, 1, 1], np.int8)
+    assert env.step(0)[1:3] == (0, True)

@@ -1,0 +1,105 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+
+import diffatd
+from diffatd.policies import DiffATD
+from diffatd.priors.denoisers import denoiser_of
+from diffatd.priors.diffusion import Denoiser
+from diffatd.priors.tiling import Tiled
+
+diffusers = pytest.importorskip("diffusers")
+CPU = torch.device("cpu")
+
+
+def saved(folder, nested=True, **timing):
+    torch.manual_seed(0)
+    net = diffusers.UNet2DModel(
+        sample_size=8,
+        block_out_channels=(8, 8),
+        down_block_types=["DownBlock2D"] * 2,
+        up_block_types=["UpBlock2D"] * 2,
+        layers_per_block=1,
+        norm_num_groups=4,
+    )
+    scheduler = diffusers.DDPMScheduler(clip_sample=False, **timing)
+    net.save_pretrained(folder / "unet" if nested else folder)
+    scheduler.save_pretrained(folder / "scheduler" if nested else folder)
+    return net, scheduler
+
+
+@pytest.mark.parametrize(
+    ("prediction", "nested", "betas"),
+    [
+        ("epsilon", False, "linear"),
+        ("sample", True, "linear"),
+        ("v_prediction", True, "squaredcos_cap_v2"),
+    ],
+)
+def test_the_clean_scene_is_the_one_that_diffusers_computes(tmp_path, prediction, nested, betas):
+    net, scheduler = saved(tmp_path, nested, prediction_type=prediction, beta_schedule=betas)
+    denoiser, noisy = (
+        denoiser_of(diffatd.load_prior(tmp_path), (8, 8), CPU),
+        torch.randn(2, 3, 8, 8),
+    )
+    for step in (20, 500):
+        t = float(scheduler.alphas_cumprod[step].double().sqrt().acos() * 2 / torch.pi)
+        expected = scheduler.step(net(noisy, step).sample, step, noisy).pred_original_sample
+        torch.testing.assert_close(denoiser(noisy, t), expected, atol=1e-3, rtol=1e-3)
+
+
+def test_a_larger_scene_is_searched_and_its_file_stands_alone(tmp_path, play, clouds):
+    saved(tmp_path / "model")
+    scene, prior = clouds(1, 20, 6, 3)[0], diffatd.load_prior(tmp_path / "model")
+    settings = {"cell": 2, "budget": 3, "policy": DiffATD(particles=2, steps=3)}
+    play(scene, scene[..., 0] > 128, prior=prior, path=tmp_path / "a.atd", **settings)
+    (tmp_path / "model").rename(tmp_path / "gone")
+    search = diffatd.Search.open(tmp_path / "a.atd")
+    search.extend(1)
+    search.ask()
+    assert np.isfinite(search.scores.scene).all()
+
+
+@pytest.mark.parametrize("size", [(8, 8), (21, 9), (3, 30)])
+def test_tiles_of_a_pointwise_denoiser_change_neither_it_nor_its_gradient(size, monkeypatch):
+    class Cube(Denoiser):
+        def __call__(self, noisy, t):
+            assert noisy.shape[2:] == (8, 8)
+            return noisy**3
+
+    monkeypatch.setitem(diffatd.priors.tiling.PIXELS, "cpu", 128)
+    noisy = torch.randn(3, 2, *size, requires_grad=True)
+    clean = Tiled(Cube(), (8, 8))(noisy, 0.5)
+    torch.testing.assert_close(clean, noisy**3)
+    torch.testing.assert_close(torch.autograd.grad(clean.sum(), noisy)[0], 3 * noisy**2)
+
+
+@pytest.mark.parametrize(
+    ("file", "change", "reason"),
+    [
+        ("unet/config.json", {"num_class_embeds": 10}, "conditioned on a class"),
+        ("unet/config.json", {"_class_name": "UNet2DConditionModel"}, "not a UNet2DModel"),
+        ("unet/config.json", {"out_channels": 6}, "3 channels to 6"),
+        ("scheduler/scheduler_config.json", {"prediction_type": "flow"}, "predicts 'flow'"),
+        ("scheduler/scheduler_config.json", {"_class_name": "ScoreSdeVeScheduler"}, "scheduler"),
+    ],
+)
+def test_what_is_not_handled_is_refused(tmp_path, file, change, reason):
+    saved(tmp_path)
+    (tmp_path / file).write_text(json.dumps(json.loads((tmp_path / file).read_text()) | change))
+    with pytest.raises(diffatd.InputError, match=reason):
+        diffatd.load_prior(tmp_path)
+
+
+def test_the_cifar_model_removes_noise_from_a_photograph(hub):
+    from matplotlib import cbook
+    from PIL import Image
+
+    photograph = Image.open(cbook.get_sample_data("grace_hopper.jpg")).resize((56, 32))
+    clean = torch.tensor(np.array(photograph)).permute(2, 0, 1)[None] / 127.5 - 1
+    denoiser = denoiser_of(diffatd.load_prior("google/ddpm-cifar10-32"), (32, 56), CPU)
+    alpha, sigma = np.cos(np.pi / 6), np.sin(np.pi / 6)
+    errors = denoiser(alpha * clean + sigma * torch.randn_like(clean), 1 / 3) - clean
+    assert errors.square().mean() < 0.15 * (sigma / alpha) ** 2
