@@ -85,3 +85,8 @@ def test_the_code_in_the_docs_runs(page, tmp_path, monkeypatch):
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)), names)
     assert names["search"].events if "search" in names else {"boed", "env"} & names.keys()
+
+
+def test_the_benchmark_tables_are_those_of_the_stored_results():
+    tables = runpy.run_path(str(ROOT / "benchmarks" / "tables.py"))
+    assert tables["page"]() == tables["PAGE"].read_text("utf-8")

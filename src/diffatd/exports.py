@@ -9,6 +9,7 @@ import numpy as np
 
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.settings import Settings
+from diffatd.disk.arrays import Arrays
 from diffatd.disk.files import PathLike, check_writable, write_whole
 from diffatd.errors import InputError, one_of
 from diffatd.events import Event, Measurement
@@ -16,6 +17,7 @@ from diffatd.explanation import Explanation
 from diffatd.formats.sheets import csv_text
 from diffatd.formats.waypoints import WRITERS
 from diffatd.grid import Cell, Grid
+from diffatd.priors.prior import Prior
 
 Row = dict[str, Any]
 TABLES = ("measurements", "pending", "history")
@@ -85,6 +87,34 @@ def status(settings: Settings, ledger: Ledger, done: bool) -> Row:
         "policy": settings.policy["name"],
         "outcomes": settings.outcomes,
     }
+
+
+def settings_of(settings: Settings, prior: Prior | None, maps: Arrays) -> Row:
+    starts = {team or "all": (row, col) for team, row, col in settings.starts}
+    return {
+        "policy": settings.policy["name"],
+        "options": settings.policy.get("options", {}),
+        "first_budget": settings.budget,
+        "outcomes": settings.outcomes,
+        "prior": prior and prior.kind,
+        "dtype": settings.dtype,
+        "hint": "hint" in maps,
+        "travel": settings.travel,
+        "first_cost_budget": settings.cost_budget,
+        "start": starts,
+        "seed": settings.seed,
+    }
+
+
+def curve(ledger: Ledger) -> list[float]:
+    """A further visit moves its cell to the mean of the visits, as in `found`."""
+    found, visits = [0.0], dict[Cell, tuple[int, float]]()
+    for told in ledger.measurements:
+        count, mean = visits.get(told.cell, (0, 0.0))
+        change = (told.outcome - mean) / (count + 1)
+        visits[told.cell] = count + 1, mean + change
+        found.append(found[-1] + change)
+    return found
 
 
 def rows_of(ledger: Ledger, what: str, team: str | None = None) -> list[Row]:

@@ -10,6 +10,7 @@ _EXTRAS = {
     "medical": ("nibabel", "pydicom"),
     "hub": ("diffusers", "httpx", "huggingface_hub", "transformers"),
     "cluster": ("distributed",),
+    "web": ("starlette", "uvicorn"),
     "gym": ("gymnasium",),
 }
 

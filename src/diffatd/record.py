@@ -13,7 +13,7 @@ from diffatd.campaign.costs import Costs
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.settings import Settings
 from diffatd.disk.arrays import Arrays, pack, unpack
-from diffatd.errors import FileError
+from diffatd.errors import FileError, InputError, whole_number
 from diffatd.events import Event
 from diffatd.priors.prior import Prior
 from diffatd.state import SearchState
@@ -33,6 +33,7 @@ class Record:
         self._ledger = Ledger(settings.grid, settings.budget, settings.cost_budget)
         self._state: tuple[int, SearchState] | None = None
         self._unsaved_seconds = 0.0
+        self._inherited: Arrays = {}
 
     @cached_property
     def prior(self) -> Prior | None:
@@ -72,6 +73,19 @@ class Record:
             )
             self._state = self._ledger.rewritten, state
         return self._state[1]
+
+    def snapshot(self, events: int | None) -> "Record":
+        """In memory, with the first `events`. One of the present starts from the saved beliefs."""
+        with self.lock:
+            known, copy = self.ledger().events, Record(self.settings, Memory(), self.device)
+            if events is not None and whole_number("events", events, least=0) > len(known):
+                raise InputError(f"The search has only {len(known)} events, not {events}.")
+            copy.prior, copy.maps = self.prior, self.maps
+            for event in known[:events]:
+                copy._ledger.apply(event)
+            copy._inherited = self._read_cache() if events is None else {}
+            copy.state()
+            return copy
 
     def add(self, decide: Callable[[Ledger], Sequence[Event]], slow: bool = False) -> list[Event]:
         """Record the events that `decide` gives for the latest ledger, in one commit.
@@ -123,7 +137,8 @@ class Record:
                     self._ledger.measurements
                 ):
                     return arrays
-        return {}
+        inherited, self._inherited = self._inherited, {}  # Once, as a correction outdates it.
+        return inherited
 
 
 def stamp(events: Sequence[Event], first: int) -> list[Event]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,12 +19,15 @@ from diffatd.events import Event, Measurement
 from diffatd.explanation import Explanation, explain
 from diffatd.grid import Cell, CellLike, Grid
 from diffatd.planning import MAX_BATCH, plan
-from diffatd.policies import Policy, Scores
+from diffatd.policies import Auto, Policy, Scores
 from diffatd.policies.names import describe, policy_from, stored_policy
 from diffatd.priors.prior import Prior
 from diffatd.record import Record, stamp
 from diffatd.store.file import SearchFile
 from diffatd.store.memory import Memory
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 TOLD = {field.name for field in fields(Measurement)}
 
@@ -311,10 +314,47 @@ class Search:
         return self.events[undone.undoes]
 
     def explain(self) -> Explanation:
-        """What is expected of each cell, how sure that is, and how much target may be left."""
+        """What is expected of each cell, how sure that is, and how much target may be left.
+
+        If the search's own policy was not given to `open`, the scores are those of `auto`.
+        """
         with self._record.lock:
             outcomes = self._record.ledger().outcomes()
-            return explain(self._record.state(), self.policy, outcomes)
+            absent = self._policy is None and self._record.settings.policy.get("own")
+            return explain(
+                self._record.state(), Auto(particles=0) if absent else self.policy, outcomes
+            )
+
+    def snapshot(self, events: int | None = None) -> "Search":
+        """A copy in memory, as it is now or was after so many events. Its changes stay its own."""
+        copy = Search.__new__(Search)
+        copy._begin(self._record.snapshot(events), self._policy)
+        return copy
+
+    def curve(self) -> list[float]:
+        """The target found after 0, 1, 2, ... measurements."""
+        with self._record.lock:
+            return exports.curve(self._record.ledger())
+
+    def plot(self) -> "Figure":
+        """A matplotlib figure of the measurements, the forecast and the discovery curve."""
+        from diffatd.views.layers import Forecast
+        from diffatd.views.overview import overview
+
+        return overview(self, Forecast.of(self))
+
+    def _repr_html_(self) -> str:
+        from diffatd.views.report import card
+
+        return card(self)
+
+    def __repr__(self) -> str:
+        text = "<Search: {rows}x{cols} cells, {measured} of {budget} measured, found {found:g}>"
+        return text.format(**self.status())
+
+    def settings(self) -> dict[str, Any]:
+        """What the search was made with, as plain values."""
+        return exports.settings_of(self._record.settings, self._record.prior, self._record.maps)
 
     def status(self) -> dict[str, Any]:
         """The counts and totals that `diffatd status --json` prints."""

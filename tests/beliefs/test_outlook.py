@@ -3,6 +3,13 @@ import pytest
 from scipy.stats import gamma
 
 from diffatd.beliefs.outlook import SCENE_DOUBT, total
+from diffatd.bench.samples import galaxies
+
+
+def test_an_unmeasured_cell_is_never_certain(play):
+    sky, bright, _ = galaxies()
+    search = play(sky, bright, cell=4, budget=90)
+    assert np.count_nonzero(search.explain().uncertainty < 1e-3) == 90
 
 
 def test_the_interval_has_the_moments_of_correlated_cells(rng):

@@ -140,7 +140,10 @@ class Mixture:
             near, far = self.distant.nearness(region, self._yields), self._yields
             size = 0.8 + near * (size - 0.8)
             leads = near * leads + (1 - near) * min(far.discovery / far.outcome, 100)
-        self._maps[:, *region] = expected, expected * size.clip(expected, 1), expected * leads
+        # Where the mixture expects more than the predictors do, it keeps their share of doubt.
+        doubt = ((size - mean) / (1.001 - mean)).clip(0.02, 1)
+        size = size.clip(expected + doubt * (1 - expected), 1)
+        self._maps[:, *region] = expected, expected * size, expected * leads
 
 
 def _weighted(weights: Array, maps: Array) -> Array:

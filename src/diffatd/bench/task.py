@@ -81,12 +81,10 @@ def perform(task: Task) -> Row:
             seconds = time.perf_counter() - start
     except Exception as error:  # A user's policy may raise anything.
         return {"error": f"{type(error).__name__}: {error}"}
-    outcomes = [told.outcome for told in search.measurements]
-    found = np.interp(
-        np.linspace(0, task.budget, 101), range(len(outcomes) + 1), np.cumsum([0, *outcomes])
-    )
+    curve = search.curve()
+    found = np.interp(np.linspace(0, task.budget, 101), range(len(curve)), curve)
     return asdict(judge(search, target)) | {
-        "ms_per_cell": round(1000 * seconds / max(len(outcomes), 1), 2),
+        "ms_per_cell": round(1000 * seconds / max(len(curve) - 1, 1), 2),
         "memory_mb": round(peak[0] / 2**20),
         "unusable": int(unusable),
         "curve": found.round(3).tolist(),

@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -35,8 +36,8 @@ METHODS = {
     "pce": Method(nested.pce, "lower", SAMPLED | {"inner": 2000}),
     "posterior": Method(variational.posterior, "lower", GUIDED, True),
     "marginal": Method(variational.marginal, "upper", GUIDED),
-    "vnmc": Method(variational.vnmc, "upper", GUIDED | {"inner": 20}),
-    "ace": Method(variational.ace, "lower", GUIDED | {"inner": 20}),
+    "vnmc": Method(partial(variational.weighted, contrast=False), "upper", GUIDED | {"inner": 20}),
+    "ace": Method(partial(variational.weighted, contrast=True), "lower", GUIDED | {"inner": 20}),
     "abc": Method(rejection.abc_gain, "lower", SAMPLED, True),
     "lfire": Method(ratio.lfire, "neither", SAMPLED | {"steps": 400}, True),
     "marginal-likelihood": Method(variational.marginal_likelihood, "neither", GUIDED, True),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -47,24 +48,22 @@ def marginal_likelihood(
     return score(model, design, samples, terms)
 
 
-def vnmc(
-    model: Model, design: Tensor, samples: int, inner: int, guide: GuideLike, steps: int
+def weighted(
+    model: Model,
+    design: Tensor,
+    samples: int,
+    inner: int,
+    guide: GuideLike,
+    steps: int,
+    contrast: bool,
 ) -> Mean:
-    """NMC with inner draws from q(theta | y), weighted by importance. An upper bound."""
-    q = _posterior_guide(model, design, samples, guide, steps)
-    return score(
-        model, design, samples, lambda t, y: weighted_terms(model, design, q, t, y, inner, False)
-    )
+    """NMC with inner draws from q(theta | y), weighted by importance: VNMC, an upper bound.
 
-
-def ace(
-    model: Model, design: Tensor, samples: int, inner: int, guide: GuideLike, steps: int
-) -> Mean:
-    """The same, with the outcome's own theta among the inner draws. A lower bound."""
+    With `contrast` the outcome's own theta is among them: ACE, a lower bound.
+    """
     q = _posterior_guide(model, design, samples, guide, steps)
-    return score(
-        model, design, samples, lambda t, y: weighted_terms(model, design, q, t, y, inner, True)
-    )
+    terms = partial(weighted_terms, model, design, q, inner=inner, contrast=contrast)
+    return score(model, design, samples, terms)
 
 
 def posterior_terms(model: Model, q: Guide, theta: Tensor, y: Tensor) -> Tensor:

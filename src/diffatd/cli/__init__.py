@@ -6,13 +6,26 @@ from collections.abc import Callable, Sequence
 
 import typer
 
-from diffatd.cli import bench, change, demo, measure, new, occurrences, prepare, run, status, train
+from diffatd.cli import (
+    bench,
+    change,
+    demo,
+    measure,
+    new,
+    occurrences,
+    prepare,
+    run,
+    serve,
+    status,
+    train,
+)
 from diffatd.errors import DiffATDError
 
 COMMANDS: list[Callable[..., None]] = [
     *(demo.demo, run.run, train.train),
     *(new.new, measure.ask, measure.tell, status.status, status.export),
     *(change.release, change.exclude, change.include, change.amend, change.undo, change.extend),
+    *(serve.serve, serve.report),
     *(occurrences.occurrences, prepare.prepare, bench.bench, bench.experiment),
 ]
 

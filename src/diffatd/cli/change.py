@@ -31,13 +31,15 @@ def release(
       diffatd release run.atd --row 3 --col 7
       diffatd release run.atd --all --team north
     """
+    from diffatd import intake
+
     search = diffatd.Search.open(file)
     if every == any(given is not None for given in (row, col, lon, lat)) or (team and not every):
         raise InputError("Name one cell, or give --all and perhaps --team.")
     if every:
         cells = [search.grid.at((r["row"], r["col"])) for r in search.table("pending", team=team)]
     else:
-        cells = [inputs.place(search.grid, row, col, lon, lat)]
+        cells = [intake.place(search.grid, row, col, lon, lat)]
     search.release(*cells)
     report(as_json, search, f"Released {len(cells)} cell(s).")
 
@@ -103,9 +105,11 @@ def amend(
 
     Example: diffatd amend run.atd --row 3 --col 7 --outcome 0.05 --note "was mistyped"
     """
+    from diffatd import intake
+
     search = diffatd.Search.open(file)
-    cell = inputs.place(search.grid, row, col, lon, lat)
-    pixels = inputs.content(content, search.grid, cell, slice)
+    cell = intake.place(search.grid, row, col, lon, lat)
+    pixels = intake.content(content, search.grid, cell, slice)
     search.amend(cell, outcome=outcome, content=pixels, cost=cost, note=note)
     report(as_json, search, f"Cell {cell} now has outcome {outcome:g}.")
 
@@ -125,8 +129,10 @@ def undo(
       diffatd undo run.atd
       diffatd undo run.atd --row 3 --col 7
     """
+    from diffatd import intake
+
     search, named = diffatd.Search.open(file), (row, col, lon, lat)
-    event = search.undo(inputs.place(search.grid, *named) if set(named) != {None} else None)
+    event = search.undo(intake.place(search.grid, *named) if set(named) != {None} else None)
     what = " ".join(str(part) for part in (event.kind, event.cell) if part)
     report(as_json, search, f"Undid event {event.number}: {what}.", undone=event.number)
 
@@ -147,6 +153,8 @@ def extend(
 
 
 def _area(grid: "diffatd.Grid", path: Path | None, *named: Any) -> Any:
+    from diffatd import intake
+
     if (path is None) == (set(named) == {None}):
         raise InputError("Give either an area's file, or one cell with --row and --col.")
-    return inputs.area_mask(path, grid) if path else inputs.place(grid, *named)
+    return inputs.area_mask(path, grid) if path else intake.place(grid, *named)

@@ -1,5 +1,6 @@
 """`demo`: three policies side by side, on real scenes that ship with the package."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,11 +9,15 @@ from typer import Option, echo
 import diffatd
 from diffatd.cli.options import Device, Out, Seed
 from diffatd.cli.run import play
+from diffatd.cli.serve import Port, start
+from diffatd.extras import need
 
 
 def demo(
     out: Out = Path("out/demo"),
     digit: Annotated[int, Option(help="Which bundled digit to hide.", min=0, max=47)] = 30,
+    serve: Annotated[bool, Option("--serve", help="Play a search in the browser.")] = False,
+    port: Port = 8765,
     seed: Seed = 0,
     device: Device = "cpu",
 ) -> None:
@@ -20,6 +25,8 @@ def demo(
 
     Example: diffatd demo --out demo
     """
+    if serve:
+        return _serve(out / "galaxies.atd", port, seed, device)
     from diffatd.bench import samples
     from diffatd.views.animation import race_frames, save_animation
     from diffatd.views.figure import race_figure, search_figure
@@ -52,3 +59,18 @@ def demo(
     save(race_figure(races), out / "demo.png")
     save_animation(race_frames(races), out / "demo.gif")
     echo(f"Open demo.gif and demo.png in {out}. Each search's maps and cells are beside them.")
+
+
+def _serve(file: Path, port: int, seed: int, device: str) -> None:
+    """An unfinished game is carried on."""
+    need("starlette")
+    from diffatd.bench.samples import galaxies
+    from diffatd.web.play import Play
+
+    sky, bright, _ = galaxies()
+    new = partial(diffatd.Search, shape=sky.shape, cell=4, budget=150, seed=seed)
+    if file.exists() and diffatd.Search.open(file).done:
+        file.unlink()
+    if not file.exists():
+        new(path=file)
+    start(file, device, host="127.0.0.1", port=port, play=Play(sky, bright, new()))

@@ -10,7 +10,7 @@ import diffatd
 from diffatd.errors import InputError
 
 if TYPE_CHECKING:
-    from diffatd import Cell, Grid
+    from diffatd import Grid
 
 
 def sides(text: str) -> tuple[int, ...]:
@@ -38,16 +38,6 @@ def numbers(text: str, form: str) -> list[float]:
     if len(values) != form.count(",") + 1:
         raise InputError(f"{text!r} is not of the form {form}.")
     return values
-
-
-def place(
-    grid: "Grid", row: int | None, col: int | None, lon: float | None, lat: float | None
-) -> "Cell":
-    if row is not None and col is not None and lon is None and lat is None:
-        return grid.at((row, col))
-    if lon is not None and lat is not None and row is None and col is None:
-        return grid.locate(lon=lon, lat=lat)
-    raise InputError("Name the cell with --row and --col, or with --lon and --lat.")
 
 
 def survey_area(text: str) -> Any:
@@ -91,11 +81,3 @@ def hint_map(path: Path, grid: "Grid", species: list[str]) -> Any:
     hint = records.hint(grid)
     echo(f"{path}: {records}.", err=True)
     return hint
-
-
-def content(path: Path | None, grid: "Grid", cell: "Cell", index: int | None) -> Any:
-    """A cell's pixels, from an image of that cell or of the whole scene."""
-    if path is None:
-        return None
-    scene = diffatd.read_scene(path, slice=index)
-    return scene[cell.window] if scene.shape[:2] == grid.shape[:2] else scene[:, :]

@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 import diffatd
-from diffatd.cli import inputs
 from diffatd.cli import options as o
 from diffatd.cli.status import report
 from diffatd.errors import InputError
@@ -83,12 +82,14 @@ def tell(
       diffatd tell bees.atd --lon -1.26 --lat 51.76 --outcome 0
       diffatd tell bees.atd monday.csv
     """
+    from diffatd import intake
+
     search = diffatd.Search.open(file)
     if sheet is None:
         if outcome is None:
             raise InputError("Give --outcome and a cell, or a sheet.")
-        cell, before = inputs.place(search.grid, row, col, lon, lat), len(search.events)
-        pixels = inputs.content(content, search.grid, cell, slice)
+        cell, before = intake.place(search.grid, row, col, lon, lat), len(search.events)
+        pixels = intake.content(content, search.grid, cell, slice)
         search.tell(
             cell, outcome=outcome, content=pixels, cost=cost, team=team, note=note, repeat=repeat
         )
@@ -100,22 +101,7 @@ def tell(
         return
     if any(given is not None for given in (row, col, lon, lat, outcome, cost, note)):
         raise InputError("Give either a sheet or one cell's details, not both.")
-    read = diffatd.read_sheet(sheet, search.grid, outcomes=search.status()["outcomes"])
-    scene = diffatd.read_scene(content, slice=slice) if content else None
-    if scene and scene.shape[:2] != search.grid.shape[:2]:
-        raise InputError(
-            f"With a sheet, --content is an image of the whole scene; {content} is not."
-        )
-    rows = {
-        name: {"team": team, "repeat": repeat, "content": scene and scene[told["cell"].window]}
-        | told
-        for name, told in read.rows.items()
-    }
-    recorded = search.tell_many(rows)
-    text = (
-        f"Recorded {recorded} measurement(s); {len(rows) - recorded} already known, "
-        f"{read.unvisited} left blank."
+    counts, text = intake.tell_sheet(
+        search, sheet, image=content, index=slice, team=team, repeat=repeat
     )
-    if read.skipped:
-        text += f" Worksheets passed over for want of the columns: {', '.join(read.skipped)}."
-    report(as_json, search, text, recorded=recorded, blank=read.unvisited, skipped=read.skipped)
+    report(as_json, search, text, **counts)

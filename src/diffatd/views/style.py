@@ -53,7 +53,11 @@ def tidy(axes: Axes, title: str) -> None:
     axes.margins(x=0)
 
 
-def save(figure: Figure, path: PathLike) -> None:
+def png(figure: Figure) -> bytes:
     data = io.BytesIO()
     figure.savefig(data, format="png", dpi=110)
-    write_whole(path, data.getvalue())
+    return data.getvalue()
+
+
+def save(figure: Figure, path: PathLike) -> None:
+    write_whole(path, png(figure))

@@ -48,7 +48,7 @@ class Trace:
             if number in kept:
                 self.frames[number] = search.scores
         self.measurements = search.measurements
-        self.found = np.cumsum([0, *(m.outcome for m in self.measurements)])
+        self.found = np.array(search.curve())
 
     def revealed(self, count: int) -> NDArray[np.float64]:
         """The scene after `count` measurements, with the target found so far tinted."""

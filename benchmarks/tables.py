@@ -1,0 +1,149 @@
+"""Write the experiments' tables in docs/benchmarks.md, from benchmarks/results/NAME.csv.
+
+python benchmarks/tables.py [out/paper]   # With a folder, its summaries are copied in first.
+"""
+
+import csv
+import re
+import shutil
+import sys
+from pathlib import Path
+
+from diffatd.bench.summary import grouped, markdown
+
+HERE = Path(__file__).parent
+PAGE = HERE.parent / "docs" / "benchmarks.md"
+# Sarkar, Ji and Vorobeychik's figures: (suite, noise) to budgets, and each policy's rates at them.
+PUBLISHED = {
+    ("mnist", ""): {
+        "budgets": (100, 150, 200),
+        "diffatd": (0.732, 0.845, 0.968),
+        "max-ent": (0.504, 0.629, 0.833),
+        "greedy": (0.092, 0.413, 0.582),
+        "random": (0.127, 0.152, 0.194),
+        "diffatd(alpha=0.2)": (None, None, 0.923),
+        "diffatd(alpha=5)": (None, None, 0.946),
+        "bandit-ucb(block=1)": (0.003, 0.019, 0.092),
+        "epsilon-greedy": (0.015, 0.039, 0.094),
+    },
+    ("mnist", "0,20"): {"budgets": (100, 150, 200), "diffatd": (0.732, 0.842, 0.967)},
+    ("mnist", "0,30"): {"budgets": (100, 150, 200), "diffatd": (0.731, 0.840, 0.964)},
+    ("mnist", "10,30"): {"budgets": (100, 150, 200), "diffatd": (0.730, 0.839, 0.962)},
+    ("overhead", ""): {
+        "budgets": (150, 180, 200, 250, 300),
+        "diffatd": (0.454, 0.509, 0.542, 0.638, 0.731),
+        "max-ent": (None, None, 0.463, 0.552, 0.609),
+        "greedy": (None, None, 0.459, 0.596, 0.655),
+        "random": (None, None, 0.199, 0.249, 0.292),
+        "diffatd(alpha=0.2)": (None, None, 0.505, None, None),
+        "diffatd(alpha=5)": (None, None, 0.482, None, None),
+        "fullseg": (None, None, None, None, 0.873),
+        "vlm(cells=10)": (0.338, 0.395, None, None, 0.568),
+    },
+    ("overhead", "0,20"): {"budgets": (200, 250, 300), "diffatd": (0.541, 0.615, 0.730)},
+    ("overhead", "0,30"): {"budgets": (200, 250, 300), "diffatd": (0.514, 0.634, 0.738)},
+    ("overhead", "10,30"): {"budgets": (200, 250, 300), "diffatd": (0.529, 0.632, 0.727)},
+    ("overhead-256", ""): {
+        "budgets": (100, 150, 200),
+        "diffatd": (0.525, 0.611, 0.758),
+        "max-ent": (0.391, 0.467, 0.576),
+        "greedy": (0.478, 0.563, 0.607),
+    },
+    ("species", ""): {
+        "budgets": (100, 150, 200),
+        "diffatd": (0.495, 0.573, 0.640),
+        "max-ent": (0.411, 0.504, 0.559),
+        "greedy": (0.435, 0.528, 0.583),
+        "random": (0.124, 0.137, 0.193),
+    },
+    ("skin", ""): {
+        "budgets": (150, 200, 250, 300),
+        "diffatd": (0.906, 0.897, 0.875, 0.864),
+        "max-ent": (0.598, 0.582, 0.572, None),
+        "greedy": (0.840, 0.826, 0.794, None),
+        "random": (0.278, 0.266, 0.270, None),
+        "diffatd(alpha=0.2)": (None, 0.847, None, None),
+        "diffatd(alpha=5)": (None, 0.878, None, None),
+        "fullseg": (0.730, 0.662, 0.615, 0.622),
+    },
+    ("faces", ""): {
+        "budgets": (200, 250, 300),
+        "diffatd": (0.457, 0.565, 0.641),
+        "max-ent": (0.240, 0.351, 0.450),
+        "greedy": (0.284, 0.352, 0.429),
+        "random": (0.194, 0.244, 0.295),
+        "diffatd(alpha=0.2)": (0.419, None, None),
+        "diffatd(alpha=5)": (0.426, None, None),
+    },
+    ("chest", ""): {
+        "budgets": (200, 250, 300),
+        "diffatd": (0.307, 0.373, 0.414),
+        "max-ent": (0.164, 0.219, 0.262),
+        "greedy": (0.161, 0.201, 0.221),
+        "random": (0.193, 0.250, 0.294),
+    },
+}
+
+
+def rates(values):
+    shown = ["–" if value is None else f"{float(value):.2f}".removeprefix("0") for value in values]
+    return " ".join(shown) if set(shown) - {"–"} else ""
+
+
+def table(name):
+    with (HERE / "results" / f"{name}.csv").open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    if name == "cost":
+        columns = "suite", "policy", "scenes", "ms_per_cell", "memory_mb"
+        lines = (
+            [f"`{r['suite']}`", f"`{r['policy']}`", *(f"{float(r[c]):.0f}" for c in columns[2:])]
+            for r in rows
+        )
+        return markdown(["Suite", "Policy", "Scenes", "ms a cell", "MB"], lines)
+    policies, lines = list(dict.fromkeys(row["policy"] for row in rows)), []
+    for (suite, noise), group in grouped(rows, "suite", "noise").items():
+        budgets = list(dict.fromkeys(int(row["budget"]) for row in group))
+        ours = grouped(group, "policy")
+        cells = [rates(row["success_rate"] for row in ours[policy,]) for policy in policies]
+        if name == "trials":
+            spreads = (rates(row["seed_sd"] for row in ours[policy,]) for policy in policies)
+            cells = [f"{mean} ± {sd}" for mean, sd in zip(cells, spreads, strict=True)]
+        widths = [
+            float(r["success_rate_high"]) - float(r["success_rate_low"])
+            for r in group
+            if r["success_rate_low"]
+        ]
+        label = f"`{suite}`" + (f", noise {noise}" if noise else "")
+        lines.append(
+            [
+                label,
+                group[0]["scenes"],
+                ", ".join(map(str, budgets)),
+                *cells,
+                rates([max(widths) / 2] if widths else []),
+            ]
+        )
+        paper = PUBLISHED.get((suite, noise), {"budgets": ()})
+        at = [
+            dict(zip(paper["budgets"], paper.get(policy, ()), strict=False)) for policy in policies
+        ]
+        theirs = [rates(map(figures.get, budgets)) for figures in at]
+        if any(theirs) and name not in ("quick", "rules", "schedules"):
+            data = "same" if suite == "mnist" else "other"
+            lines.append(
+                [f"*paper, {data} data*", "", "", *(f"*{t}*" * bool(t) for t in theirs), ""]
+            )
+    return markdown(["Suite", "Scenes", "Budgets", *(f"`{p}`" for p in policies), "±"], lines)
+
+
+def page():
+    """With each table put between its two marks."""
+    marked = r"(<!-- (\w+) -->\n).*?(<!-- end -->)"
+    text = PAGE.read_text("utf-8")
+    return re.sub(marked, lambda m: f"{m[1]}\n{table(m[2])}\n{m[3]}", text, flags=re.S)
+
+
+if __name__ == "__main__":
+    for summary in Path(sys.argv[1]).glob("*/summary.csv") if sys.argv[1:] else ():
+        shutil.copy(summary, HERE / "results" / f"{summary.parent.name}.csv")
+    PAGE.write_text(page(), "utf-8")

@@ -1,0 +1,60 @@
+"""`serve` and `report`: a search to look at."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option, echo
+
+import diffatd
+from diffatd.cli import options as o
+from diffatd.errors import InputError
+from diffatd.extras import need
+
+Port = Annotated[int, Option(help="0 takes any free port.", min=0, max=65535)]
+
+
+def serve(
+    file: o.File,
+    port: Port = 8765,
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    allow_host: Annotated[
+        list[str] | None, Option(help="Another name that this machine is reached by. Repeatable.")
+    ] = None,
+    read_only: Annotated[bool, Option("--read-only", help="For onlookers.")] = False,
+    device: o.Device = "cpu",
+) -> None:
+    """Run a search from a web page, or from JSON routes. Ctrl-C stops it, and loses nothing.
+
+    Example: diffatd serve run.atd --port 8765
+    """
+    start(file, device, host=host, port=port, names=allow_host or [], read_only=read_only)
+
+
+def report(
+    file: o.File,
+    out: Annotated[Path | None, Option(help="By default the search's name, with .html.")] = None,
+    device: o.Device = "cpu",
+) -> None:
+    """Write a search's settings, maps, measurements and next cells as one HTML file.
+
+    Example: diffatd report run.atd --out report.html
+    """
+    from diffatd.disk.files import check_writable, write_whole
+    from diffatd.views.report import report as report_html
+
+    search, out = diffatd.Search.open(file, device=device), out or file.with_suffix(".html")
+    if out.suffix.lower() not in (".html", ".htm") or (out.exists() and out.samefile(file)):
+        raise InputError(f"The report is a web page; give --out a name ending in .html, not {out}.")
+    check_writable(out)
+    write_whole(out, report_html(search, file.name).encode(errors="replace"))
+    echo(f"Wrote {out}.")
+
+
+def start(file: Path, device: str, **options: Any) -> None:
+    need("starlette")
+    need("uvicorn")
+    from diffatd.web import server
+    from diffatd.web.desk import Desk
+
+    server.serve(Desk(file, device), say=echo, warn=partial(echo, err=True), **options)

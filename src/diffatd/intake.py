@@ -1,0 +1,59 @@
+"""From what people give, at the command line or on the page, to a search's own calls."""
+
+from pathlib import Path
+from typing import Any
+
+from diffatd.errors import InputError
+from diffatd.formats.images import read_scene
+from diffatd.formats.sheets import read_sheet
+from diffatd.grid import Cell, Grid
+from diffatd.search import Search
+
+
+def place(
+    grid: Grid, row: int | None, col: int | None, lon: float | None, lat: float | None
+) -> Cell:
+    if row is not None and col is not None and lon is None and lat is None:
+        return grid.at((row, col))
+    if lon is not None and lat is not None and row is None and col is None:
+        return grid.locate(lon=lon, lat=lat)
+    raise InputError("Name the cell with its row and col, or with its lon and lat.")
+
+
+def content(path: Path | None, grid: Grid, cell: Cell, index: int | None = None) -> Any:
+    """A cell's pixels, from an image of that cell or of the whole scene."""
+    if path is None:
+        return None
+    scene = read_scene(path, slice=index)
+    return scene[cell.window] if scene.shape[:2] == grid.shape[:2] else scene[:, :]
+
+
+def tell_sheet(
+    search: Search,
+    sheet: Path,
+    *,
+    image: Path | None = None,
+    index: int | None = None,
+    team: str | None = None,
+    repeat: bool = False,
+) -> tuple[dict[str, Any], str]:
+    """Record it whole or not at all. Gives the counts, and a sentence that says them."""
+    read = read_sheet(sheet, search.grid, outcomes=search.status()["outcomes"])
+    scene = read_scene(image, slice=index) if image else None
+    if scene and scene.shape[:2] != search.grid.shape[:2]:
+        raise InputError(
+            f"With a sheet, the content is an image of the whole scene; {image} is not."
+        )
+    rows = {
+        name: {"team": team, "repeat": repeat, "content": scene and scene[told["cell"].window]}
+        | told
+        for name, told in read.rows.items()
+    }
+    recorded = search.tell_many(rows)
+    text = (
+        f"Recorded {recorded} measurement(s); {len(rows) - recorded} already known, "
+        f"{read.unvisited} left blank."
+    )
+    if read.skipped:
+        text += f" Worksheets passed over for want of the columns: {', '.join(read.skipped)}."
+    return {"recorded": recorded, "blank": read.unvisited, "skipped": read.skipped}, text

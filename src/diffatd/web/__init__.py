@@ -1,0 +1,1 @@
+"""A local page, and JSON routes, over a search file."""

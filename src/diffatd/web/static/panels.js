@@ -1,0 +1,151 @@
+// Fills in everything around the map.
+
+import { settings } from "api";
+import { $, capital, degrees, element, number } from "dom";
+
+const MAX_LISTED = 200;
+
+export function showView(view, at, choose) {
+  const { status } = view;
+  document.title = `${view.name} · diffatd`;
+  $("name").textContent = view.name;
+  const notes = [`${status.rows} × ${status.cols} cells`, `policy ${status.policy}`];
+  if (status.cost_budget !== null) notes.push(`spent ${number(status.spent)} of ${number(status.cost_budget)}`);
+  if (settings.readOnly) notes.push("read-only");
+  if (status.done) notes.push("done");
+  $("about").textContent = notes.join(" · ");
+  $("left").textContent = number(status.budget - status.measured);
+  $("of").textContent = `of ${number(status.budget)}${status.pending ? `, ${status.pending} pending` : ""}`;
+  $("found").textContent = number(status.found);
+  const rival = settings.rival?.[status.measured];
+  $("rival").textContent = rival === undefined ? "" : `policy alone: ${number(rival)}`;
+  $("outcome-label").textContent = status.outcomes === "share" ? "Share of target, 0 to 1" : "Count";
+  showPending(view.pending, choose);
+  showCurve(view.curve, status.budget);
+  showMoment(view, at);
+  if (!$("download").elements.what.length) offerDownloads(view.grid.on_earth);
+}
+
+function showPending(pending, choose) {
+  const key = JSON.stringify(pending);
+  if ($("pending").dataset.key === key) return; // Rebuilding would drop the keyboard's focus.
+  $("pending").dataset.key = key;
+  $("queue").hidden = !pending.length || Boolean(settings.rival);
+  const items = pending.slice(0, MAX_LISTED).map((cell) => {
+    const text = `(${cell.row}, ${cell.col}) ${cell.team ?? ""}`;
+    return element("li", {}, element("button", { onclick: () => choose(cell) }, element("b", {}, cell.order), text));
+  });
+  if (pending.length > MAX_LISTED) items.push(element("li", {}, `and ${pending.length - MAX_LISTED} more`));
+  $("pending").replaceChildren(...items);
+}
+
+function showCurve(curve, budget) {
+  const top = Math.max(curve.at(-1), settings.rival?.at(-1) ?? 0) || 1;
+  const shape = (tag, attributes, text = "") => {
+    const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+    for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+    made.append(text);
+    return made;
+  };
+  const line = (values, name) => {
+    const points = values.map((value, n) => `${40 + (276 * n) / budget},${102 - (94 * value) / top}`);
+    return shape("polyline", { points: points.join(" "), class: name });
+  };
+  const label = (x, y, anchor, text) => shape("text", { x, y, "text-anchor": anchor }, text);
+  $("curve").replaceChildren(
+    shape("polyline", { points: "40,4 40,102 316,102", class: "axes" }),
+    line(settings.rival ?? [], "rival"),
+    line(curve, "own"),
+    label(35, 12, "end", number(top)),
+    label(35, 105, "end", "0"),
+    label(178, 116, "middle", "measurements"),
+    label(316, 116, "end", number(budget)),
+  );
+}
+
+export const describe = (event) =>
+  event.kind + ("row" in event ? ` (${event.row}, ${event.col})` : event.cells ? ` ${number(event.cells)} cells` : "");
+
+function showMoment({ events, last }, at) {
+  $("time").max = events;
+  if (at === null) $("time").value = events;
+  $("now").hidden = at === null;
+  const when = last && new Date(last.time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  $("moment").textContent = last ? `${capital(describe(last))} · ${when}` : "The start";
+  $("time").setAttribute("aria-valuetext", $("moment").textContent);
+}
+
+function offerDownloads(onEarth) {
+  const places = { "Waypoints (GPX)": "pending.gpx", "Waypoints (KML)": "pending.kml", "Waypoints (GeoJSON)": "pending.geojson" };
+  const offers = {
+    ...(onEarth ? places : {}),
+    "Sheet to fill in (CSV)": "pending.csv",
+    "Measurements (CSV)": "measurements.csv",
+    "History (CSV)": "history.csv",
+    "Report (HTML)": "report.html",
+  };
+  $("download").elements.what.append(...Object.entries(offers).map((offer) => new Option(...offer)));
+}
+
+export function showLayers(forecast, chosen, choose) {
+  const names = ["revealed", ...Object.keys(forecast?.layers ?? {})];
+  if ($("layers").dataset.key !== String(names)) {
+    $("layers").dataset.key = names;
+    const tab = (value) => {
+      const options = { type: "radio", name: "layer", value, checked: value === chosen };
+      return element("label", {}, element("input", { ...options, onchange: () => choose(value) }), capital(value));
+    };
+    $("layers").replaceChildren(...names.map(tab));
+  }
+  const layer = forecast?.layers[chosen];
+  $("scale").hidden = !layer;
+  $("layer-about").textContent = layer?.about ?? "What has been measured so far.";
+  if (layer) for (const end of ["low", "high"]) $(end).textContent = number(layer[end]);
+  if (!forecast) return;
+  $("unfound").textContent = number(forecast.unfound);
+  $("interval").textContent = `90%: ${forecast.unfound_interval.map(number).join(" to ")}`;
+}
+
+export function showSelection(selection, view) {
+  const { top, left, bottom, right } = selection;
+  const count = (bottom - top + 1) * (right - left + 1);
+  const at = (row, col) => count === 1 && row === top && col === left;
+  const measured = view.measured.some(([row, col]) => at(row, col));
+  const pending = view.pending.some(({ row, col }) => at(row, col));
+  $("cell-name").textContent = count > 1 ? `${number(count)} cells` : `Row ${top}, column ${left}`;
+  $("tell").hidden = count > 1;
+  $("pick").hidden = count > 1 || measured || !settings.rival;
+  $("area").hidden = count === 1 && (measured || Boolean(settings.rival));
+  $("record").textContent = measured ? "Amend" : "Record";
+  $("record").value = measured ? "amend" : "tell";
+  $("release").hidden = !pending;
+  $("unmeasure").hidden = !measured;
+  if (count === 1) return;
+  $("cell-about").textContent = `Rows ${top} to ${bottom}, columns ${left} to ${right}.`;
+  $("cell-state").hidden = true;
+  $("exclude").hidden = $("include").hidden = false;
+  for (const id of ["visits", "reasons"]) $(id).replaceChildren();
+}
+
+export function showCell(cell) {
+  Object.assign($("cell-state"), { hidden: false, textContent: cell.state });
+  const lines = "lon" in cell ? [capital(degrees(cell))] : [];
+  if (cell.rank) lines.push(`Ranks ${number(cell.rank)} of ${number(cell.free)} free cells.`);
+  $("cell-about").textContent = lines.join("\n");
+  $("exclude").hidden = cell.state === "excluded";
+  $("include").hidden = cell.state !== "excluded";
+  const visit = ({ outcome, cost, team, note }) => {
+    const parts = [`Outcome ${outcome}`, cost === null ? "" : `cost ${number(cost)}`, team, note];
+    return element("li", {}, parts.filter(Boolean).join(" · "));
+  };
+  $("visits").replaceChildren(...cell.visits.map(visit));
+  const reason = ([name, { value, above }]) => {
+    const bar = element("i", { className: "bar" });
+    bar.style.setProperty("--share", `${100 * above}%`);
+    const share = element("td", { className: "share", title: "Of the free cells" }, `above ${Math.floor(100 * above)}%`, bar);
+    return element("tr", {}, element("th", { scope: "row" }, capital(name)), element("td", {}, number(value)), share);
+  };
+  // A cell that is handed out has left the ranking, so its score no longer says why it was chosen.
+  const shown = ([name]) => cell.state === "free" || (cell.state === "pending" && ["expected", "uncertainty"].includes(name));
+  $("reasons").replaceChildren(...Object.entries(cell.values).filter(shown).map(reason));
+}

@@ -1,0 +1,164 @@
+"""The POST routes. Each takes its arguments as one JSON object."""
+
+import base64
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from diffatd import exports, intake
+from diffatd.errors import DiffATDError, InputError
+from diffatd.grid import Cell
+from diffatd.web.desk import Desk
+from diffatd.web.reading import status
+
+Reply = dict[str, Any]
+Upload = dict[str, Any]
+
+
+def ask(
+    desk: Desk, *, n: int = 1, team: str | None = None, resume: bool = False
+) -> list[exports.Row]:
+    """New cells; or with `resume`, the team's oldest pending cell if it has one."""
+    if resume and n != 1:
+        raise InputError("resume gives one cell, so leave n out.")
+    cells = [desk.slow.ask(team=team)] if resume else desk.slow.ask_batch(n, team=team)
+    return exports.numbered([exports.cell_row(desk.quick.grid, c) | {"team": team} for c in cells])
+
+
+def tell(
+    desk: Desk,
+    *,
+    outcome: float,
+    row: int | None = None,
+    col: int | None = None,
+    lon: float | None = None,
+    lat: float | None = None,
+    content: list[Any] | None = None,
+    image: Upload | None = None,
+    cost: float | None = None,
+    team: str | None = None,
+    note: str | None = None,
+    repeat: bool = False,
+) -> Reply:
+    cell = intake.place(desk.quick.grid, row, col, lon, lat)
+    pixels = _pixels(desk, cell, content, image)
+    desk.quick.tell(
+        cell, outcome=outcome, content=pixels, cost=cost, team=team, note=note, repeat=repeat
+    )
+    return status(desk)
+
+
+def amend(
+    desk: Desk,
+    *,
+    row: int,
+    col: int,
+    outcome: float,
+    content: list[Any] | None = None,
+    image: Upload | None = None,
+    cost: float | None = None,
+    note: str | None = None,
+) -> Reply:
+    cell = desk.quick.grid.at((row, col))
+    pixels = _pixels(desk, cell, content, image)
+    desk.quick.amend(cell, outcome=outcome, content=pixels, cost=cost, note=note)
+    return status(desk)
+
+
+def sheet(desk: Desk, *, file: Upload, team: str | None = None) -> Reply:
+    with _uploaded(file) as path:
+        counts, text = intake.tell_sheet(desk.quick, path, team=team)
+    return status(desk) | counts | {"message": text}
+
+
+def release(desk: Desk, *, row: int, col: int) -> Reply:
+    desk.quick.release((row, col))
+    return status(desk)
+
+
+def undo(desk: Desk, *, row: int | None = None, col: int | None = None) -> Reply:
+    grid = desk.quick.grid
+    event = desk.quick.undo(
+        None if row is col is None else intake.place(grid, row, col, None, None)
+    )
+    return status(desk) | {"undone": exports.event_row(grid, event)}
+
+
+def exclude(desk: Desk, *, top: int, left: int, bottom: int, right: int) -> Reply:
+    desk.quick.exclude(_rectangle(desk, top, left, bottom, right))
+    return status(desk)
+
+
+def include(desk: Desk, *, top: int, left: int, bottom: int, right: int) -> Reply:
+    desk.quick.include(_rectangle(desk, top, left, bottom, right))
+    return status(desk)
+
+
+def extend(desk: Desk, *, n: int = 0, cost: float = 0) -> Reply:
+    desk.quick.extend(n, cost=cost)
+    return status(desk)
+
+
+def _rectangle(desk: Desk, top: int, left: int, bottom: int, right: int) -> Any:
+    """Both corners are in it."""
+    grid = desk.quick.grid
+    rows, cols = map(sorted, zip(grid.at((top, left)), grid.at((bottom, right)), strict=True))
+    mask = np.zeros((grid.rows, grid.cols), bool)
+    mask[rows[0] : rows[1] + 1, cols[0] : cols[1] + 1] = True
+    return mask
+
+
+def _pixels(desk: Desk, cell: Cell, content: Any, image: Any) -> Any:
+    if content is not None and image is not None:
+        raise InputError("Give the content as numbers or as an image, not both.")
+    if image is None:
+        return None if content is None else _typed(content, desk.quick.settings()["dtype"])
+    with _uploaded(image) as path:
+        return intake.content(path, desk.quick.grid, cell)
+
+
+def _typed(content: Any, dtype: str | None) -> Any:
+    """JSON's numbers have no dtype, so they take the prior's where they fit it."""
+    try:
+        values = np.array(content, float)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError("The content must be rows of numbers, all of one length.") from None
+    with np.errstate(invalid="ignore", over="ignore"):
+        typed = values.astype(dtype or np.uint8)
+    return typed if typed.dtype.kind == "f" or np.array_equal(typed, values) else values
+
+
+@contextmanager
+def _uploaded(upload: Any) -> Iterator[Path]:
+    """`{"name", "data"}`, the data in base64. Only the name's letters are used, for its suffix."""
+    try:
+        data, name = base64.b64decode(upload["data"], validate=True), str(upload.get("name", ""))
+    except (KeyError, TypeError, ValueError):
+        raise InputError(
+            'A file must be {"name": ..., "data": ...}, with data in base64.'
+        ) from None
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "upload-" + re.sub(r"[^A-Za-z0-9.-]", "_", name)[-80:])
+        path.write_bytes(data)
+        try:
+            yield path
+        except DiffATDError as error:
+            raise type(error)(str(error).replace(str(path), name[:80] or "The file")) from error
+
+
+ROUTES: list[Callable[..., Any]] = [
+    ask,
+    tell,
+    amend,
+    sheet,
+    release,
+    undo,
+    exclude,
+    include,
+    extend,
+]

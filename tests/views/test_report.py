@@ -1,0 +1,82 @@
+import re
+from html import unescape
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import diffatd
+from diffatd.views import layers
+
+NOTE = "<script>alert(1)</script> $x$"
+
+
+def tables(html):
+    return [
+        [
+            [unescape(cell) for cell in re.findall("<t[dh]>(.*?)</t", row)]
+            for row in re.findall("<tr>.*?</tr>", table)
+        ]
+        for table in re.findall("<table>.*?</table>", html, re.S)
+    ]
+
+
+def test_the_report_stands_alone_and_records_nothing(cli, tmp_path):
+    search = diffatd.Search(shape=(9, 12), budget=20, path=tmp_path / "a.atd")
+    search.tell((2, 3), outcome=0.9, note=NOTE)
+    search.amend((2, 3), outcome=0.25)
+    search.tell((5, 5), outcome=1)
+    search.undo()
+    before = (tmp_path / "a.atd").read_bytes()
+    cli("report", tmp_path / "a.atd")
+    html = (tmp_path / "a.html").read_text("utf-8")
+    assert (tmp_path / "a.atd").read_bytes() == before
+    assert "<script" not in html
+    assert re.findall(r"(?:src|href)=.(.{10})", html) == ["data:image"]
+    upcoming, settings, measured, corrections = tables(html)
+    assert [row[:2] for row in upcoming[1:]] == [
+        [str(c.row), str(c.col)] for c in search.ask_batch(8)
+    ]
+    assert ["Policy", "auto"] in settings
+    assert measured[1] == ["1", "2", "3", "0.25", NOTE, "0.9 → 0.25"]
+    assert [row[1] for row in corrections[1:]] == ["amended", "undid told"]
+    assert ".html" in cli("report", tmp_path / "a.atd", "--out", tmp_path / "a.atd", fails=True)
+
+
+def test_a_search_of_ones_own_policy_can_still_be_reported(cli, tmp_path):
+    class Mine:
+        score = diffatd.policies.Raster().score
+
+    diffatd.Search(shape=(1, 3), budget=1, policy=Mine(), path=tmp_path / "a.atd")
+    cli("report", tmp_path / "a.atd")
+    assert "Mine" in (tmp_path / "a.html").read_text("utf-8")
+
+
+def test_a_search_draws_itself():
+    search = diffatd.Search(shape=(6, 6), budget=5)
+    for outcome in (1, 0):
+        search.tell((1, 1), outcome=outcome, repeat=True)
+    figure = search.plot()
+    assert isinstance(figure, Figure)
+    assert figure.axes[2].lines[0].get_ydata().tolist() == search.curve() == [0, 1, search.found]
+    assert "data:image/png" in search._repr_html_()
+    assert repr(search) == "<Search: 6x6 cells, 2 of 5 measured, found 0.5>"
+
+
+def test_a_snapshot_is_the_past_and_keeps_its_changes():
+    search = diffatd.Search(shape=(6, 6), budget=5)
+    search.tell(first := search.ask(), outcome=1)
+    second = search.ask()
+    assert search.snapshot(0).ask() == first
+    assert search.snapshot(2).ask() == second
+    search.snapshot().undo()
+    assert search.found == 1
+    with pytest.raises(diffatd.InputError, match="only 3 events"):
+        search.snapshot(4)
+
+
+def test_a_large_scene_is_thinned_in_place(monkeypatch, clouds, play):
+    monkeypatch.setattr(layers, "MAX_SIDE", 4)
+    scene = clouds(1, 11, 8, 3)[0]
+    search = play(scene, scene[..., 0] > 0, cell=(2, 3), budget=18, policy="random")
+    np.testing.assert_array_equal(layers.revealed(search)[..., :3], scene[::3, ::2])

@@ -1,0 +1,162 @@
+import base64
+import io
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import diffatd
+from diffatd.web import reading, writing
+from diffatd.web.desk import Desk
+
+
+def file(data, name):
+    return {"name": name, "data": base64.b64encode(data).decode()}
+
+
+def test_a_search_through_the_routes_is_the_same_as_through_python(search, serve, connect, rng):
+    api, twin = connect(serve("serve", "run.atd")), search.snapshot()
+    for _ in range(4):
+        (cell,) = api.post("ask").json()
+        assert api.post("ask", json={"resume": True}).json() == [cell]
+        assert (cell["row"], cell["col"]) == tuple(twin.ask())
+        pixels = rng.integers(256, size=(2, 2), dtype=np.uint8)
+        told = {"row": cell["row"], "col": cell["col"], "outcome": 0.5, "content": pixels.tolist()}
+        assert api.post("tell", json=told).json()["pending"] == 0
+        twin.tell(twin.ask(), outcome=0.5, content=pixels)
+    assert search.measurements == twin.measurements
+    why, best = twin.explain(), twin.ask()
+    said = api.get("cell", params={"row": best.row, "col": best.col}).json()
+    assert (said["rank"], said["free"], said["state"]) == (1, 188, "free")
+    assert said["values"]["expected"]["value"] == pytest.approx(why.expected[tuple(best)])
+    assert api.get("forecast").json()["unfound"] == pytest.approx(why.unfound)
+    seen = np.asarray(
+        Image.open(io.BytesIO(api.get("picture", params={"layer": "revealed"}).content))
+    )
+    np.testing.assert_array_equal(seen[twin.measurements[-1].cell.window][..., 0], pixels)
+    assert np.count_nonzero(seen[..., 3]) == 16
+    past = api.get("view", params={"at": 3}).json()
+    assert (len(past["measured"]), len(past["pending"]), past["curve"]) == (1, 1, [0, 0.5])
+
+
+def test_eight_clients_lose_nothing_and_never_share_a_cell(search, serve, connect):
+    url = serve("serve", "run.atd")
+
+    def work(number):
+        api, cells = connect(url), []
+        for _ in range(6):
+            (cell,) = api.post("ask").json()
+            cells.append((cell["row"], cell["col"]))
+            told = {"row": cell["row"], "col": cell["col"], "outcome": number / 8}
+            api.post("tell", json=told).raise_for_status()
+            api.get("forecast").raise_for_status()
+        return dict.fromkeys(cells, number / 8)
+
+    with ThreadPoolExecutor(8) as pool:
+        told = {cell: value for part in pool.map(work, range(8)) for cell, value in part.items()}
+    assert len(told) == 48
+    assert {tuple(m.cell): m.outcome for m in search.measurements} == told
+
+
+def test_a_slow_ask_holds_up_neither_a_look_nor_a_record(search, tmp_path):
+    thinking, finish = threading.Event(), threading.Event()
+
+    class Slow:
+        def score(self, state, rng):
+            thinking.set()
+            assert finish.wait(30)
+            return diffatd.Scores(-np.arange(192.0).reshape(12, 16))
+
+    desk = Desk(tmp_path / "run.atd")
+    desk.slow = diffatd.Search.open(tmp_path / "run.atd", policy=Slow())
+    with ThreadPoolExecutor(1) as pool:
+        asked = pool.submit(writing.ask, desk)
+        assert thinking.wait(30)
+        writing.tell(desk, row=0, col=0, outcome=1)
+        assert reading.view(desk)["curve"] == [0, 1]
+        finish.set()
+    assert (asked.result()[0]["row"], asked.result()[0]["col"]) == (0, 1)
+
+
+def test_every_route_is_guarded(search, serve, connect):
+    api = connect(url := serve("serve", "run.atd"))
+    base, port = url.split("?")[0], api.base_url.port
+    for path in [
+        base,
+        f"{base}static/main.js",
+        *(r.__name__ for r in reading.ROUTES + writing.ROUTES),
+    ]:
+        for method in ("GET", "POST"):
+            for wrong in ("", "Bearer x", "Bearer é".encode()):
+                assert (
+                    api.request(method, path, headers={"Authorization": wrong}).status_code == 401
+                )
+    assert api.get(url, headers={"Authorization": ""}).status_code == 200
+    assert api.get("status", headers={"Host": f"localhost:{port}"}).status_code == 200
+    for host in (f"localhost.example:{port}", "localhost", f"localhost:{port + 1}"):
+        assert api.get("status", headers={"Host": host}).status_code == 403
+    for origin in ("null", f"http://127.0.0.1:{port + 1}", f"https://127.0.0.1:{port}"):
+        assert api.post("ask", headers={"Origin": origin}).status_code == 403
+    assert {api.get(route.__name__).status_code for route in writing.ROUTES} == {405}
+    assert api.get(f"{base}static/..%2Fapp.py").status_code == 404
+    assert api.get("export", params={"format": "csv", "what": "../x"}).status_code == 400
+    assert api.post("tell", content=(b" " * 2**20 for _ in range(33))).status_code == 413
+    for name in ("report", "forecast", "view"):
+        api.get(name).raise_for_status()
+    assert not search.events
+
+
+def test_onlookers_can_look_and_a_token_can_outlast_a_restart(search, serve, connect):
+    url = serve("serve", "run.atd", "--read-only", DIFFATD_TOKEN="a-token-for-this-test")
+    api = connect(url)
+    assert url.endswith("=a-token-for-this-test")
+    assert {api.post(route.__name__).status_code for route in writing.ROUTES} == {403}
+    search.tell((1, 1), outcome=1)
+    assert api.get("status").json()["found"] == 1
+
+
+def test_bad_requests_are_named_and_change_nothing(search, serve, connect):
+    api, cell = connect(serve("serve", "run.atd")), {"row": 1, "col": 1}
+    for route, body, message in [
+        ("tell", cell, "outcome is missing"),
+        ("tell", cell | {"outcome": "1"}, "outcome must be a number"),
+        ("tell", cell | {"outcome": 2}, "between 0 and 1"),
+        ("tell", cell | {"outcome": 1, "path": "run.atd"}, "Unknown key 'path'"),
+        ("tell", cell | {"outcome": 1, "content": [[1], [1, 2]]}, "rows of numbers"),
+        ("tell", cell | {"outcome": 1, "image": {"name": "run.atd"}}, "base64"),
+        ("tell", cell | {"outcome": 1, "image": file(b"?", "../a b.png")}, "read ../a b.png as"),
+        ("sheet", {"file": file(b"row,col,outcome\n1,1,0\n1,99,0", "mon.csv")}, "mon.csv, row 3"),
+        ("ask", {"n": True}, "whole number"),
+        ("exclude", {"top": 0, "left": 0, "bottom": 99, "right": 0}, "not on the grid"),
+        ("undo", [], "one JSON object"),
+    ]:
+        reply = api.post(route, json=body)
+        assert reply.is_client_error
+        assert message in reply.json()["error"]
+    for body in (b"[" * 100_000, b'{"row": 1, "col": 1, "outcome": NaN}', b'{"note": "\\ud800"}'):
+        assert api.post("tell", content=body).status_code == 400
+    assert "only 0 events" in api.get("view", params={"at": 1}).json()["error"]
+    assert not search.events
+    search.exclude(np.ones((12, 16), bool))
+    assert api.post("ask").status_code == 409
+
+
+def test_a_taken_port_is_named_and_another_host_gets_a_warning(search, cli, tmp_path, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert "another --port" in cli("serve", tmp_path / "run.atd", "--port", port, fails=True)
+    from diffatd.web import server
+
+    class Outward(socket.socket):  # Says that it faces the network, and is never bound.
+        def getsockname(self):
+            return "192.0.2.1", 8765
+
+    monkeypatch.setattr(socket, "create_server", lambda *_, **__: Outward())
+    monkeypatch.setattr(server.uvicorn.Server, "run", lambda *_: None)
+    said = []
+    server.serve(Desk(tmp_path / "run.atd"), host="lab", port=0, say=said.append, warn=said.append)
+    assert "plain HTTP" in said[0]
+    assert "http://lab:8765/?token=" in said[1]
