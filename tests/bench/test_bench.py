@@ -163,12 +163,13 @@ def test_a_suite_file_fits_its_prior_once(cli, tmp_path):
     )
     cli("bench", "mnist", "--policy", "ucb", "--scenes", 1, "--out", "out", "--workers", 1)
     assert [(row["suite"], row["budget"]) for row in table()] == [("mnist", "3"), ("mnist", "5")]
-    fitted = (tmp_path / "out/priors/mnist-gaussian.prior").stat().st_mtime_ns
+    (prior,) = (tmp_path / "out/priors").iterdir()
+    fitted = prior.stat().st_mtime_ns
     words = ("--suites", ".", "--out", "out", "--only", "mnist", "--budget", 3, "--workers", 1)
     cli("experiment", "noise", *words, "--scenes", 2, "--policy", "diffatd(steps=3)")
     assert [row["noise"] for row in table("out/noise/summary.csv")] == ["", "0,20", "0,30", "10,30"]
     assert (tmp_path / "out/noise/reconstruction.png").exists()
-    assert (tmp_path / "out/priors/mnist-gaussian.prior").stat().st_mtime_ns == fitted
+    assert [file.stat().st_mtime_ns for file in prior.parent.iterdir()] == [fitted]
     assert "lacks overhead" in cli("experiment", "noise", "--suites", ".", fails=True)
 
 
@@ -196,5 +197,7 @@ def test_mistakes_are_reported_before_any_search(cli, tmp_path, monkeypatch):
     assert "no mask for c.tif" in refused()
     (tmp_path / "images/c.tif").unlink()
     assert "no image for the mask d.png" in refused()
+    (tmp_path / "masks/d.png").rename(tmp_path / "masks/b_2.png")
+    assert "no image for the mask b_2.png" in refused()
     (tmp_path / "a.toml").write_text('images = "images"\nmasks = "masks"\nbudget = 3')
     assert "it has budget" in cli("bench", "a.toml", fails=True)

@@ -44,6 +44,25 @@ def test_annotations_keep_the_chosen_class(prepare, tmp_path, clouds, form):
     np.testing.assert_array_equal(cases["p1"].target, LEFT)
 
 
+def test_a_download_need_not_have_the_class_in_every_image(prepare, cli, tmp_path, clouds):
+    for name, side in (("a", 8), ("b", 8), ("small", 4)):
+        save(tmp_path / f"images/{name}.png", clouds(1, side, side)[0])
+        (tmp_path / f"images/{name}.txt").write_text(f"{int(name == 'b')} 0.25 0.5 0.5 1")
+    words = ("images", "--masks", "images", "--window", 8, "--size", 8, "--class", 0)
+    assert "lower --least" in cli("prepare", *words, "--least", 0.9, "--out", "suite", fails=True)
+    assert list(prepare(*words, "--train", 0)) == ["a-0-0"]
+
+
+def test_a_label_maps_classes_are_its_palette_indices(prepare, tmp_path, clouds):
+    save(tmp_path / "images/a.png", clouds(1, 8, 8)[0])
+    labels = Image.fromarray(np.where(LEFT, 3, 1).astype(np.uint8))
+    labels.putpalette([0, 0, 0, 128, 0, 0, 0, 128, 0, 128, 128, 0])
+    labels.save(tmp_path / "images/a_labels.png")
+    np.testing.assert_array_equal(
+        prepare("images", "--masks", "images", "--class", 3, "--size", 8)["a"].target, LEFT
+    )
+
+
 def test_named_parts_at_half_size_as_in_celebamask(prepare, cli, tmp_path, clouds):
     save(tmp_path / "img/12.jpg", clouds(1, 16, 16, 3)[0])
     save(tmp_path / "anno/0/00012_l_eye.png", LEFT)

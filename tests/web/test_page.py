@@ -65,7 +65,7 @@ def test_a_whole_search(page, serve, tmp_path):
     assert np.argwhere(search.excluded)[[0, -1]].tolist() == [[1, 1], [2, 3]]
 
     page.get_by_label("Cells", exact=True).fill("4")
-    page.get_by_label("Team").fill("<b>north</b>")
+    page.locator("#ask").get_by_label("Team").fill("<b>north</b>")
     button(page, "Ask").click()
     expect(page.locator("#pending li")).to_have_count(4)
     expect(page.locator("#pending li").first).to_contain_text("<b>north</b>")
@@ -77,12 +77,15 @@ def test_a_whole_search(page, serve, tmp_path):
     outcome = page.get_by_label("Share of target")
     Image.new("L", (1, 1), 77).save(tmp_path / "cell.png")
     outcome.fill("0,5")
-    page.get_by_text("Note, cost, image").click()
+    page.get_by_text("Note, team, cost, image").click()
     page.get_by_label("Note", exact=True).fill(NOTE)
     page.get_by_label("Image of the cell").set_input_files(tmp_path / "cell.png")
     outcome.press("Enter")
     expect(page.locator("#cell-name")).to_have_text(f"Row {second.row}, column {second.col}")
     assert (search.measurements[0].outcome, search.measurements[0].content.item()) == (0.5, 77)
+    button(page, "Why was it chosen?").click()
+    expect(page.locator("#cell-about")).to_contain_text("Ranks")
+    button(page, "Back to now").click()
     button(page, "Release").click()
     expect(page.locator("#pending li")).to_have_count(2)
     (tmp_path / "day.csv").write_text(f"row;col;outcome\n{third.row};{third.col};1\n")
@@ -132,6 +135,22 @@ def test_by_keyboard_and_by_touch_with_a_mistake(page, serve, search):
         page.keyboard.press(key)
     expect(page.locator("#found")).to_have_text("1")
     assert tuple(search.measurements[0].cell) == (4, 5)
+
+
+def test_typing_neither_overwrites_anothers_record_nor_moves_to_another_cell(page, serve, search):
+    first, second = search.ask_batch(2)
+    page.goto(serve("serve", "run.atd"))
+    page.locator("#pending button").first.click()
+    outcome = page.get_by_label("Share of target")
+    outcome.fill("0")
+    search.tell(first, outcome=1)
+    expect(button(page, "Amend")).to_be_visible()
+    outcome.press("Enter")
+    expect(page.locator("#tell .message")).to_contain_text("already measured")
+    assert "400" in page.errors.pop()
+    page.locator("#pending button").click()
+    expect(outcome).to_have_value("")
+    assert (search.found, search.pending) == (1, [second])
 
 
 def test_the_demo_can_be_stepped_played_and_run(page, serve, tmp_path):

@@ -60,7 +60,7 @@ class SearchEnv(gymnasium.Env[Observation, np.int64]):
         }
         self.observation_space = cast(Any, spaces.Dict(dict(self._spaces)))
         self.action_space = spaces.Discrete(self.grid.size)
-        self._turns = 0
+        self._turns, self._seen = 0, self._nothing_seen()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -71,7 +71,7 @@ class SearchEnv(gymnasium.Env[Observation, np.int64]):
             raise InputError(f"scene must be from 0 to {len(self._scenes) - 1}, not {index!r}.")
         self._scene, self._target = np.atleast_3d(self._scenes[index]), self._targets[index]
         self._search, self._turns = Search(grid=self.grid, budget=self.budget), self.budget
-        self._seen = {name: np.zeros(box.shape, box.dtype) for name, box in self._spaces.items()}
+        self._seen = self._nothing_seen()
         return self._observe()
 
     def step(self, action: np.int64) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
@@ -95,6 +95,9 @@ class SearchEnv(gymnasium.Env[Observation, np.int64]):
 
     def action_masks(self) -> NDArray[np.int8]:
         return (1 - self._seen["measured"]).ravel()
+
+    def _nothing_seen(self) -> Observation:
+        return {name: np.zeros(box.shape, box.dtype) for name, box in self._spaces.items()}
 
     def _observe(self) -> tuple[Observation, dict[str, Any]]:
         self._seen["left"][:] = self._turns / self.budget

@@ -31,9 +31,9 @@ def method_from(text: str) -> Any:
         method = build(**options) if callable(build) else build
     except DiffATDError:
         raise
-    except (SyntaxError, TypeError, ValueError) as error:
+    except Exception as error:  # A user's policy may raise anything.
         raise InputError(
-            f"Cannot make the policy {text!r} ({error}); write options as in diffatd(alpha=5)."
+            f"Cannot make the policy {text!r} ({error!r}); write options as in diffatd(alpha=5)."
         ) from error
     return method if isinstance(method, FullSeg) else policy_from(method)
 

@@ -14,7 +14,9 @@ from diffatd.bench.methods import method_from
 from diffatd.bench.suite import Case, Entry, Suite
 from diffatd.bench.task import Noise, Row, Task
 from diffatd.bench.workers import Workers
+from diffatd.disk.files import read_whole
 from diffatd.errors import DiffATDError, InputError, whole_number
+from diffatd.formats.images import image_files
 from diffatd.priors.prior import KINDS, Prior
 from diffatd.priors.sources import load_prior
 
@@ -117,20 +119,22 @@ def _searches(
 
 
 def _prior(comparison: Comparison, out: Path, say: Callable[[str], None]) -> Prior | None:
-    """A kind is fitted once, and kept."""
+    """A kind is fitted once for each set of scenes, and kept."""
     suite = comparison.suite
     if suite.prior not in KINDS:
         return None if suite.prior in (None, "none") else load_prior(suite.prior)
-    path = out / "priors" / f"{suite.name}-{suite.prior}.prior"
+    if suite.train is None:
+        raise InputError(
+            f"To fit a prior of kind {suite.prior}, the suite {suite.name} needs unlabelled "
+            "scenes; give --train, or a prior file."
+        )
+    files = [suite.train] if suite.train.is_file() else image_files(suite.train)
+    inputs = _digest(str(suite.cell).encode(), *(_digest(read_whole(f)).encode() for f in files))
+    path = out / "priors" / f"{suite.prior}-{inputs}.prior"
     if not path.exists():
         from diffatd.training.fit import fit_prior
 
-        if suite.train is None:
-            raise InputError(
-                f"To fit a prior of kind {suite.prior}, the suite {suite.name} needs unlabelled "
-                "scenes; give --train, or a prior file."
-            )
-        say(f"Fitting {path}, which takes up to five minutes.")
+        say(f"Fitting a prior on {suite.train}, which takes up to five minutes.")
         fit_prior(suite.train, kind=suite.prior, cell=suite.cell, device=comparison.device).save(
             path
         )

@@ -2,6 +2,7 @@
 
 import io
 import json
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -12,13 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from diffatd.bench.pairs import Pair, pair_up, some
+from diffatd.bench.labels import Labels, covered
 from diffatd.bench.samples import enlarge
-from diffatd.disk.files import write_whole
+from diffatd.disk.files import check_writable, write_whole
 from diffatd.errors import FileError, InputError
-from diffatd.formats.images import SUFFIXES, read_scene
+from diffatd.formats.images import read_scene
 from diffatd.formats.scene import WHOLE, Scene
-from diffatd.formats.targets import read_target
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +32,19 @@ class Piece:
 
 
 def write_suite(pieces: Iterable[Piece], out: Path, settings: dict[str, Any]) -> tuple[int, int]:
-    """Gives the numbers of scenes to search and to train on. The suite file is written last."""
-    if (out / "suite.toml").exists() or any((out / name).exists() for name in ("images", "train")):
-        raise FileError(f"{out} already holds scenes, and is left as it is; choose another folder.")
+    """Whole or not at all. Gives the numbers of scenes to search and to train on."""
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise FileError(f"{out} is not empty, and is left as it is; choose another folder.")
+    check_writable(out.parent / "suite.toml")
+    with tempfile.TemporaryDirectory(".part", f".{out.name}.", out.parent) as staging:
+        counts = _fill(pieces, Path(staging), settings)
+        out.mkdir(exist_ok=True)
+        for part in Path(staging).iterdir():
+            part.rename(out / part.name)
+    return counts
+
+
+def _fill(pieces: Iterable[Piece], out: Path, settings: dict[str, Any]) -> tuple[int, int]:
     counts = dict.fromkeys(("images", "masks", "hints", "train"), 0)
     for piece in pieces:
         parts = {"train": piece.pixels}
@@ -45,7 +55,9 @@ def write_suite(pieces: Iterable[Piece], out: Path, settings: dict[str, Any]) ->
             _write_image(out / folder, piece.name, pixels)
             counts[folder] += 1
     if not counts["images"]:
-        raise InputError("No scene has enough target; check --class, or lower --least.")
+        raise InputError(
+            "No scene has enough target; check --class and --window, or lower --least."
+        )
     keys = {folder: folder for folder, count in counts.items() if count} | settings
     lines = (f"{key} = {json.dumps(value)}\n" for key, value in keys.items() if value)
     write_whole(out / "suite.toml", "".join(lines).encode())
@@ -66,28 +78,19 @@ def labelled_pieces(
 ) -> Iterator[Piece]:
     """Whole images, or `window`s of them, at `size`. All of an image goes to one side of the split.
 
-    Images with no label file are only for training.
+    Images with no labels are only for training, and those smaller than a window give nothing.
     """
-    pairs, strays = pair_up(images, labels)
-    named = [name for name, pair in pairs.items() if pair.labels]
-    if not named:
-        found = f"; it has {some(strays)}" if strays else ""
-        raise InputError(f"No file in {labels} is named as an image in {images}{found}.")
-    order = np.random.default_rng(seed).permutation(len(named))
-    searched = {named[n] for n in order[: max(1, round(len(named) * (1 - train)))]}
-    parts = {part for pair in pairs.values() for part in pair.labels.values()}
-    pictures = all(path.name.lower().endswith(SUFFIXES) for n in named for path in pairs[n].labels)
-    if pictures and (odd := [name for name in classes if name not in parts and not name.isdigit()]):
-        known = ", ".join(sorted(parts - {""})[:30]) or "none"
-        raise InputError(f"No mask is of the part {odd[0]!r}; the parts are: {known}.")
-    for name, pair in pairs.items():
+    truth = Labels(images, labels, classes, index)
+    order = np.random.default_rng(seed).permutation(len(truth.named))
+    searched = {truth.named[n] for n in order[: max(1, round(len(order) * (1 - train)))]}
+    for name, pair in truth.pairs.items():
         scene = read_scene(pair.image, slice=index)
-        target = _target(pair, scene, classes, index) if name in searched else None
+        target = truth.target(name, scene) if name in searched else None
         for suffix, part in _windows(scene, window):
             pixels = _resized(scene[part], size)
             if target is None:
                 yield Piece(name + suffix, pixels)
-            elif (mask := _covered(target[part], (size, size))).mean() > least:
+            elif (mask := covered(target[part], (size, size))).mean() > least:
                 yield Piece(name + suffix, pixels, mask)
 
 
@@ -101,36 +104,9 @@ def digit_pieces(path: Path, count: int) -> Iterator[Piece]:
     return (Piece(f"{n:05}", digit, digit >= 128) for n, digit in enumerate(enlarge(digits)))
 
 
-def _target(
-    pair: Pair, scene: Scene, classes: Sequence[str], index: int | None
-) -> NDArray[np.bool_]:
-    target, values = np.zeros(scene.shape[:2], bool), [int(c) for c in classes if c.isdigit()]
-    for path, part in pair.labels.items():
-        if not path.name.lower().endswith(SUFFIXES):
-            target |= read_target(path, scene, classes=classes)
-        elif not classes or values or part in classes:
-            own = read_scene(path, slice=index)
-            by_value = values and part not in classes
-            mask = (
-                np.isin(own[WHOLE][..., 0], values)
-                if by_value
-                else read_target(path, own, slice=index)
-            )
-            (height, width), (rows, cols) = target.shape, mask.shape
-            if abs(height * cols / (width * rows) - 1) > 0.02:
-                raise InputError(
-                    f"The mask {path} is {rows}x{cols} pixels, not the shape of its image, "
-                    f"{height}x{width}."
-                )
-            target |= _covered(mask, target.shape)
-    return target
-
-
 def _windows(scene: Scene, side: int | None) -> Iterator[tuple[str, tuple[slice, slice]]]:
     if side is None:
         return iter([("", WHOLE)])
-    if side > min(scene.shape[:2]):
-        raise InputError(f"{scene.path} is smaller than the window of {side} pixels; lower it.")
     corners = product(*(range(0, length - side + 1, side) for length in scene.shape[:2]))
     return (
         (f"-{top}-{left}", np.s_[top : top + side, left : left + side]) for top, left in corners
@@ -146,16 +122,6 @@ def _resized(pixels: NDArray[Any], size: int) -> NDArray[Any]:
     )
     resized = resized.clip(pixels.min(), pixels.max())
     return (resized if pixels.dtype.kind == "f" else resized.round()).astype(pixels.dtype)
-
-
-def _covered(mask: NDArray[np.bool_], shape: tuple[int, ...]) -> NDArray[np.bool_]:
-    """At another size: true where at least half was."""
-    return (
-        np.asarray(
-            Image.fromarray(mask * np.uint8(255)).resize((shape[1], shape[0]), Image.Resampling.BOX)
-        )
-        >= 128
-    )
 
 
 def _write_image(folder: Path, name: str, pixels: NDArray[Any]) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from diffatd.bench.pairs import Pair, pair_up, some
+from diffatd.bench.pairs import Pair, pair_up, some, stem
 from diffatd.disk.files import PathLike, read_text
 from diffatd.errors import FileError, InputError
 from diffatd.formats.images import read_map, read_scene
@@ -96,6 +96,9 @@ class Suite:
         pairs, strays = pair_up(self.images, self.masks)
         if bare := [pair.image for pair in pairs.values() if not pair.labels]:
             raise InputError(f"{self.masks} has no mask for {some(bare)}; name each as its image.")
+        for pair in pairs.values():  # Beside a mask of the image's own name, `x_2` is not a part.
+            if any(stem(label) == stem(pair.image) for label in pair.labels):
+                strays += [label for label, part in pair.labels.items() if part]
         if strays:
             raise InputError(f"{self.images} has no image for the mask {some(strays)}; check both.")
         hints = pair_up(self.images, self.hints)[0] if self.hints else {}

@@ -18,6 +18,10 @@ from diffatd.boed.tensors import real, seeded
 from diffatd.errors import InputError, NumericalError, amount, one_of, whole_number
 
 INNER = {"pce": 512, "ace": 10, "posterior": 0}
+FLAT = (
+    "No gradient reaches the design. The likelihood or simulator must be smooth, and in torch "
+    "operations (rsample, not sample). Or try another start, or best_design over candidates."
+)
 
 
 def optimise_design(
@@ -69,11 +73,15 @@ def optimise_design(
         optimiser = torch.optim.Adam(groups)
         whole_number("steps", steps)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda n: min(1, 2 - 2 * n / steps))
+        flat = True
         for step in range(steps):
             optimiser.zero_grad()
             bound = lower_bound(model, transform(free), samples, count, q)
             (-bound if bound.requires_grad else free.sum() * 0).backward()
-            _check_gradient(model, free.grad, step)
+            _check_gradient(free.grad, step)
+            flat = flat and (free.grad is None or not free.grad.any())
+            if flat and step == min(steps - 1, 10):
+                raise InputError(FLAT)
             optimiser.step()
             schedule.step()
     options = {"guide": guide} | ({"inner": max(count, 2000)} if method == "pce" else {})
@@ -111,13 +119,8 @@ def with_score(terms: Tensor, log_chance: Tensor) -> Tensor:
     return (terms + advantage * (log_chance - log_chance.detach())).mean()
 
 
-def _check_gradient(model: Model, gradient: Tensor | None, step: int) -> None:
-    if gradient is None or (model.simulator and not step and not gradient.any()):
-        raise InputError(
-            "No gradient reaches the design. Compute the likelihood or simulator with torch "
-            "operations (rsample, not sample), or use best_design over candidates."
-        )
-    if not gradient.isfinite().all():
+def _check_gradient(gradient: Tensor | None, step: int) -> None:
+    if gradient is not None and not gradient.isfinite().all():
         raise NumericalError(
             f"The design's gradient was not finite at step {step}. Use within to keep it where the "
             "likelihood is smooth, or lower rate."

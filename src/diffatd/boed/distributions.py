@@ -8,8 +8,21 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.distributions import Distribution, Independent, Uniform, constraints
+from torch.distributions import (
+    Distribution,
+    Independent,
+    MixtureSameFamily,
+    Multinomial,
+    Transform,
+    TransformedDistribution,
+    Uniform,
+    VonMises,
+    biject_to,
+    constraints,
+)
 from torch.distributions.constraints import Constraint
+
+from diffatd.errors import InputError
 
 
 class Stack(Distribution):
@@ -34,6 +47,15 @@ class Stack(Distribution):
     def log_prob(self, value: Tensor) -> Tensor:
         pairs = zip(self.parts, value.unbind(self.axis), strict=True)
         return torch.stack([log_prob(part, each) for part, each in pairs]).sum(0)
+
+
+class Several(Stack):
+    """Independent parameters, each of its own family and support."""
+
+    @property
+    def support(self) -> Constraint:
+        each = [support_of(part) for part in self.parts]
+        return constraints.independent(constraints.stack(each, -1), 1)
 
 
 def joined(distribution: Distribution, batch_dims: int) -> Distribution:
@@ -74,10 +96,13 @@ def bare(distribution: Distribution) -> Distribution:
 
 def log_prob(distribution: Distribution, values: Tensor) -> Tensor:
     """Minus infinity outside the support, where torch would raise or give nonsense."""
-    inside = support_of(distribution).check(values)
-    if (
-        type(bare(distribution)) is Uniform
-    ):  # A draw can round up to the end that torch leaves open.
+    inside, family = support_of(distribution).check(values), bare(distribution)
+    if isinstance(family, Multinomial):  # Its support lets the counts fall short of their total.
+        short = values.sum(-1) != family.total_count
+        inside = inside & ~short.reshape(*values.shape[: -len(distribution.event_shape)], -1).any(
+            -1
+        )
+    if type(family) is Uniform:  # A draw can round up to the end that torch leaves open.
         return (-distribution.entropy()).where(inside, -math.inf)
     if inside.all() or values.isnan().any():
         return distribution.log_prob(values)
@@ -88,21 +113,72 @@ def log_prob(distribution: Distribution, values: Tensor) -> Tensor:
 
 def support_of(distribution: Distribution) -> Constraint:
     """One that is not stated is taken to be the real numbers."""
+    family = bare(distribution)
     try:
-        support = distribution.support
+        support = family.support or constraints.real
     except NotImplementedError:
-        support = None
-    support = support or constraints.real
+        support = constraints.real
+    if type(family) is TransformedDistribution:
+        support = _carried(family) or support
+    elif isinstance(family, MixtureSameFamily):
+        support = _mixed(family, support)
+    elif isinstance(family, VonMises) and not distribution.batch_shape:  # A prior has one turn.
+        support = constraints.interval(-math.pi, math.pi)
     extra = len(distribution.event_shape) - support.event_dim
     return constraints.independent(support, extra) if extra > 0 else support
 
 
+def _carried(family: TransformedDistribution) -> Constraint | None:
+    """torch states only the last transform's range, and forgets the ends of the base's support."""
+    base = _elementwise(support_of(family.base_dist))
+    if not hasattr(base, "lower_bound") or any(t.codomain.event_dim for t in family.transforms):
+        return None
+    ends = [
+        torch.as_tensor(end) for end in (base.lower_bound, getattr(base, "upper_bound", math.inf))
+    ]
+    for transform in family.transforms:
+        ends = [transform(end) for end in ends]
+    low, high = torch.minimum(*ends).detach(), torch.maximum(*ends).detach()
+    if low.isfinite().all():
+        return (
+            constraints.interval(low, high)
+            if high.isfinite().all()
+            else constraints.greater_than_eq(low)
+        )
+    return constraints.less_than(high) if high.isfinite().all() else None
+
+
+def _mixed(family: MixtureSameFamily, stated: Constraint) -> Constraint:
+    """The components' own support, if they share one."""
+    shared = support_of(family.component_distribution)
+    return stated if _moves(shared) else shared
+
+
+def _elementwise(support: Constraint) -> Any:
+    while hasattr(support, "base_constraint"):
+        support = support.base_constraint
+    return support
+
+
+def _moves(support: Constraint) -> bool:
+    return any(isinstance(bound, Tensor) for bound in vars(_elementwise(support)).values())
+
+
+def unconstraining(support: Constraint) -> Transform:
+    """From the real numbers onto `support`."""
+    try:
+        return biject_to(support)
+    except NotImplementedError:
+        raise InputError(
+            f"This method needs a smooth map onto the support {support}, and torch has none. Use "
+            "'nmc' or 'pce', or state the model in other parameters, such as a Cholesky factor."
+        ) from None
+
+
 def fixed_support(outcome: Distribution) -> Constraint:
     """The outcome's support, widened where its bounds may move with the parameters."""
-    base = support = support_of(outcome)
-    while hasattr(base, "base_constraint"):
-        base = base.base_constraint
-    if not any(isinstance(bound, Tensor) for bound in vars(base).values()):
+    support = support_of(outcome)
+    if not _moves(support):
         return support
     wide = constraints.nonnegative_integer if support.is_discrete else constraints.real
     return constraints.independent(wide, support.event_dim)

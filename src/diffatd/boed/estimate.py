@@ -1,6 +1,8 @@
 """A result with its standard error, and means that are built a block at a time."""
 
 import math
+import sys
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -16,6 +18,14 @@ Mean = tuple[float, float]
 
 class EstimateWarning(UserWarning):
     """An estimate is probably further from the truth than its standard error says."""
+
+
+def warn(message: str) -> None:
+    """At the line of the user's own that led here."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(("diffatd.", "torch.")):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, EstimateWarning, stacklevel=level)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Information without sampling outcomes: a closed form, or a sum over all of them."""
 
+import math
 from collections.abc import Iterator
 
 import torch
@@ -7,7 +8,7 @@ from torch import Tensor
 from torch.distributions import Distribution, MultivariateNormal, Normal
 
 from diffatd.boed.distributions import Stack, bare, support_of
-from diffatd.boed.estimate import Mean, mean_of
+from diffatd.boed.estimate import Mean, mean_of, warn
 from diffatd.boed.model import Model, no_nan
 from diffatd.boed.quadrature import MAX_POINTS, box, quadrature, volume
 from diffatd.boed.tables import table
@@ -42,11 +43,17 @@ def exact(model: Model, design: Tensor, samples: int) -> Mean:
         weights = torch.full(
             (len(theta),), 1 / len(theta), dtype=torch.float64, device=theta.device
         )
-        return mean_of([_divergences(model, design, theta, weights)])
-    value = float(_divergences(model, design, *fine) @ fine[1])
-    coarse = quadrature(model, coarse=True)
-    if coarse is None or coarse[0] is fine[0]:
-        return value, 0.0
+        value, stderr = mean_of([_divergences(model, design, theta, weights)])
+        if value > math.log(len(theta)) - 3:
+            warn(
+                f"'exact' had to sample the prior, so it cannot exceed log(samples), and its "
+                f"{value:.2f} nats are probably too low. Raise samples, or use boed.bracket."
+            )
+        return value, stderr
+    divergences = _divergences(model, design, *fine)
+    value, coarse = float(divergences @ fine[1]), quadrature(model, coarse=True)
+    if coarse is None or coarse[0] is fine[0]:  # Particles, which are a weighted sample.
+        return value, float((fine[1] * (divergences - value)).norm())
     return value, abs(value - float(_divergences(model, design, *coarse) @ coarse[1]))
 
 
@@ -76,6 +83,10 @@ def _divergences(model: Model, design: Tensor, theta: Tensor, weights: Tensor) -
             marginal[some] += block @ weights[draws]
         # Once widening adds nothing, what is still missing is only the likelihood's rounding.
         mass = float(marginal.sum())
+        if mass > 1.01:
+            raise InputError(
+                f"The likelihood's probabilities add up to {mass:.3g}; state its `support`."
+            )
         if min(1 - mass, mass - covered) < tolerance:
             break
         margin = (high - low) // 2 + 1
@@ -99,7 +110,7 @@ def _whitened_slopes(model: Model, design: Tensor) -> Tensor | None:
         return None
     means, factor = moments
     slopes = means[1 : dims + 1] - means[0]
-    slack = 100 * dims * torch.finfo(model.dtype).eps * float(means.abs().max())
+    slack = 20 * dims**0.5 * torch.finfo(model.dtype).eps * float(means.abs().max())
     if not torch.allclose(means, means[0] + steps @ slopes, rtol=0, atol=slack):
         return None
     return torch.linalg.solve_triangular(factor, slopes.T, upper=False)

@@ -1,7 +1,6 @@
 """Expected information gain, by any method, through one call."""
 
 import math
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +10,7 @@ import torch
 from torch import Tensor
 
 from diffatd.boed import exact, nested, ratio, rejection, variational
-from diffatd.boed.estimate import Bound, Estimate, EstimateWarning, Mean
+from diffatd.boed.estimate import Bound, Estimate, Mean, warn
 from diffatd.boed.guides.fit import GuideLike
 from diffatd.boed.model import Model, checked_model
 from diffatd.boed.tensors import seeded
@@ -81,26 +80,21 @@ def eig(
             means.append(chosen.run(model, design, **options))
     dtype = torch.promote_types(model.dtype, designs.dtype)
     value, stderr = torch.tensor(means, dtype=dtype, device=designs.device).unbind(1)
-    if name in ("nmc", "pce"):
-        warn_near_ceiling(name, float(value.max()), options["inner"])
-    if not value.isfinite().all():
-        warnings.warn(
-            f"{name} is infinite at design {int(value.isinf().nonzero()[0])}, as an outcome had no "
-            "probability under the inner draws or the guide. Raise inner, or use 'pce'.",
-            EstimateWarning,
-            stacklevel=3,
-        )
-    return Estimate(value, stderr, chosen.bound, name)
+    if name in ("posterior", "vnmc", "ace", "abc"):  # These use the prior's density.
+        stderr = stderr.hypot(stderr.new_tensor(getattr(model.prior, "density_error", 0.0)))
+    return doubted(Estimate(value, stderr, chosen.bound, name), options.get("inner"))
 
 
 def bracket(
     model: Model, designs: Any, *, methods: Sequence[str] = ("ace", "vnmc"), **options: Any
 ) -> tuple[Estimate, Estimate]:
     """A lower and an upper bound, between which the truth lies. `options` are those of `eig`."""
-    if [METHODS[one_of("method", name, METHODS)].bound for name in methods] != ["lower", "upper"]:
+    checked_model(model).need_likelihood("An upper bound", "eig gives a lower one")
+    names = [methods] if isinstance(methods, str) else methods
+    if [METHODS[one_of("method", name, METHODS)].bound for name in names] != ["lower", "upper"]:
         raise InputError("methods must be a lower and then an upper bound, such as ('pce', 'nmc').")
     for name in methods:
-        method_options(checked_model(model), name, options)
+        method_options(model, name, options)
     return eig(model, designs, methods[0], **options), eig(model, designs, methods[1], **options)
 
 
@@ -126,14 +120,27 @@ def method_options(model: Model, name: str, given: dict[str, Any]) -> tuple[Meth
     return method, method.options | given
 
 
-def warn_near_ceiling(name: str, value: float, inner: int) -> None:
-    """Within two nats of it, few of the inner draws fit an outcome, and the bias is plain."""
-    if (ceiling := math.log(inner + 1)) - 2 < value < math.inf:
-        side = "high" if name == "nmc" else "low"
-        warnings.warn(
-            f"{name} gives {value:.2f} nats, near or past its ceiling of log(inner + 1) = "
-            f"{ceiling:.2f}, so it is probably too {side}. Raise inner"
-            + ("." if name == "spce" else ", or use 'ace' and 'vnmc'."),
-            EstimateWarning,
-            stacklevel=4,
+def doubted(gain: Estimate, inner: int | None) -> Estimate:
+    """Warn of what the standard error does not show."""
+    name, highest = gain.method, float(gain.value.max())
+    if not gain.value.isfinite().all():
+        warn(
+            f"{name} is infinite, as an outcome had no probability under the inner draws or the "
+            "guide. Raise inner, or use a lower bound such as 'pce'."
         )
+    # Within two nats of the ceiling, few of the inner draws fit an outcome, and the bias is plain.
+    elif name in ("nmc", "pce", "spce") and inner and highest > math.log(inner + 1) - 2:
+        side, more = (
+            "high" if name == "nmc" else "low",
+            ", or use 'ace' and 'vnmc'" * (name != "spce"),
+        )
+        warn(
+            f"{name} gives {highest:.2f} nats, near or past its ceiling of log(inner + 1) = "
+            f"{math.log(inner + 1):.2f}, so it is probably too {side}. Raise inner{more}."
+        )
+    elif gain.bound == "upper" and (gain.value + 5 * gain.stderr < -1e-3).any():
+        warn(
+            f"{name} is an upper bound, yet below 0. A distribution of your own needs a normalised "
+            "log_prob, and a `support` that says where its draws lie."
+        )
+    return gain

@@ -1,13 +1,13 @@
 """A prior, and a likelihood or a simulator."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.distributions import Distribution
 
-from diffatd.boed.distributions import Stack, joined, log_prob
+from diffatd.boed.distributions import Several, Stack, joined, log_prob, support_of
 from diffatd.boed.tensors import seeded, tensor
 from diffatd.errors import DiffATDError, InputError, NumericalError
 
@@ -19,21 +19,24 @@ class Model:
     """What is believed before an experiment, and what the experiment would show.
 
     Args:
-        prior: Over the parameters `theta`. Its batch dimensions are independent parameters.
+        prior: Over the parameters `theta`. Its batch dimensions are independent parameters. So
+            are a list of scalar distributions, all continuous or all discrete.
         likelihood: `likelihood(theta, design)` gives the outcome's distribution, for draws of
             `theta` along the leading axis and one design. Further batch dimensions are independent
             parts of one outcome.
         simulator: In place of a likelihood: `simulator(theta, design)` gives an outcome for each
-            draw. It is seeded only if it takes its randomness from torch.
+            draw. It is seeded if it draws from torch's or NumPy's global generator.
     """
 
     def __init__(
         self,
-        prior: Distribution,
+        prior: Distribution | Sequence[Distribution],
         likelihood: Likelihood | None = None,
         *,
         simulator: Simulator | None = None,
     ) -> None:
+        if isinstance(prior, list | tuple):
+            prior = _several(prior)
         if not isinstance(prior, Distribution):
             raise InputError(f"prior must be one of torch.distributions, not {prior!r}.")
         if (likelihood is None) == (simulator is None) or not callable(likelihood or simulator):
@@ -42,7 +45,10 @@ class Model:
         with seeded(0):
             theta = self.prior.sample(torch.Size([1]))
         self._drawn_as, self.device = theta.dtype, theta.device
-        self.dtype = self.log_prior(theta).dtype
+        try:
+            self.dtype = self.log_prior(theta).dtype
+        except NotImplementedError:
+            raise InputError("prior must have a log_prob, as well as sample.") from None
         self.default_method = "nmc" if likelihood else "posterior"
 
     def draw(self, count: int) -> Tensor:
@@ -104,8 +110,12 @@ class Model:
             raise InputError(
                 f"outcome must have shape {tuple(example.shape)}, not {tuple(outcome.shape)}."
             )
-        fractional = not example.is_floating_point() and (outcome.double() % 1 != 0).any()
-        return outcome.reshape(example.shape).to(outcome.dtype if fractional else example.dtype)
+        typed = outcome.to(example.dtype)
+        if not typed.is_floating_point() and not torch.equal(typed.to(outcome.dtype), outcome):
+            raise InputError(
+                f"outcome must be of the model's kind, {example.dtype}, not {outcome.tolist()}."
+            )
+        return typed.reshape(example.shape)
 
     def example(self, design: Tensor) -> Tensor:
         """One outcome. Two small batches are tried, which shows up draws that mix."""
@@ -147,23 +157,38 @@ def no_nan(log_likelihood: Tensor) -> Tensor:
     return log_likelihood
 
 
+def _several(parts: Sequence[Any]) -> Distribution:
+    scalars = all(isinstance(p, Distribution) and not p.batch_shape + p.event_shape for p in parts)
+    if not scalars or len({support_of(part).is_discrete for part in parts}) != 1:
+        raise InputError(
+            "A list as prior must hold scalar distributions, all continuous or all discrete."
+        )
+    return Several([joined(part, 0) for part in parts])
+
+
 def _call(name: str, function: Simulator, theta: Tensor, design: Tensor) -> Any:
-    if theta.is_floating_point() and design.is_floating_point():
-        dtype = torch.promote_types(theta.dtype, design.dtype)
-        theta, design = theta.to(dtype), design.to(dtype)
+    floats = theta.is_floating_point() and design.is_floating_point()
+    dtype = torch.promote_types(theta.dtype, design.dtype) if floats else None
     try:
-        return function(theta, design)
+        try:
+            return function(theta.to(dtype), design.to(dtype))
+        except (
+            RuntimeError
+        ):  # Such as a matrix product with whole numbers, or with float32 constants.
+            if design.dtype == theta.dtype or not theta.is_floating_point():
+                raise
+            return function(theta, design.to(theta.dtype))
     except DiffATDError:
         raise
-    except (RuntimeError, ValueError, IndexError) as error:
+    except (RuntimeError, TypeError, ValueError, IndexError) as error:
         cause = str(error).partition("\n")[0]
         if "invalid values" in cause:
             nan = "NaN" if "nan" in str(error) else "values out of range, such as logits for probs"
             raise InputError(f"{name} made a distribution with {nan}. {cause[:-1]}.") from error
         raise InputError(
             f"{name} failed on theta of shape {tuple(theta.shape)} ({theta.dtype}) and a design of "
-            f"shape {tuple(design.shape)} ({design.dtype}): {cause.rstrip('.')}. Draws lie along "
-            "theta's first axis, so a parameter is theta[..., i]; designs lie along theirs."
+            f"shape {tuple(design.shape)} ({design.dtype}): {cause.rstrip('.')}. It gets two "
+            "tensors, with the draws along theta's first axis, so a parameter is theta[..., i]."
         ) from error
 
 
@@ -171,5 +196,6 @@ def _check_draws(name: str, shape: torch.Size, theta: Tensor) -> None:
     if shape[:1] != theta.shape[:1]:
         raise InputError(
             f"For theta of shape {tuple(theta.shape)}, {name} must give {len(theta)} outcomes "
-            f"along the first axis, but gave shape {tuple(shape)}. A parameter is theta[..., i]."
+            f"along the first axis, but gave shape {tuple(shape)}. A parameter is theta[..., i]; "
+            "where the outcome does not depend on one, add 0 times it."
         )

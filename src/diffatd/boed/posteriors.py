@@ -1,14 +1,13 @@
 """What one observed outcome has taught, by importance sampling from the prior."""
 
 import math
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from diffatd.boed.estimate import Estimate, EstimateWarning
+from diffatd.boed.estimate import Estimate, warn
 from diffatd.boed.model import Model, checked_model
 from diffatd.boed.tensors import BLOCK, seeded
 from diffatd.errors import InputError, whole_number
@@ -70,11 +69,7 @@ def posterior(
         estimates.append(Estimate(value.to(fit), stderr.to(fit), "neither", "importance sampling"))
     result = Posterior(theta, weights.to(fit), *estimates)
     if result.ess < FEW:
-        warnings.warn(
-            f"Only {result.ess:.0f} of the {samples:,} draws fit this outcome; raise samples.",
-            EstimateWarning,
-            stacklevel=3,
-        )
+        warn(f"Only {result.ess:.0f} of the {samples:,} draws fit this outcome; raise samples.")
     return result
 
 

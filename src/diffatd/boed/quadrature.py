@@ -4,9 +4,8 @@ import math
 
 import torch
 from torch import Tensor
-from torch.distributions import biject_to
 
-from diffatd.boed.distributions import support_of
+from diffatd.boed.distributions import support_of, unconstraining
 from diffatd.boed.model import Model
 from diffatd.boed.tensors import rows
 
@@ -39,7 +38,7 @@ def quadrature(model: Model, coarse: bool = False) -> tuple[Tensor, Tensor] | No
             if volume(low - margin, high + margin) <= MAX_POINTS:
                 return _weighted(model, box(low - margin, high + margin), 0.0)
         return None
-    transform = biject_to(support)
+    transform = unconstraining(support)
     free = transform.inv(draws)
     shape, free = free.shape[1:], rows(free).double()
     if (dims := free.shape[1]) not in NODES:

@@ -6,9 +6,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.distributions import biject_to
 
-from diffatd.boed.distributions import support_of
+from diffatd.boed.distributions import support_of, unconstraining
 from diffatd.boed.estimate import Mean
 from diffatd.boed.model import Model, checked_model
 from diffatd.boed.tensors import BLOCK, rows, seeded, sizes, tensor
@@ -100,7 +99,7 @@ def _log_density(model: Model, accepted: Tensor, theta: Tensor) -> Tensor:
         return (
             (accepted == theta[:, None]).reshape(len(theta), keep, -1).all(2).double().mean(1).log()
         )
-    transform = biject_to(support)
+    transform = unconstraining(support)
     free = transform.inv(theta)
     stretch = transform.log_abs_det_jacobian(free, theta)
     centres = transform.inv(accepted).reshape(len(theta), keep, -1).double()

@@ -16,7 +16,7 @@ from torch.distributions import (
 )
 from torch.nn import functional as F
 
-from diffatd.boed.distributions import Stack, bare, log_prob
+from diffatd.boed.distributions import Stack, bare, log_prob, support_of
 from diffatd.boed.model import no_nan
 from diffatd.boed.tensors import BLOCK, rows
 
@@ -44,7 +44,7 @@ def table(outcome: Distribution, values: Tensor, *, exact: bool = False) -> Iter
 def log_total(outcome: Distribution, values: Tensor) -> Tensor:
     """log sum_m p(values[n] | draw m), without gradients."""
     place: Tensor | slice = slice(None)
-    if getattr(outcome.support, "is_discrete", False):
+    if support_of(outcome).is_discrete:
         values, place = _distinct(values)
     return no_nan(torch.cat([log_sum_(block) for block in table(outcome, values)]))[place]
 

@@ -64,4 +64,9 @@ def seeded(*key: int) -> Iterator[None]:
         torch.default_generator.manual_seed(seed := subseed(*key))
         if used:
             torch.cuda.manual_seed_all(seed)
-        yield
+        before = np.random.get_state()  # noqa: NPY002  (A user's simulator may draw from it.)
+        try:
+            np.random.seed(seed)  # noqa: NPY002
+            yield
+        finally:
+            np.random.set_state(before)  # noqa: NPY002

@@ -43,9 +43,8 @@ class Costs:
 
     def check_team(self, team: str | None) -> None:
         if self.starts and None not in self.starts and team not in self.starts:
-            raise InputError(
-                f"Team {team!r} has no start; name one of {', '.join(map(repr, self.starts))}."
-            )
+            cause = "Each team has its own start" if team is None else f"Team {team!r} has no start"
+            raise InputError(f"{cause}; name one of {', '.join(map(repr, self.starts))}.")
 
     def affords_more(self, ledger: Ledger) -> bool:
         """Whether any team could pay for any free cell."""

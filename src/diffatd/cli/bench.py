@@ -70,6 +70,8 @@ def bench(
     noises = [(mean, sd) for mean, sd in (numbers(text, "MEAN,SD") for text in noise or ())]
     if not all(abs(mean) + sd < float("inf") and sd >= 0 for mean, sd in noises):
         raise InputError("--noise must be a finite mean, and a standard deviation of at least 0.")
+    if train:
+        given.setdefault("prior", "auto")
     methods = _unique(policy) or ("auto", "flood-fill", "random")
     trials = range(seed, seed + seeds)
     comparisons = [
@@ -151,7 +153,7 @@ def _run(
     finally:
         if rows := rows_of(planned, journal):
             table = write_results(rows, out)
-    echo(f"{table}\nWrote results.csv, summary.csv, summary.md and curves.png in {out}.")
+    echo(f"{table}\nThe results are in {out}.")
     if failed := [row for row in rows if "error" in row]:
         first = "{policy} on {scene}: {error}".format(**failed[0])
         raise DiffATDError(

@@ -77,3 +77,5 @@ def prepare(
         )
     searched, unlabelled = preparation.write_suite(pieces, out, settings)
     echo(f"Wrote {out / 'suite.toml'}: {searched:,} scenes to search, {unlabelled:,} to train on.")
+    if unlabelled and "prior" not in settings:
+        echo("Give `bench` --prior auto to fit a prior on those.")

@@ -16,7 +16,10 @@ Mask = NDArray[np.bool_]
 MAX_BYTES = 2**26
 
 
-def text_mask(path: Path, size: tuple[int, int], classes: Sequence[str]) -> Mask:
+def text_mask(
+    path: Path, size: tuple[int, int], classes: Sequence[str], alone: bool = True
+) -> Mask:
+    """A file that is not `alone`, but one of a data set, need not hold any of the classes."""
     mask, found = np.zeros(size, bool), set()
     for number, line in enumerate(read_text(path, MAX_BYTES).splitlines(), start=1):
         line = line.strip()
@@ -34,7 +37,8 @@ def text_mask(path: Path, size: tuple[int, int], classes: Sequence[str]) -> Mask
             found.add(name)
             if not classes or name in classes:
                 fill(mask, corners)
-    _check_classes(path, classes, found)
+    if alone:
+        _check_classes(path, classes, found)
     return mask
 
 

@@ -15,7 +15,7 @@ MAX_SIDE = 2048  # Of a picture. A larger map is thinned.
 ABOUT = {
     "expected": "The expected outcome of each cell.",
     "uncertainty": "The standard deviation of each cell's outcome.",
-    "score": "What the policy chooses by. The highest free cell is next.",
+    "score": "What the policy chooses by: the highest, or with costs, the highest for its cost.",
     "discovery": "Further target that measuring here may lead to.",
     "exploration": "How much the imagined scenes disagree here.",
     "likelihood": "How closely the imagined scenes agree here.",

@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
@@ -65,12 +64,15 @@ def overview(search: Search, forecast: Forecast, upcoming: Sequence[Cell] = ()) 
         for cells, style in groups.values():
             axes.plot([c.col for c in cells], [c.row for c in cells], ls="", **style)
         _frame(axes, title, grid.cell[0] / grid.cell[1])
-    keys = [
-        Line2D([], [], ls="", label=name, **style | {"ms": 7})
-        for name, (_, style) in groups.items()
-    ]
+    keys = [seen.plot([], [], ls="", label=name, **style)[0] for name, (_, style) in groups.items()]
     patches = [Patch(color=CLOSED, label="excluded")] * bool(search.excluded.any())
-    figure.legend(handles=[*keys, *patches], loc="outside lower center", ncols=4, frameon=False)
+    figure.legend(
+        handles=[*keys, *patches],
+        loc="outside lower center",
+        ncols=4,
+        markerscale=7 / max(size, 3.5),
+        frameon=False,
+    )
     curve.plot(search.curve(), color=BLUE, lw=2)
     tidy(curve, "Target found")
     curve.set(xlim=(0, search.budget), ylim=(0, None))

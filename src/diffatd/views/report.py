@@ -9,8 +9,8 @@ from html import escape
 from importlib import resources
 from typing import Any
 
-from diffatd.errors import DiffATDError
-from diffatd.exports import Row, cell_row
+from diffatd.errors import Exhausted
+from diffatd.exports import Row
 from diffatd.grid import Cell
 from diffatd.search import Search
 from diffatd.views.layers import Forecast
@@ -23,10 +23,13 @@ NEXT, MAX_ROWS = 8, 10_000
 def report(search: Search, name: str) -> str:
     """Records nothing. Tables stop at `MAX_ROWS`, and say so."""
     search = search.snapshot()  # So that all parts agree, whatever is told meanwhile.
-    forecast, upcoming = Forecast.of(search), list[Cell]()
+    forecast, upcoming, rows = Forecast.of(search), search.pending, search.table("pending")
     if not search.pending:
-        with suppress(DiffATDError):  # The search is over, or only named teams can be routed.
-            upcoming = search.snapshot().ask_batch(NEXT)
+        trial = search.snapshot()
+        for team in [name for name in search.settings()["start"] if name != "all"] or [None]:
+            with suppress(Exhausted):
+                trial.ask_batch(NEXT, team=team)
+        upcoming, rows = trial.pending, trial.table("pending")
     style = (resources.files("diffatd.views") / "report.css").read_text("utf-8")
     return f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
@@ -37,7 +40,7 @@ def report(search: Search, name: str) -> str:
 <h1>{escape(name)}</h1>
 <p class="quiet">Search report by diffatd, {datetime.now(UTC):%Y-%m-%d %H:%M} UTC</p>
 {_card(search, forecast, upcoming)}
-<h2>What to measure next</h2>{_next(search, forecast, upcoming)}
+<h2>What to measure next</h2>{_next(search, forecast, rows)}
 <h2>Settings</h2>{_table(["Setting", "Value"], _settings(search).items())}
 <h2>Measurements</h2>{_measurements(search)}
 <h2>Corrections</h2>{_corrections(search)}
@@ -51,21 +54,23 @@ def card(search: Search) -> str:
 
 def _card(search: Search, forecast: Forecast, upcoming: Sequence[Cell]) -> str:
     status, (low, high) = search.status(), forecast.why.unfound_interval
+    spent = f" They cost <b>{_text(status['spent'])}</b>" * bool(status["spent"])
+    if spent:
+        spent += f" of {_text(status['cost_budget'])}." if status["cost_budget"] else "."
     picture = base64.b64encode(png(overview(search, forecast, upcoming))).decode()
     return (
         f"<p class='lead'><b>{status['measured']:,}</b> of {status['budget']:,} measurements are "
         f"made, and {status['pending']:,} pending. They found <b>{_text(status['found'])}</b> of "
-        f"target. About <b>{forecast.why.unfound:,.1f}</b> is still expected (90% interval "
+        f"target.{spent} About <b>{forecast.why.unfound:,.1f}</b> is still expected (90% interval "
         f"{low:,.1f} to {high:,.1f}).</p><img style='max-width: 100%' alt='Maps of the "
         f"measurements and the forecast, and the discovery curve' "
         f"src='data:image/png;base64,{picture}'>"
     )
 
 
-def _next(search: Search, forecast: Forecast, upcoming: Sequence[Cell]) -> str:
-    rows = search.table("pending") or [cell_row(search.grid, cell) for cell in upcoming]
+def _next(search: Search, forecast: Forecast, rows: Sequence[Row]) -> str:
     if not rows:
-        return f"<p>{'The search is done.' if search.done else 'Ask for cells by team.'}</p>"
+        return "<p>Nothing: no budget or no cell is left.</p>"
     for row in rows:
         for name in ("expected", "uncertainty"):
             row[name] = float(forecast.layers[name].values[row["row"], row["col"]])
@@ -93,14 +98,16 @@ def _settings(search: Search) -> dict[str, Any]:
 
 
 def _measurements(search: Search) -> str:
-    rows, earlier = search.table(), defaultdict(list)
-    for row in search.table("history"):
-        if row["kind"] in ("told", "amended"):
-            earlier[row["row"], row["col"]].append(row)
+    rows, history, visits = search.table(), search.table("history"), defaultdict(list)
+    undone = {row["undoes"] for row in history}
+    for row in (row for row in history if row["number"] not in undone):
+        if row["kind"] == "told":
+            visits[row["row"], row["col"]].append([row["outcome"]])
+        elif row["kind"] == "amended":
+            visits[row["row"], row["col"]][-1].append(row["outcome"])
     for row in rows:
-        versions = earlier[row["row"], row["col"]]
-        if any(version["kind"] == "amended" for version in versions):
-            row["as recorded"] = " → ".join(_text(version["outcome"]) for version in versions)
+        if len(versions := visits[row["row"], row["col"]].pop(0)) > 1:
+            row["as recorded"] = " → ".join(map(_text, versions))
     return _rows(rows)
 
 

@@ -46,6 +46,7 @@ def view(desk: Desk, *, at: int | None = None) -> dict[str, Any]:
         "grid": {"shape": grid.shape, "cell": grid.cell, "on_earth": grid.on_earth},
         "measured": [(m.cell.row, m.cell.col, m.outcome) for m in told],
         "pending": search.table("pending"),
+        "costed": search.settings()["travel"] is not None,
         "curve": search.curve(),
         "has_content": any(m.content is not None for m in told),
         "last": exports.event_row(grid, last[0]) if last else None,
@@ -74,7 +75,9 @@ def cell(desk: Desk, *, row: int, col: int, at: int | None = None) -> dict[str, 
         if search.excluded[row, col]
         else "free"
     )
-    known = {"state": "measured" if visits else state, "visits": visits}
+    known: dict[str, Any] = {"state": "measured" if visits else state, "visits": visits}
+    if asked := next((ask for ask in search.requests if ask.cell == where), None):
+        known["asked_at"] = min(ask.number for ask in search.requests if ask.time == asked.time)
     return exports.cell_row(grid, where) | known | desk.forecast(at).at(where)
 
 

@@ -4,9 +4,9 @@ import math
 
 import torch
 from torch import Tensor
-from torch.distributions import biject_to
 from torch.distributions.constraints import Constraint
 
+from diffatd.boed.distributions import unconstraining
 from diffatd.boed.guides.base import HIDDEN, Guide, Standard, zero_output, zuko
 from diffatd.boed.tensors import rows
 
@@ -18,7 +18,7 @@ class Continuous(Guide):
 
     def __init__(self, values: Tensor, given: Tensor, support: Constraint, kind: str) -> None:
         super().__init__()
-        self.transform, self.dtype = biject_to(support), values.dtype
+        self.transform, self.dtype = unconstraining(support), values.dtype
         self.shape = self.transform.inverse_shape(values.shape)[1:]
         self._regress(values, given)
         self.flow = None

@@ -9,6 +9,7 @@ from torch.distributions import Distribution, constraints
 from torch.distributions.constraints import Constraint
 
 from diffatd.boed.distributions import joined, log_prob
+from diffatd.boed.estimate import warn
 from diffatd.boed.guides.base import Guide, train
 from diffatd.boed.guides.continuous import Continuous
 from diffatd.boed.guides.discrete import Discrete
@@ -45,6 +46,11 @@ class _Mixed(Guide):
         super().__init__()
         self.whole = (rows(values).double() % 1 == 0).all(0)
         counts, rest, both = self._split(values, given)
+        if rest.numel() and ((rest == rest.mode(0).values).double().mean(0) > 0.05).any():
+            warn(
+                "The simulator's outcome is continuous but often takes one value, as if censored. "
+                "A fitted likelihood is then wrong; use 'posterior' or 'abc', or round it to bins."
+            )
         self.counts = Discrete(counts, given) if counts.numel() else None
         self.rest = Continuous(rest, both, constraints.real_vector, kind) if rest.numel() else None
 

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from diffatd.boed.estimate import Estimate, mean_of
-from diffatd.boed.gain import checked_designs, warn_near_ceiling
+from diffatd.boed.estimate import Bound, Estimate, mean_of
+from diffatd.boed.gain import checked_designs, doubted
 from diffatd.boed.model import Model, checked_model
 from diffatd.boed.nested import log_ratio
 from diffatd.boed.sequence.experiment import Experiment
@@ -90,11 +90,11 @@ def evaluate_policy(
             pairs += [_contrast(model, *each, inner) for each in zip(*run, strict=True)]
     own, others = torch.tensor(pairs, dtype=torch.float64).T
     estimates = []
-    for name, bound in (("spce", "lower"), ("snmc", "upper")):
+    bounds: dict[str, Bound] = {"spce": "lower", "snmc": "upper"}
+    for name, bound in bounds.items():
         mean = mean_of([log_ratio(own, others, inner, contrast=bound == "lower")])
         value, stderr = torch.tensor(mean, dtype=model.dtype)
-        estimates.append(Estimate(value, stderr, bound, name))  # type: ignore[arg-type]
-    warn_near_ceiling("spce", float(estimates[0].value), inner)
+        estimates.append(doubted(Estimate(value, stderr, bound, name), inner))
     return estimates[0], estimates[1]
 
 

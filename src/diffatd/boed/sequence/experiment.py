@@ -1,19 +1,19 @@
 """Greedy sequential design: each experiment is the best one under the posterior so far."""
 
+import math
 from collections.abc import Callable, Iterable
-from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from diffatd.boed.estimate import Estimate, mean_of
+from diffatd.boed.estimate import Estimate, Mean
 from diffatd.boed.gain import checked_designs, eig, method_options
 from diffatd.boed.model import Model, checked_model
 from diffatd.boed.posteriors import Posterior, check_draws
 from diffatd.boed.sequence.particles import Particles
 from diffatd.boed.tensors import seeded, subseed
-from diffatd.errors import whole_number
+from diffatd.errors import InputError, whole_number
 
 
 class Experiment:
@@ -42,14 +42,24 @@ class Experiment:
         self._model, self._seed = checked_model(model), whole_number("seed", seed, least=0)
         self._method = method or model.default_method
         method_options(model, self._method, options)
+        if method == "closed-form":
+            raise InputError(
+                "The posterior is held as particles, which have no closed form; use 'nmc'."
+            )
         fixed = None if callable(candidates) else checked_designs(model, "candidates", candidates)
         self._candidates: Callable[[Tensor], Any] = candidates if fixed is None else lambda _: fixed
         self._options = options
-        count = check_draws(model, "particles", whole_number("particles", particles, least=100))
+        self._count = check_draws(
+            model, "particles", whole_number("particles", particles, least=100)
+        )
         with seeded(seed):
-            self._particles = self._start = Particles.prior(model, count)
-        for design, outcome in history:
-            self.tell(design, outcome)
+            self._particles = self._start = Particles.prior(model, self._count)
+        for step in history:
+            if not isinstance(step, list | tuple) or len(step) != 2:
+                raise InputError(
+                    f"history must hold pairs of design and outcome, not {step!r:.40}."
+                )
+            self.tell(*step)
 
     @property
     def history(self) -> list[tuple[Any, Any]]:
@@ -66,20 +76,21 @@ class Experiment:
 
     @property
     def posterior(self) -> Posterior:
-        """Its `gain` is the information so far. The errors leave out that of the evidence."""
+        """Its `gain` is the information so far."""
         particles, model = self._particles, self._model
         kept = particles.weights > 0
         draws, weights = particles.draws[kept], particles.weights[kept]
-        density = particles.log_prob(draws).double()
+        density, before = particles.log_prob(draws), model.log_prior(self._start.draws)
         estimates = []
-        for terms, (offset, error) in (
-            (density, self._prior_entropy),
-            (density - model.log_prior(draws), (0.0, 0.0)),
+        for terms, prior_terms in (
+            (density, before),
+            (density - model.log_prior(draws), 0 * before),
         ):
-            mean = weights @ terms
-            stderr = ((weights * (terms - mean)).square().sum() + error**2).sqrt()
-            value = (mean + offset).to(model.dtype)
-            estimates.append(Estimate(value, stderr.to(value), "neither", "particles"))
+            after, error = _weighted_mean(terms, weights, particles.listed)
+            start, start_error = _weighted_mean(prior_terms, self._start.weights, particles.listed)
+            figures = after - start, math.hypot(error, start_error, particles.density_error)
+            value, stderr = torch.tensor(figures, dtype=model.dtype)
+            estimates.append(Estimate(value, stderr, "neither", "particles"))
         return Posterior(draws, weights.to(model.dtype), *estimates)
 
     @torch.no_grad()
@@ -106,15 +117,13 @@ class Experiment:
             self._model,
             self._candidates,
             self._method,
-            particles=len(self._start.draws),
+            particles=self._count,
             history=self.history,
             seed=seed,
             **self._options,
         )
 
-    @cached_property
-    def _prior_entropy(self) -> tuple[float, float]:
-        try:
-            return float(self._model.prior.entropy()), 0.0
-        except NotImplementedError:
-            return mean_of([-self._model.log_prior(self._start.draws)])
+
+def _weighted_mean(terms: Tensor, weights: Tensor, exact: bool) -> Mean:
+    mean = float(weights @ terms.double())
+    return mean, 0.0 if exact else float((weights * (terms - mean)).norm())

@@ -28,7 +28,7 @@ class History:
             theta = theta[torch.randint(len(theta), (SIMULATIONS,))]
             seen = self.model.simulate(theta, design)
             guide = fit_guide(new_guide("auto", seen, theta, None, design), seen, theta, STEPS)
-            longer._guides = [*self._guides, guide]
+            longer._guides = [*self._guides, guide.requires_grad_(False)]
         elif not self.designs:
             longer._parallel = is_parallel(self.model, design)
         else:

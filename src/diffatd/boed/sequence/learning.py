@@ -6,10 +6,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.distributions import biject_to
 from torch.quasirandom import SobolEngine
 
-from diffatd.boed.distributions import support_of
+from diffatd.boed.distributions import support_of, unconstraining
 from diffatd.boed.limits import Box, Ends
 from diffatd.boed.model import Model, checked_model
 from diffatd.boed.sequence.networks import NETWORKS
@@ -134,7 +133,7 @@ def _new_policy(
             "operations, with torch.where in place of `if`, `int` or `.item()` on the design."
         )
     theta, support = model.draw(2048), support_of(model.prior)
-    free = rows(theta if support.is_discrete else biject_to(support).inv(theta)).float()
+    free = rows(theta if support.is_discrete else unconstraining(support).inv(theta)).float()
     size = start.numel()
     if network == "places" and (free.shape[1] % size or not torch.equal(free, rows(theta).float())):
         raise InputError(f"The network 'places' needs theta to be unbounded points of size {size}.")

@@ -6,10 +6,10 @@ from functools import partial
 
 import torch
 from torch import Tensor
-from torch.distributions import Distribution, biject_to
+from torch.distributions import Distribution
 
 from diffatd.boed.ascent import with_score
-from diffatd.boed.distributions import log_prob, support_of
+from diffatd.boed.distributions import log_prob, support_of, unconstraining
 from diffatd.boed.model import Model, sample
 from diffatd.boed.nested import log_ratio
 from diffatd.boed.sequence.parallel import outcomes_at
@@ -64,7 +64,7 @@ class Cohorts(ABC):
 
     def __init__(self, model: Model, policy: DesignPolicy, samples: int, inner: int) -> None:
         self.model, self.policy, self.samples, self.inner = model, policy, samples, inner
-        self.transform = biject_to(support_of(model.prior))
+        self.transform = unconstraining(support_of(model.prior))
         self.centre, self.scale = theta_scale(model, policy)
         self._waiting: dict[int, _Cohort] = {}
 
@@ -141,7 +141,7 @@ def theta_scale(model: Model, policy: DesignPolicy) -> tuple[Tensor, Tensor]:
     if policy.layout.network == "places":
         count = policy.layout.theta_size // policy.size
         return policy.centre[: policy.size].repeat(count), policy.scale[: policy.size].repeat(count)
-    free = rows(biject_to(support_of(model.prior)).inv(model.draw(4096)))
+    free = rows(unconstraining(support_of(model.prior)).inv(model.draw(4096)))
     return free.mean(0), free.std(0)
 
 

@@ -1,13 +1,14 @@
 """A likelihood takes one design. Rollouts have many at once, so it is mapped over them."""
 
-import copy
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch import Tensor
-from torch.distributions import Distribution, MultivariateNormal
+from torch.distributions import Distribution, MultivariateNormal, Transform
+from torch.distributions.transforms import _InverseTransform
 
-from diffatd.boed.distributions import Stack, checks_kept, log_prob
+from diffatd.boed.distributions import checks_kept, log_prob
 from diffatd.boed.model import Model
 from diffatd.errors import InputError
 
@@ -42,26 +43,36 @@ def is_parallel(model: Model, design: Tensor) -> bool:
     return found.shape == (2, 3) and torch.allclose(found, expected, 1e-3, 1e-3)
 
 
-def _parameters(distribution: Distribution) -> Iterator[Tensor]:
-    if isinstance(distribution, MultivariateNormal):  # Its factor lacks the batch's dimensions.
-        distribution._unbroadcasted_scale_tril = distribution.scale_tril
-    for field in (
-        distribution.parts if isinstance(distribution, Stack) else vars(distribution).values()
-    ):
-        if isinstance(field, Distribution):
+def _fields(part: Distribution | Transform) -> dict[str, Any]:
+    """Without a transform's cached inverse, which points back to it."""
+    cached = isinstance(part, Transform) and not isinstance(part, _InverseTransform)
+    return vars(part) | ({"_inv": None} if cached else {})
+
+
+def _parameters(part: Any) -> Iterator[Tensor]:
+    if isinstance(part, MultivariateNormal):  # Its factor lacks the batch's dimensions.
+        part._unbroadcasted_scale_tril = part.scale_tril
+    if isinstance(part, Tensor):
+        yield part
+    elif isinstance(part, Distribution | Transform | list):
+        for field in part if isinstance(part, list) else _fields(part).values():
             yield from _parameters(field)
-        elif isinstance(field, Tensor):
-            yield field
 
 
-def _rebuilt(pattern: Distribution, stacked: Iterator[Tensor], count: int) -> Distribution:
-    if isinstance(pattern, Stack):
-        return Stack([_rebuilt(part, stacked, count) for part in pattern.parts])
-    rebuilt = copy.copy(pattern)
-    for name, field in vars(pattern).items():
-        if isinstance(field, Distribution):
-            setattr(rebuilt, name, _rebuilt(field, stacked, count))
-        elif isinstance(field, Tensor):
-            setattr(rebuilt, name, next(stacked))
-    rebuilt._batch_shape = torch.Size((count, *pattern.batch_shape))
+def _rebuilt(pattern: Any, stacked: Iterator[Tensor], count: int, dims: int = 0) -> Any:
+    """`dims` are those of a draw from the distribution that holds this part."""
+    if isinstance(pattern, Tensor):
+        value = next(stacked)  # A transform's constant has to be lined up with the designs.
+        return value.reshape(count, *[1] * (dims - pattern.ndim), *pattern.shape)
+    if isinstance(pattern, list):
+        return [_rebuilt(part, stacked, count, dims) for part in pattern]
+    if not isinstance(pattern, Distribution | Transform):
+        return pattern
+    rebuilt = object.__new__(type(pattern))
+    for name, field in _fields(pattern).items():
+        if isinstance(pattern, Distribution):
+            dims = len(pattern.batch_shape + pattern.event_shape) * (name == "transforms")
+        setattr(rebuilt, name, _rebuilt(field, stacked, count, dims))
+    if isinstance(pattern, Distribution):
+        vars(rebuilt)["_batch_shape"] = torch.Size((count, *pattern.batch_shape))
     return rebuilt

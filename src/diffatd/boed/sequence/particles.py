@@ -5,12 +5,13 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.distributions import Distribution, biject_to
+from torch.distributions import Distribution
 from torch.distributions.constraints import Constraint
 
-from diffatd.boed.distributions import support_of
+from diffatd.boed.distributions import support_of, unconstraining
 from diffatd.boed.model import Model
 from diffatd.boed.posteriors import check_possible
+from diffatd.boed.quadrature import quadrature
 from diffatd.boed.sequence.history import History
 from diffatd.boed.tensors import rows
 from diffatd.errors import NumericalError
@@ -28,16 +29,28 @@ class Particles(Distribution):
     """
 
     def __init__(
-        self, history: History, draws: Tensor, log_weights: Tensor, log_evidence: float
+        self,
+        history: History,
+        draws: Tensor,
+        log_weights: Tensor,
+        log_evidence: float = 0,
+        density_error: float = 0,
+        listed: bool = False,
     ) -> None:
         self.history, self.draws, self.log_evidence = history, draws, log_evidence
-        self.weights = log_weights.softmax(0)
+        self.weights, self.listed = log_weights.softmax(0), listed
+        self.density_error = density_error
+        """The standard error of the evidence's logarithm, and so of every `log_prob`."""
         super().__init__(event_shape=draws.shape[1:], validate_args=False)
 
     @classmethod
     def prior(cls, model: Model, count: int) -> "Particles":
+        """A discrete prior's values are `listed` if they are few, so that no rare one is missed."""
+        rule = quadrature(model) if support_of(model.prior).is_discrete else None
+        if rule and len(rule[0]) <= count:
+            return cls(History(model), rule[0], rule[1].log(), listed=True)
         flat = torch.zeros(count, dtype=torch.float64, device=model.device)
-        return cls(History(model), model.draw(count), flat, 0.0)
+        return cls(History(model), model.draw(count), flat)
 
     @property
     def support(self) -> Constraint:
@@ -59,23 +72,28 @@ class Particles(Distribution):
 
     def updated(self, design: Tensor, outcome: Tensor) -> "Particles":
         """The outcome's likelihood is raised from power 0 to 1, in steps that the draws survive."""
-        history = self.history.extended(design, outcome, self.sample([len(self.draws)]))
+        history = self.history.extended(design, outcome, self.sample([max(len(self.draws), 1000)]))
         draws, log_weights, evidence, power = self.draws, self.weights.log(), self.log_evidence, 0.0
+        variance = self.density_error**2
         for _ in range(MAX_STAGES):
             fit = history.log_likelihoods(draws)[-1].double()
             check_possible(fit + log_weights, outcome)
-            rise = _largest_rise(log_weights, fit, 1 - power)
-            log_weights = log_weights + rise * fit
+            rise = 1.0 if self.listed else _largest_rise(log_weights, fit, 1 - power)
+            before, log_weights = log_weights.softmax(0), log_weights + rise * fit
             evidence += float(log_weights.logsumexp(0))
+            if self.listed:
+                return Particles(history, draws, log_weights, evidence, listed=True)
+            # Doubled, as particles that share an ancestor are not independent.
+            variance += 2 * float((log_weights.softmax(0) - before).square().sum())
             done, power = rise == 1 - power, power + rise
             if done and _effective(log_weights) >= KEEP:
-                return Particles(history, draws, log_weights, evidence)
+                return Particles(history, draws, log_weights, evidence, variance**0.5)
             draws = _moved(history, draws[_resampled(log_weights)], power)
             log_weights = torch.full_like(log_weights, -math.log(len(draws)))
             if not self.support.is_discrete and len(rows(draws).unique(dim=0)) < FEWEST:
                 break
             if done:
-                return Particles(history, draws, log_weights, evidence)
+                return Particles(history, draws, log_weights, evidence, variance**0.5)
         raise NumericalError(
             f"The posterior collapsed on the outcome {outcome.tolist()}, which is far from all "
             "that the model expected, so it was not recorded. Check its value and units; or widen "
@@ -113,7 +131,7 @@ def _moved(history: History, theta: Tensor, power: float) -> Tensor:
     That finds the posterior's scale and slant by itself, and at full length it hops between modes.
     """
     model, count, support = history.model, len(theta), support_of(history.model.prior)
-    transform = None if support.is_discrete else biject_to(support)
+    transform = None if support.is_discrete else unconstraining(support)
 
     def target(theta: Tensor, free: Tensor, safe: Tensor) -> Tensor:
         density = model.log_prior(theta).double()

@@ -1,6 +1,6 @@
 // What the buttons do. A refusal shows beside its field, and what was typed stays.
 
-import { blob, post, settings, upload } from "api";
+import { blob, get, post, settings, upload } from "api";
 import { $, element } from "dom";
 import { describe } from "panels";
 
@@ -69,18 +69,22 @@ export function watchForms(map, { refresh, choose }) {
     if (cells.length < count) return `Only ${cells.length} of ${count}: the budget or the free cells ran out.`;
   });
 
-  handle("tell", refresh, async ({ outcome, note, cost, image }, action) => {
+  handle("tell", refresh, async ({ outcome, note, team: teller, cost, image }, action) => {
     const where = cell();
+    const asked = map.view.pending.find(({ row, col }) => row === where.row && col === where.col);
     if (action === "undo") return undo(where);
-    if (action === "release") return post("release", where).then(() => "Released.");
+    if (action === "release") {
+      await post("release", where);
+      $("tell").reset();
+      return "Released.";
+    }
     const told = { outcome: needed(outcome, numberIn(outcome), "Enter the outcome; 0 if there was no target.") };
     Object.assign(told, where, { cost: numberIn(cost), note: note.value || null });
+    if (action === "tell") told.team = teller.value.trim() || null;
     await post(action, { ...told, image: image.files[0] && (await upload(image.files[0])) });
     $("tell").reset();
-    const wasPending = !$("release").hidden;
-    const team = map.view.pending.find(({ row, col }) => row === where.row && col === where.col)?.team;
     await refresh();
-    const next = wasPending && map.view.pending.find((waiting) => waiting.team === team);
+    const next = asked && map.view.pending.find((waiting) => waiting.team === asked.team);
     if (next) choose(next);
     return `${action === "amend" ? "Amended" : "Recorded"} (${where.row}, ${where.col}) as ${told.outcome}.`;
   });
@@ -97,19 +101,18 @@ export function watchForms(map, { refresh, choose }) {
     return reply.message;
   });
 
-  handle("change", refresh, async ({ n }, action) => {
+  handle("change", refresh, async ({ n, cost }, action) => {
     if (action === "undo") return undo({});
-    const { budget } = await post("extend", { n: needed(n, numberIn(n), "Enter how many measurements to add.") });
+    const now = await post("extend", { n: numberIn(n), cost: numberIn(cost) });
     $("change").reset();
-    return `The budget is now ${budget}.`;
+    return `The budget is now ${now.budget}${now.cost_budget === null ? "" : `, and ${now.cost_budget} in cost`}.`;
   });
 
   handle("download", refresh, async (fields) => {
-    const name = fields.what.value;
-    const [what, format] = name.split(".");
-    if (what === "pending" && !map.view.pending.length) throw new Error("No cell is pending; ask for some first.");
-    const href = URL.createObjectURL(await (what === "report" ? blob(what) : blob("export", { what, format })));
-    element("a", { href, download: name }).click();
+    const file = JSON.parse(fields.what.value);
+    if (file.what === "pending" && !(await get("status")).pending) throw new Error("No cell is pending now; ask for some first.");
+    const href = URL.createObjectURL(await (file.what === "report" ? blob("report") : blob("export", file)));
+    element("a", { href, download: `${file.team ?? file.what}.${file.format}` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   });
 

@@ -53,7 +53,7 @@ const refreshCell = reporting("cell", async () => {
   const shown = map.selection;
   if (!shown || shown.top !== shown.bottom || shown.left !== shown.right) return;
   const cell = await get("cell", { row: shown.top, col: shown.left, at });
-  if (shown === map.selection) showCell(cell);
+  if (shown === map.selection) showCell(cell, map.view.costed, travel);
 });
 
 const refreshPosition = reporting("position", async () => {
@@ -69,6 +69,8 @@ const poll = reporting("poll", async () => {
 function select(from, to = from) {
   const [top, bottom] = [from.row, to.row].sort((a, b) => a - b);
   const [left, right] = [from.col, to.col].sort((a, b) => a - b);
+  const was = map.selection;
+  if (was?.top !== top || was?.left !== left) $("tell").reset(); // What was typed was for that cell.
   map.selection = { from, to, top, left, bottom, right };
   for (const id of ["tell", "area", "pick"]) clearMessage($(id));
   map.draw();
@@ -101,6 +103,7 @@ function hover(cell) {
 
 function travel(events) {
   at = events;
+  if (events !== null) $("time").value = events;
   refresh();
 }
 

@@ -23,7 +23,8 @@ export function showView(view, at, choose) {
   showPending(view.pending, choose);
   showCurve(view.curve, status.budget);
   showMoment(view, at);
-  if (!$("download").elements.what.length) offerDownloads(view.grid.on_earth);
+  $("more-cost").hidden = status.cost_budget === null;
+  if (at === null) offerDownloads(view);
 }
 
 function showPending(pending, choose) {
@@ -75,16 +76,25 @@ function showMoment({ events, last }, at) {
   $("time").setAttribute("aria-valuetext", $("moment").textContent);
 }
 
-function offerDownloads(onEarth) {
-  const places = { "Waypoints (GPX)": "pending.gpx", "Waypoints (KML)": "pending.kml", "Waypoints (GeoJSON)": "pending.geojson" };
-  const offers = {
-    ...(onEarth ? places : {}),
-    "Sheet to fill in (CSV)": "pending.csv",
-    "Measurements (CSV)": "measurements.csv",
-    "History (CSV)": "history.csv",
-    "Report (HTML)": "report.html",
-  };
-  $("download").elements.what.append(...Object.entries(offers).map((offer) => new Option(...offer)));
+function offerDownloads({ grid, pending }) {
+  const teams = [...new Set(pending.map((cell) => cell.team).filter(Boolean))];
+  const list = $("download").elements.what;
+  const key = JSON.stringify(teams);
+  if (list.dataset.key === key) return;
+  list.dataset.key = key;
+  const forms = [...(grid.on_earth ? ["gpx", "kml", "geojson"] : []), "csv"];
+  const routes = [null, ...(teams.length > 1 ? teams : [])].flatMap((team) =>
+    forms.map((format) => [format === "csv" ? "Sheet to fill in" : "Waypoints", { what: "pending", format, team }]),
+  );
+  const offers = [
+    ...routes,
+    ["Measurements", { what: "measurements", format: "csv" }],
+    ["History", { what: "history", format: "csv" }],
+    ["Report", { what: "report", format: "html" }],
+  ];
+  const option = ([name, file]) =>
+    new Option(`${name}${file.team ? ` for ${file.team}` : ""} (${file.format.toUpperCase()})`, JSON.stringify(file));
+  list.replaceChildren(...offers.map(option));
 }
 
 export function showLayers(forecast, chosen, choose) {
@@ -116,8 +126,10 @@ export function showSelection(selection, view) {
   $("tell").hidden = count > 1;
   $("pick").hidden = count > 1 || measured || !settings.rival;
   $("area").hidden = count === 1 && (measured || Boolean(settings.rival));
-  $("record").textContent = measured ? "Amend" : "Record";
-  $("record").value = measured ? "amend" : "tell";
+  // Enter still means Record, which a measured cell refuses, so nothing is amended by accident.
+  $("record").hidden = measured;
+  $("amend").hidden = !measured;
+  if (!pending) $("why").hidden = true;
   $("release").hidden = !pending;
   $("unmeasure").hidden = !measured;
   if (count === 1) return;
@@ -127,10 +139,11 @@ export function showSelection(selection, view) {
   for (const id of ["visits", "reasons"]) $(id).replaceChildren();
 }
 
-export function showCell(cell) {
+export function showCell(cell, costed, travel) {
+  Object.assign($("why"), { hidden: !("asked_at" in cell), onclick: () => travel(cell.asked_at) });
   Object.assign($("cell-state"), { hidden: false, textContent: cell.state });
   const lines = "lon" in cell ? [capital(degrees(cell))] : [];
-  if (cell.rank) lines.push(`Ranks ${number(cell.rank)} of ${number(cell.free)} free cells.`);
+  if (cell.rank) lines.push(`Ranks ${number(cell.rank)} of ${number(cell.free)} free cells${costed ? ", before costs" : ""}.`);
   $("cell-about").textContent = lines.join("\n");
   $("exclude").hidden = cell.state === "excluded";
   $("include").hidden = cell.state !== "excluded";
