@@ -30,9 +30,9 @@ left.plot(batch.design, torch.zeros(6), "^", label="a batch of six")
 left.set(xlabel="Log dose", ylabel="Expected information (nats)")
 for weights, label in ((None, "prior"), (after.weights, "after the batch")):
     right.hist(
-        after.draws[:, 0], 60, (-5, 5), weights=weights, density=True, alpha=0.6, label=label
+        after.draws[:, 0], 60, range=(-5, 5), weights=weights, density=True, alpha=0.6, label=label
     )
 right.set(xlabel="Threshold", ylabel="Density")
-left.legend(frameon=False)
+left.legend(frameon=False, loc="upper left", fontsize=8)
 right.legend(frameon=False)
 plt.savefig("dose.png")

@@ -6,9 +6,9 @@ import torch
 from diffatd import boed
 
 task, policy = boed.problem("location-finding"), boed.load_design_policy("location-finding")
-sources, places, _ = boed.rollouts(task.model, policy, task.horizon, count=3)
-misses = torch.cdist(sources, places)
-print(f"The nearest reading is within {misses.amin(2).median():.3f} of a source, at the median.")
+sources, places, _ = boed.rollouts(task.model, policy, task.horizon, count=3, seed=1)
+near, far = torch.cdist(sources, places).amin(2).sort().values.median(0).values
+print(f"At the median, readings come within {near:.3f} of one source, and {far:.3f} of the other.")
 
 figure, panels = plt.subplots(
     1, 3, figsize=(10, 3.4), layout="constrained", sharex=True, sharey=True
@@ -21,5 +21,5 @@ for axes, truth, path in zip(panels, sources, places, strict=True):
     )
     axes.set(aspect="equal", xlim=(-3, 3), ylim=(-3, 3))
 panels[0].legend(frameon=False, markerscale=0.6)
-figure.colorbar(dots, label="Reading")
+figure.colorbar(dots, label="Order of the readings")
 plt.savefig("find_sources.png")

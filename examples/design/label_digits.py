@@ -1,6 +1,7 @@
 """Which digits are worth labelling? Writes label_digits.png.
 
 digits.png holds 1,500 MNIST digits (LeCun, Cortes and Burges; CC BY-SA 3.0), reduced to 14x14.
+One run of so small a network is noisy; benchmarks/labelling.py makes the real comparison.
 """
 
 from pathlib import Path

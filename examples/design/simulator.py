@@ -27,7 +27,7 @@ draws = boed.abc(model, best, 60, tolerance=1)
 print(f"Count on day {best}. If 60 are ill, the contact rate is {draws.mean():.2f}.")
 
 for rates, label in ((model.prior.sample([10_000]), "prior"), (draws, f"60 ill on day {best}")):
-    right.hist(rates, 50, (0, 2), density=True, alpha=0.6, label=label)
+    right.hist(rates, 50, range=(0, 2), density=True, alpha=0.6, label=label)
 left.set(xlabel="Day", ylabel="Expected information (nats)")
 right.set(xlabel="Contact rate", ylabel="Density")
 left.legend(frameon=False)
