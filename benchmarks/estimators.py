@@ -1,9 +1,10 @@
-"""Each estimator's error at its default settings: python benchmarks/estimators.py
+"""Each estimator's error at its default settings: python benchmarks/estimators.py [METHOD ...]
 
 A cell is the largest error over a model's designs, in nats, and then what its best design loses.
 """
 
 import runpy
+import sys
 import time
 import warnings
 from pathlib import Path
@@ -19,7 +20,7 @@ METHODS = "nmc pce posterior marginal vnmc ace abc lfire marginal-likelihood".sp
 
 warnings.simplefilter("ignore", boed.EstimateWarning)
 print(f"| Method | {' | '.join(MODELS)} | Seconds a design |\n|{'---|' * (len(MODELS) + 2)}")
-for method in METHODS:
+for method in sys.argv[1:] or METHODS:
     cells, seconds = [], []
     for name, model in MODELS.items():
         truth, start = REFERENCE[f"{name}_eig"], time.process_time()

@@ -13,7 +13,7 @@ RECIPES = {
         "objective": "posterior",
         "network": "places",
         "samples": 64,
-        "minutes": 30,
+        "steps": 10_000,
     },
     "temporal-discounting": {"objective": "greedy", "samples": 64, "inner": 2048, "minutes": 4},
     "death-process": {"objective": "spce", "samples": 256, "inner": 64, "minutes": 2},

@@ -1,6 +1,5 @@
 from . import boed as boed
 from . import policies as policies
-from .bench.environment import SearchEnv as SearchEnv
 from .errors import DiffATDError as DiffATDError
 from .errors import Exhausted as Exhausted
 from .errors import FileError as FileError

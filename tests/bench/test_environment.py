@@ -1,23 +1,22 @@
 import numpy as np
 import pytest
 
-import diffatd
-
 checker = pytest.importorskip("gymnasium.utils.env_checker")
+SearchEnv = pytest.importorskip("diffatd.bench.environment").SearchEnv
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("dtype", [np.uint8, np.float64])
 def test_it_passes_gymnasiums_own_check(clouds, dtype):
     scenes = clouds(3, 9, 10, 2).astype(dtype)
-    env = diffatd.SearchEnv(scenes, scenes[..., 0] > 128, cell=4, budget=5)
+    env = SearchEnv(scenes, scenes[..., 0] > 128, cell=4, budget=5)
     checker.check_env(env, skip_render_check=True)
 
 
 def test_it_shows_only_what_was_measured(clouds):
     scenes = clouds(2, 8, 8)
     scenes[1, :4, :4] = scenes[0, :4, :4]
-    env, runs = diffatd.SearchEnv(scenes, scenes > 128, cell=4, budget=2), []
+    env, runs = SearchEnv(scenes, scenes > 128, cell=4, budget=2), []
     for index in (0, 1):
         env.reset(options={"scene": index})
         runs.append(env.step(0))

@@ -64,6 +64,14 @@ def test_a_simulator_is_enough_to_rank_designs(case, method):
     torch.testing.assert_close(gain.value, truth[[2, 5]], rtol=0, atol=0.05)
 
 
+@pytest.mark.parametrize("method", ["abc", "lfire"])
+def test_an_outcome_of_many_parts_and_a_large_gain(case, method):
+    model, designs, truth = case("ab")
+    assert boed.eig(model, designs[5:6], method, samples=4000).value == pytest.approx(
+        float(truth[5]), abs=0.25
+    )
+
+
 def test_a_simulator_may_mix_counts_and_measurements(line):
     def simulator(theta, design):
         noise = torch.poisson(torch.full_like(theta, 3))

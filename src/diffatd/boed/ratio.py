@@ -1,10 +1,15 @@
 """LFIRE: the ratio p(y | theta) / p(y), by logistic regression (Thomas et al. 2022)."""
 
+import math
+
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from diffatd.boed.distributions import support_of
 from diffatd.boed.estimate import Mean
-from diffatd.boed.guides.base import Standard, train
+from diffatd.boed.guides.base import Standard, train, zero_output
+from diffatd.boed.guides.continuous import Continuous
 from diffatd.boed.model import Model
 from diffatd.boed.variational import examples, score
 
@@ -12,23 +17,44 @@ WIDTH, OTHERS = 32, 64
 
 
 class _Classifier(nn.Module):
-    """One classifier serves every theta: its features of y and their weights are both learned."""
+    """One classifier serves every theta: its logit is weights(theta) . features(y).
 
-    def __init__(self, theta: Tensor, y: Tensor) -> None:
+    Both are learned, on top of the ratio that a linear Gaussian fit gives.
+    """
+
+    def __init__(self, model: Model, theta: Tensor, y: Tensor) -> None:
         super().__init__()
-        self.weights, self.features = _tower(theta), _tower(y)
+        self.model, self.left, self.right = model, _tower(theta), _tower(y)
+        support = support_of(model.prior)
+        self.line = None if support.is_discrete else Continuous(theta, y, support, "gaussian")
+        self.trust = nn.Parameter(torch.ones(()))
+        zero_output(self.left)
+
+    def sides(self, theta: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+        weights, features = self.left(theta), self.right(y)
+        if self.line is None:
+            return weights, features
+        (point, stretch), mean = self.line.whitened(theta), self.line.expected(y)
+        constant = point.shape[1] * math.log(2 * math.pi) / 2
+        alone = -point.square().sum(1) / 2 - constant - stretch - self.model.log_prior(theta)
+        ones = torch.ones_like(alone)
+        fitted = self.trust * torch.column_stack([point, alone, ones])
+        return (
+            torch.cat([weights, fitted], 1),
+            torch.column_stack([features, mean, ones, -mean.square().sum(1) / 2]),
+        )
 
     def forward(self, theta: Tensor, y: Tensor) -> Tensor:
-        return (self.weights(theta) * self.features(y)).sum(1)
+        return torch.linalg.vecdot(*self.sides(theta, y))
 
 
 def lfire(model: Model, design: Tensor, samples: int, steps: int) -> Mean:
     """The mean logit of a classifier that tells theta's own outcomes from others'. No bound."""
     theta, y = examples(model, design, samples)
-    net = _Classifier(theta, y).to(theta.device)
+    net = _Classifier(model, theta, y).to(theta.device)
 
     def loss(some: Tensor) -> Tensor:
-        weights, features = net.weights(theta[some]), net.features(y[some])
+        weights, features = net.sides(theta[some], y[some])
         # Other pairings within the batch are examples of the marginal, at little further cost.
         few = min(OTHERS, len(some) // 2)
         own, others = (weights * features).sum(1), weights[few:] @ features[:few].T

@@ -7,8 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from diffatd.boed.distributions import support_of, unconstraining
+from diffatd.boed.distributions import support_of
 from diffatd.boed.estimate import Mean
+from diffatd.boed.guides.continuous import Continuous
 from diffatd.boed.model import Model, checked_model
 from diffatd.boed.tensors import BLOCK, rows, seeded, sizes, tensor
 from diffatd.boed.variational import examples, score
@@ -64,54 +65,71 @@ def abc(
 def abc_gain(model: Model, design: Tensor, samples: int) -> Mean:
     """E log q(theta | y) / p(theta), with q a kernel density over the draws that ABC accepts.
 
-    That is Barber and Agakov's bound, so it is low by what the tolerance blurs.
+    That is Barber and Agakov's bound, so it is low by what the tolerance blurs. Outcomes are
+    compared as they are, or by linear regression if that does better on a few trial draws.
     """
-    from scipy.spatial import KDTree
+    bank, support = examples(model, design, samples), support_of(model.prior)
+    ways = [
+        _Accepted(model, *bank, regress) for regress in (False, True)[: 2 - support.is_discrete]
+    ]
+    trial = examples(model, design, 500)
+    return score(model, design, samples, max(ways, key=lambda terms: float(terms(*trial).mean())))
 
-    bank, outcomes = examples(model, design, samples)
-    keep, scale = min(round(2 * len(bank) ** 0.5), len(bank)), _spread(rows(outcomes).double())
 
-    def points(y: Tensor) -> Any:
-        scaled = rows(y).double() / scale  # The jitter breaks ties among discrete outcomes.
-        return (scaled + 1e-9 * torch.randn_like(scaled)).cpu().numpy()
+class _Accepted:
+    """With `regress`, the summary of an outcome is the theta that it predicts (Fearnhead and
+    Prangle), and each accepted draw is moved by the gap between the summaries (Beaumont)."""
 
-    tree = KDTree(points(outcomes))
+    def __init__(self, model: Model, bank: Tensor, outcomes: Tensor, regress: bool) -> None:
+        from scipy.spatial import KDTree
 
-    def terms(theta: Tensor, y: Tensor) -> Tensor:
-        accepted = bank[torch.as_tensor(tree.query(points(y), keep)[1])]
-        ratio = _log_density(model, accepted, theta) - model.log_prior(theta)
+        support = support_of(model.prior)
+        self.model, self.regress, self.scale = model, regress, _spread(rows(outcomes).double())
+        self.keep = min(round(2 * len(bank) ** 0.5), len(bank))
+        self.line = None if support.is_discrete else Continuous(bank, outcomes, support, "gaussian")
+        self.bank = self._placed(bank, outcomes)[0]
+        self.tree = KDTree(self._summary(outcomes))
+
+    def __call__(self, theta: Tensor, y: Tensor) -> Tensor:
+        step = max(1, BLOCK // (self.keep * self.bank.shape[1]))
+        return torch.cat(list(map(self._terms, theta.split(step), y.split(step))))
+
+    def _terms(self, theta: Tensor, y: Tensor) -> Tensor:
+        accepted = self.bank[torch.as_tensor(self.tree.query(self._summary(y), self.keep)[1])]
+        point, stretch = self._placed(theta, y)
+        if self.line is None:
+            density = (accepted == point[:, None]).all(2).double().mean(1).log()
+        else:
+            density = _log_density(accepted, point) - stretch
+        ratio = density - self.model.log_prior(theta)
         # A share of the prior keeps a theta that no draw came near from costing without limit.
-        return ratio.logaddexp(ratio.new_tensor(-math.log(keep))) - math.log1p(1 / keep)
+        return ratio.logaddexp(ratio.new_tensor(-math.log(self.keep))) - math.log1p(1 / self.keep)
 
-    step = max(1, BLOCK // (keep * bank[0].numel()))
-    return score(
-        model,
-        design,
-        samples,
-        lambda t, y: torch.cat(list(map(terms, t.split(step), y.split(step)))),
-    )
+    def _placed(self, theta: Tensor, y: Tensor) -> tuple[Tensor, Tensor | float]:
+        if self.line is None:
+            return rows(theta), 0.0
+        point, stretch = self.line.whitened(theta)
+        return point - self.regress * self.line.expected(y), stretch
 
-
-def _log_density(model: Model, accepted: Tensor, theta: Tensor) -> Tensor:
-    """At each theta, of its row of `accepted` (n, keep, ...)."""
-    support, keep = support_of(model.prior), accepted.shape[1]
-    if support.is_discrete:
-        return (
-            (accepted == theta[:, None]).reshape(len(theta), keep, -1).all(2).double().mean(1).log()
+    def _summary(self, y: Tensor) -> Any:
+        summary = (
+            self.line.expected(y) if self.line and self.regress else rows(y).double() / self.scale
         )
-    transform = unconstraining(support)
-    free = transform.inv(theta)
-    stretch = transform.log_abs_det_jacobian(free, theta)
-    centres = transform.inv(accepted).reshape(len(theta), keep, -1).double()
-    mean, dims = centres.mean(1, keepdim=True), centres.shape[2]
-    centres, at = centres - mean, rows(free)[:, None] - mean
+        # The jitter breaks ties among discrete outcomes.
+        return (summary + 1e-9 * torch.randn_like(summary)).cpu().numpy()
+
+
+def _log_density(centres: Tensor, point: Tensor) -> Tensor:
+    """At each point (n, dims), of its row of `centres` (n, keep, dims)."""
+    mean, (_, keep, dims) = centres.mean(1, keepdim=True), centres.shape
+    centres, at = centres - mean, point[:, None] - mean
     ridge = 1e-9 * torch.diag_embed(centres.square().mean(1))
     factor = torch.linalg.cholesky(centres.mT @ centres / keep + ridge)
     # Scott's width, with the centres drawn in so that the smoothing adds no variance.
     width = keep ** (-1 / (dims + 4))
     offsets = (at - centres * (1 - width**2) ** 0.5) @ torch.linalg.inv(factor).mT / width
     volume = (factor.diagonal(dim1=1, dim2=2) * width * (2 * math.pi) ** 0.5).log().sum(1)
-    return (offsets.square().sum(2) / -2).logsumexp(1) - math.log(keep) - volume - stretch
+    return (offsets.square().sum(2) / -2).logsumexp(1) - math.log(keep) - volume
 
 
 def _spread(values: Tensor) -> Tensor:

@@ -40,13 +40,13 @@ class Continuous(Guide):
         self.whiten = torch.linalg.inv(self.factor).T
 
     def log_prob(self, values: Tensor, given: Tensor) -> Tensor:
-        free, stretch = self._free(values)
-        residuals = (free - self._predicted(given)) @ self.whiten
+        (point, stretch), predicted = self.whitened(values), self.expected(given)
+        residuals = point - predicted
         if self.flow is None:
             density = _unit_normal(residuals)
         else:
             density = self.flow(self._features(given)).log_prob(residuals.float())
-        return density - self.factor.diagonal().log().sum() - stretch
+        return density - stretch
 
     def sample(self, given: Tensor) -> tuple[Tensor, Tensor]:
         if self.flow is None:
@@ -59,6 +59,15 @@ class Continuous(Guide):
         values = self.transform(free)
         stretch = rows(self.transform.log_abs_det_jacobian(free, values)).sum(1)
         return values, density - self.factor.diagonal().log().sum() - stretch
+
+    def whitened(self, values: Tensor) -> tuple[Tensor, Tensor]:
+        """In coordinates where the Gaussian's residuals are N(0, I), and a unit's log volume."""
+        free, stretch = self._free(values)
+        return (free - self.mean) @ self.whiten, stretch + self.factor.diagonal().log().sum()
+
+    def expected(self, given: Tensor) -> Tensor:
+        """The Gaussian's mean, in those coordinates."""
+        return (self._predicted(given) - self.mean) @ self.whiten
 
     def _free(self, values: Tensor) -> tuple[Tensor, Tensor]:
         free = self.transform.inv(values)
@@ -77,7 +86,7 @@ class Continuous(Guide):
     def _misfits(self, values: Tensor, given: Tensor) -> bool:
         """Whether the residuals are skewed, heavy-tailed, or depend on each other or on `given`."""
         values, given = values[:4096], given[:4096]
-        z = ((self._free(values)[0] - self._predicted(given)) @ self.whiten).float()
+        z = (self.whitened(values)[0] - self.expected(given)).float()
         u = Standard(given)(given)
         square = z * z
         powers = torch.cat([z, square, u, u * u], 1)

@@ -68,7 +68,8 @@ class Places(nn.Module):
 
     Each slot attends to some past designs, and takes their mean as its anchor. It then sees the
     history relative to that, and answers in multiples of its own uncertainty. So what it learns
-    about closing in at one scale holds at every other.
+    about closing in at one scale holds at every other. The slots take turns at the design: given
+    the choice, training settles on refining one place and neglects the rest.
     """
 
     CODE, WIDTH, NEAR = 64, 128, 32
@@ -76,7 +77,7 @@ class Places(nn.Module):
     def __init__(self, design: int, outcome: int, theta: int) -> None:
         super().__init__()
         self.dims, self.slots = design, theta // design
-        self.sizes = [design, design, 1, 1, 1, 1]
+        self.sizes = [design, design, 1, 1, 1]
         self.encode = layers(design + outcome, self.CODE, self.CODE).append(nn.ReLU())
         self.query = layers(self.CODE + 1, self.WIDTH, self.slots * self.CODE)
         self.relate = layers(design + outcome + 2, self.NEAR, self.NEAR).append(nn.ReLU())
@@ -98,17 +99,15 @@ class Places(nn.Module):
         )
         near = (weights + 0.5 / length**0.5) @ self.relate(features.mT.contiguous())
         emitted = self.emit(torch.cat([pooled, anchors.flatten(1), near.flatten(1)], 1))
-        shift, aim, scale, jitter, gate, logits = emitted.view(batch, self.slots, -1).split(
-            self.sizes, 2
-        )
+        shift, aim, scale, jitter, logits = emitted.view(batch, self.slots, -1).split(self.sizes, 2)
         log_scales = _bounded(2 * scale)
         unit = 2 * log_scales.detach().exp()
         centres = anchors + unit * shift
         # The designs follow the guide, and must not pull it away from the truth.
-        choices = torch.cat([centres.detach() + unit * aim, log_scales.detach() + jitter], 2)
-        chosen = ((3 * gate).softmax(1) * choices).sum(1)
+        designs, jitters = centres.detach() + unit * aim, log_scales.detach() + jitter
+        turn = length % self.slots
         return Proposal(
-            chosen[:, :-1], _bounded(chosen[:, -1:]), centres, log_scales, logits[..., 0]
+            designs[:, turn], _bounded(jitters[:, turn]), centres, log_scales, logits[..., 0]
         )
 
 
