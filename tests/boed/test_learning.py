@@ -131,7 +131,9 @@ def test_the_bundled_policy():
     policy, task = boed.load_design_policy("location-finding"), boed.problem("location-finding")
     assert policy(torch.empty(5, 0, 2), torch.empty(5, 0)).shape == (5, 2)
     sources, designs, outcomes = boed.rollouts(task.model, policy, 30, 40)
-    assert torch.cdist(sources, designs).amin(2).amax(1).median() < 0.3
+    near, far = torch.cdist(sources, designs).amin(2).sort().values.median(0).values
+    assert near < 0.04
+    assert far < 0.5
     order = torch.randperm(12)
     shuffled = policy(designs[:, order].double().numpy(), outcomes[:, order].double())
     torch.testing.assert_close(shuffled, designs[:, 12].double(), atol=1e-3, rtol=0)

@@ -1,5 +1,6 @@
 """One search of one scene, complete in itself, so that any worker gives the same result."""
 
+import gc
 import os
 import sys
 import threading
@@ -70,6 +71,13 @@ class Task:
 def perform(task: Task) -> Row:
     """The search's figures, or its error."""
     _one_thread()
+    start, row = time.perf_counter(), _figures(task)
+    if time.perf_counter() - start > 2:  # A long search leaves much behind, in cycles.
+        gc.collect()
+    return row
+
+
+def _figures(task: Task) -> Row:
     try:
         with _peak_memory() as peak:
             method, target, unusable = method_from(task.method), task.case.target, 0.0

@@ -74,9 +74,8 @@ def train_design_policy(
         policy = _new_policy(model, horizon, start, within, one_of("network", network, NETWORKS))
         kind = PosteriorBound if objective == "posterior" else Greedy
         cohorts = None if objective == "spce" else kind(model, policy, samples, inner)
-        if objective == "posterior":  # Even cover of the jitter's normal, so that it needs no luck.
-            evenly = SobolEngine(policy.size, scramble=True, seed=seed).draw(horizon)
-            policy.scatter.copy_(torch.special.ndtri(evenly.clamp(0.01, 0.99)))
+        if objective == "posterior":
+            _scatter_evenly(policy, seed)
     remedy = "lower rate, or use within to keep the designs where the likelihood is finite"
     if checkpoint:
         remedy += f". The last good weights are in {checkpoint}, if half a minute had passed"
@@ -91,6 +90,19 @@ def train_design_policy(
     identity = f"{policy.layout} {objective} {policy.centre.tolist()} {policy.scale.tolist()}"
     with torch.enable_grad():
         return trainer.train(loss, run, identity)
+
+
+def _scatter_evenly(policy: DesignPolicy, seed: int) -> None:
+    """Cover the jitter's normal evenly, so that a sequence needs no luck.
+
+    Each slot has its own Sobol points, as every second point of one set lies to the same side.
+    """
+    slots = policy.network.slots
+    for slot in range(slots):
+        turns = policy.scatter[slot::slots]
+        if len(turns):
+            evenly = SobolEngine(policy.size, scramble=True, seed=seed + slot).draw(len(turns))
+            turns.copy_(torch.special.ndtri(evenly.clamp(0.01, 0.99)))
 
 
 def _check_objective(

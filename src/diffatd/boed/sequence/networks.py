@@ -48,6 +48,7 @@ class Sum(nn.Module):
     """DAD's network: encode each step, add the codes up, and emit a design."""
 
     CODE, WIDTH, COMPONENTS = 64, 128, 4
+    slots = 1
 
     def __init__(self, design: int, outcome: int, theta: int) -> None:
         super().__init__()
