@@ -64,7 +64,7 @@ def test_every_command_in_turn(run, tmp_path):
         ("ask run.atd -n 0", "at least 1"),
         ("ask run.atd --out a.gpx", "no longitude"),
         ("ask run.atd --out a.doc", "kind of file"),
-        ("tell run.atd --row 0 --outcome 1", "--row and --col"),
+        ("tell run.atd --row 0 --outcome 1", "row and col"),
         ("tell run.atd --row 0 --col 0 --outcome 50", "between 0 and 1"),
         ("tell run.atd --row 0 --col 0 --outcome nan", "release"),
         ("tell run.atd --row 20 --col 0 --outcome 1", "from 0 to 19"),
@@ -109,4 +109,4 @@ def test_the_shell_completes_commands(cli, monkeypatch):
         ("COMP_CWORD", "1"),
     ]:
         monkeypatch.setenv(name, value)
-    assert set(cli().split()) == {"export", "exclude", "extend"}
+    assert set(cli().split()) == {"export", "exclude", "extend", "experiment"}

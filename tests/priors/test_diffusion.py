@@ -16,7 +16,8 @@ def test_the_ancestral_step_is_line_6_of_algorithm_1():
     expected = (
         math.sqrt(alpha) * (1 - before) / (1 - now) * noisy
         + math.sqrt(before) * (1 - alpha) / (1 - now) * clean
-        + math.sqrt((1 - before) / (1 - now) * (1 - alpha)) * noise((9,), generator(1), "cpu")
+        + math.sqrt((1 - before) / (1 - now) * (1 - alpha))
+        * noise((9,), generator(1), noisy.device)
     )
     torch.testing.assert_close(step_back(noisy, clean, T, S, 1.0, generator(1)), expected)
 

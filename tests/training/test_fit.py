@@ -42,7 +42,7 @@ def test_resumed_training_ends_as_if_it_had_never_stopped(clouds, tmp_path, monk
 
     with pytest.raises(KeyboardInterrupt):
         fit_prior(scenes, **settings, checkpoint=tmp_path / "c", progress=interrupt)
-    with pytest.raises(FileError, match="other images"):
+    with pytest.raises(FileError, match="other data"):
         fit_prior(scenes[::-1], **settings, checkpoint=tmp_path / "c")
     resumed = fit_prior(scenes, **settings, checkpoint=tmp_path / "c", progress=interrupt)
     assert seen == [1, 2, 3, 4, 5]

@@ -34,7 +34,7 @@ def test_the_report_stands_alone_and_records_nothing(cli, tmp_path):
     assert "<script" not in html
     assert re.findall(r"(?:src|href)=.(.{10})", html) == ["data:image"]
     upcoming, settings, measured, corrections = tables(html)
-    assert [row[:2] for row in upcoming[1:]] == [
+    assert [row[1:3] for row in upcoming[1:]] == [
         [str(c.row), str(c.col)] for c in search.ask_batch(8)
     ]
     assert ["Policy", "auto"] in settings

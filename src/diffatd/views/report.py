@@ -9,7 +9,7 @@ from html import escape
 from importlib import resources
 from typing import Any
 
-from diffatd.errors import Exhausted
+from diffatd.errors import Exhausted, InputError
 from diffatd.exports import Row
 from diffatd.grid import Cell
 from diffatd.search import Search
@@ -27,7 +27,7 @@ def report(search: Search, name: str) -> str:
     if not search.pending:
         trial = search.snapshot()
         for team in [name for name in search.settings()["start"] if name != "all"] or [None]:
-            with suppress(Exhausted):
+            with suppress(Exhausted, InputError):  # The latter is a policy that was not given.
                 trial.ask_batch(NEXT, team=team)
         upcoming, rows = trial.pending, trial.table("pending")
     style = (resources.files("diffatd.views") / "report.css").read_text("utf-8")
@@ -70,7 +70,7 @@ def _card(search: Search, forecast: Forecast, upcoming: Sequence[Cell]) -> str:
 
 def _next(search: Search, forecast: Forecast, rows: Sequence[Row]) -> str:
     if not rows:
-        return "<p>Nothing: no budget or no cell is left.</p>"
+        return f"<p>{'The search is done.' if search.done else 'Its own policy must be asked.'}</p>"
     for row in rows:
         for name in ("expected", "uncertainty"):
             row[name] = float(forecast.layers[name].values[row["row"], row["col"]])
