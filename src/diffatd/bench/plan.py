@@ -5,8 +5,8 @@ import json
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from itertools import product
+from functools import partial
+from itertools import groupby, product
 from pathlib import Path
 
 from diffatd.bench.journal import Journal
@@ -70,17 +70,26 @@ def plan(comparisons: Sequence[Comparison], out: Path, say: Callable[[str], None
     return [planned for each in listed for planned in _searches(*each, _prior(each[0], out, say))]
 
 
+def unfinished(planned: Sequence[Planned], journal: Journal) -> list[Planned]:
+    """Those that the journal lacks, each once."""
+    return list({each.key: each for each in planned if not journal.finished(each.key)}.values())
+
+
 def carry_out(
-    planned: Sequence[Planned], journal: Journal, workers: Workers, done: Callable[[Row], None]
+    waiting: Sequence[Planned], journal: Journal, workers: Workers, done: Callable[[], None]
 ) -> None:
-    """Run those that the journal lacks, and enter each as it ends."""
-    read = lru_cache(1)(lambda key: entries[key].read())
-    entries = {id(each.entry): each.entry for each in planned}
-    todo = {each.key: each for each in planned if not journal.finished(each.key)}.values()
-    if todo:
-        for each, row in workers.run((each, each.task(read(id(each.entry)))) for each in todo):
+    """Run them, and enter each in the journal as it ends."""
+    if waiting:
+        for each, row in workers.run(_tasks(waiting)):
             journal.add(each.key, row)
-            done(each.label | row)
+            done()
+
+
+def _tasks(waiting: Sequence[Planned]) -> Iterator[tuple[Planned, Task]]:
+    """A scene's searches are listed together, so it is read once for them all."""
+    for entry, searches in groupby(waiting, lambda each: each.entry):
+        case = entry.read()
+        yield from ((each, each.task(case)) for each in searches)
 
 
 def rows_of(planned: Sequence[Planned], journal: Journal) -> list[Row]:

@@ -16,7 +16,7 @@ from diffatd.events import Measurement
 from diffatd.extras import need
 from diffatd.policies.base import Scores
 from diffatd.state import SearchState
-from diffatd.views.style import as_rgb
+from diffatd.views.layers import revealed
 
 SIDE, LISTED = 512, 20
 PAIR = re.compile(r"(?<![\d.-])(\d{1,8})\s*[,;]\s*(?:\"?col\w*\"?\s*[:=]?\s*)?(\d{1,8})", re.I)
@@ -74,41 +74,37 @@ class Vision:
 
 class _Seen:
     def __init__(self, state: SearchState) -> None:
-        self.grid, self.told = state.grid, list[Measurement]()
+        self.state = state
         self.queue, self.turns = list[tuple[int, int]](), 0
 
     def update(self, measurement: Measurement) -> None:
-        self.told.append(measurement)
+        pass
 
     def picture(self) -> Image.Image:
         """Grey where nothing is measured, with the cells that held target outlined in red."""
-        height, width, bands = self.grid.shape
+        height, width, _ = self.state.grid.shape
         canvas = np.full((height, width, 3), 128, np.uint8)
-        told = [(each.cell.window, each.content) for each in self.told if each.content is not None]
-        if told:  # Converted together, so that they share one scale.
-            colours = as_rgb(np.concatenate([pixels.reshape(-1, 1, bands) for _, pixels in told]))
-            for window, pixels in told:
-                count = pixels.size // bands
-                canvas[window], colours = (
-                    colours[:count].reshape(canvas[window].shape),
-                    colours[count:],
-                )
+        if (seen := revealed(self.state, max(height, width))) is not None:
+            canvas = np.where(seen[..., 3:], seen[..., :3], canvas)
         zoom = SIDE / max(height, width)
         size = max(1, round(width * zoom)), max(1, round(height * zoom))
         picture = Image.fromarray(canvas).resize(size, Image.Resampling.NEAREST)
-        for rows, cols in (each.cell.window for each in self.told if each.outcome):
+        for rows, cols in (each.cell.window for each in self.state.measurements if each.outcome):
             box = [zoom * end for end in (cols.start, rows.start, cols.stop, rows.stop)]
             ImageDraw.Draw(picture).rectangle(box, outline="red")
         return picture
 
     def prompt(self, count: int) -> str:
         def latest(hit: bool) -> str:
-            cells = [tuple(each.cell) for each in self.told if bool(each.outcome) == hit]
+            cells = [
+                tuple(each.cell) for each in self.state.measurements if bool(each.outcome) == hit
+            ]
             return ", ".join(map(str, cells[-LISTED:])) or "none"
 
+        rows, cols = self.state.free.shape
         return (
-            f"The image is a grid of cells, with rows 0 to {self.grid.rows - 1} from the top and "
-            f"columns 0 to {self.grid.cols - 1} from the left. Grey cells are not measured yet. "
+            f"The image is a grid of cells, with rows 0 to {rows - 1} from the top and "
+            f"columns 0 to {cols - 1} from the left. Grey cells are not measured yet. "
             f"Cells outlined in red hold the target. Latest cells with target: {latest(True)}. "
             f"Latest cells without: {latest(False)}. Name the {count} grey cell(s) most likely to "
             "hold the target. Answer only with pairs of numbers, written as (row, column)."

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from diffatd.boed.distributions import support_of
 from diffatd.boed.estimate import Mean
+from diffatd.boed.guides.base import Standard
 from diffatd.boed.guides.continuous import Continuous
 from diffatd.boed.model import Model, checked_model
 from diffatd.boed.tensors import BLOCK, rows, seeded, sizes, tensor
@@ -40,13 +41,14 @@ def abc(
     summary = summary or rows
     target = rows(summary(model.checked_outcome(design, outcome)[None])).double()
     most = min(BLOCK // model.size(design), 2**14)
-    kept, ranks, scale, nearest = model.draw(0), target.new_empty(0), None, math.inf
+    kept, ranks, nearest = model.draw(0), target.new_empty(0), math.inf
+    scale: Tensor | int | None = None
     whole_number("keep", keep)
     with seeded(seed):
         for theta in map(model.draw, sizes(whole_number("samples", samples), most)):
             seen = rows(tensor("summary", summary(model.simulate(theta, design)))).double()
             if scale is None:
-                scale = _spread(seen) if tolerance is None else 1
+                scale = Standard(seen).sd if tolerance is None else 1
             distances = ((seen - target) / scale).norm(dim=1)
             nearest = min(nearest, float(distances.min()))
             if tolerance is not None:  # All within it are equally good.
@@ -84,7 +86,7 @@ class _Accepted:
         from scipy.spatial import KDTree
 
         support = support_of(model.prior)
-        self.model, self.regress, self.scale = model, regress, _spread(rows(outcomes).double())
+        self.model, self.regress, self.scale = model, regress, Standard(outcomes).sd
         self.keep = min(round(2 * len(bank) ** 0.5), len(bank))
         self.line = None if support.is_discrete else Continuous(bank, outcomes, support, "gaussian")
         self.bank = self._placed(bank, outcomes)[0]
@@ -130,8 +132,3 @@ def _log_density(centres: Tensor, point: Tensor) -> Tensor:
     offsets = (at - centres * (1 - width**2) ** 0.5) @ torch.linalg.inv(factor).mT / width
     volume = (factor.diagonal(dim1=1, dim2=2) * width * (2 * math.pi) ** 0.5).log().sum(1)
     return (offsets.square().sum(2) / -2).logsumexp(1) - math.log(keep) - volume
-
-
-def _spread(values: Tensor) -> Tensor:
-    spread = values.std(0, correction=0)
-    return spread.where(spread > 0, 1)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from diffatd.errors import InputError, whole_number
+from diffatd.nets.networks import generator
 
 BLOCK = 2**18
 """Values in one block of a table. Blocks bound the memory, and this many stay in the cache."""
@@ -53,7 +54,7 @@ def sizes(total: int, most: int) -> Iterator[int]:
 def subseed(*key: int) -> int:
     """An independent seed for each key, such as a seed and a step number."""
     key = tuple(whole_number("seed", part, least=0) for part in key)
-    return int(np.random.SeedSequence(key).generate_state(1)[0])
+    return generator(*key).initial_seed()
 
 
 @contextmanager

@@ -136,7 +136,7 @@ def _run(
     from diffatd.bench import workers
     from diffatd.bench.journal import Journal
     from diffatd.bench.outputs import write_results
-    from diffatd.bench.plan import carry_out, plan, rows_of
+    from diffatd.bench.plan import carry_out, plan, rows_of, unfinished
     from diffatd.cli.progress import bar
 
     if scheduler and count:
@@ -144,12 +144,12 @@ def _run(
     pool = workers.cluster(scheduler) if scheduler else workers.local(count)
     planned = plan(comparisons, shared, lambda text: echo(text, err=True))
     journal = Journal(shared / "searches.jsonl")
-    todo = len({each.key for each in planned if not journal.finished(each.key)})
-    echo(f"{len(planned):,} searches, of which {todo:,} are still to run.", err=True)
+    waiting = unfinished(planned, journal)
+    echo(f"{len(planned):,} searches, of which {len(waiting):,} are still to run.", err=True)
     try:
         with bar(keep=True) as display:
-            task = display.add_task("Searching", total=todo)
-            carry_out(planned, journal, pool, lambda _: display.advance(task))
+            task = display.add_task("Searching", total=len(waiting))
+            carry_out(waiting, journal, pool, lambda: display.advance(task))
     finally:
         if rows := rows_of(planned, journal):
             table = write_results(rows, out)

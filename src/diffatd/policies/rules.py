@@ -36,6 +36,8 @@ class Rule:
     level: float = 0.9
 
     name: ClassVar[str]
+    spreads: ClassVar[bool] = False
+    """Whether the rule spreads a batch out by itself."""
 
     def __post_init__(self) -> None:
         one_of("belief", self.belief, ("gaussian", "particles"))
@@ -63,7 +65,7 @@ class Rule:
         belief, shape = self._belief(state), state.free.shape
         mean, sd = belief.moments()
         total = np.asarray(self.rate(state, belief, rng), float).reshape(shape)
-        if state.pending and self.name not in ("batch-bald", "thompson"):
+        if state.pending and not self.spreads:
             # These rules know nothing of pending cells, and would fill a batch with neighbours.
             worst = total[state.free].min()
             total = worst + (total - worst) * (1 - overlap(state, 2))
@@ -103,6 +105,7 @@ class BatchBALD(Rule):
     """BALD, given the outcomes of the pending cells."""
 
     name = "batch-bald"
+    spreads = True
 
     def rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
         pending = [cell.row * state.grid.cols + cell.col for cell in state.pending]
@@ -146,6 +149,7 @@ class UCB(Rule):
 
 class Thompson(Rule):
     name = "thompson"
+    spreads = True
 
     def rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
         return boed.thompson(belief.draws(1, rng), seed=int(rng.integers(2**31)))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from diffatd.explanation import Explanation
 from diffatd.grid import Cell
 from diffatd.search import Search
+from diffatd.state import SearchState
 from diffatd.views.style import SCORES, as_rgb
 
 MAX_SIDE = 2048  # Of a picture. A larger map is thinned.
@@ -87,13 +88,16 @@ def thinned(values: NDArray[Any]) -> NDArray[Any]:
     return values[::down, ::across]
 
 
-def revealed(search: Search) -> NDArray[np.uint8] | None:
-    """The measured pixels as RGBA, clear elsewhere. Nothing if no measurement has content."""
+def revealed(search: Search | SearchState, side: int | None = None) -> NDArray[np.uint8] | None:
+    """The measured pixels as RGBA, clear elsewhere. Nothing if no measurement has content.
+
+    It is thinned to at most `side`, by default `MAX_SIDE`.
+    """
     told = [(m.cell.window, m.content) for m in search.measurements if m.content is not None]
     if not told:
         return None
     height, width, bands = search.grid.shape
-    down, across = -(-height // MAX_SIDE), -(-width // MAX_SIDE)
+    down, across = (-(-length // (side or MAX_SIDE)) for length in (height, width))
     picture = np.zeros((-(-height // down), -(-width // across), 4), np.uint8)
     parts = [
         (
