@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 import diffatd
-from diffatd.bench.episode import simulate
 from diffatd.bench.experiments import BUDGETS
 from diffatd.bench.suite import Case, Suite
+from diffatd.episode import episode
 
 BUDGET = 200
 BINS = [0, 0.03, 0.1, 0.3, 0.6, 0.9, 1.001]
@@ -22,7 +22,7 @@ def stages(case: Case, seed: int):
     search = diffatd.Search(grid=case.grid, budget=BUDGET, seed=seed)
     truth = search.grid.means(case.target)
     free = np.ones(truth.shape, bool)
-    for told, cell in enumerate(simulate(search, case.pixels, case.target), start=1):
+    for told, cell in enumerate(episode(search, case.pixels, case.target), start=1):
         free[cell.row, cell.col] = False
         if told in (BUDGET // 4, BUDGET // 2, BUDGET):
             yield search.explain(), truth, free.copy()

@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 import diffatd
-from diffatd.bench.episode import simulate
-from diffatd.bench.samples import galaxies
+from diffatd.episode import episode
+from diffatd.samples import galaxies
 
 
 def command(line: str, folder: Path) -> None:
@@ -32,7 +32,7 @@ def searches(folder: Path) -> None:
     for name, path in (("to warm up", None), ("in memory", None), ("in a file", folder / "a.atd")):
         search = diffatd.Search(shape=scene.shape, cell=4, budget=200, path=path)
         start = time.perf_counter()
-        count = sum(1 for _ in simulate(search, scene, target))
+        count = sum(1 for _ in episode(search, scene, target))
         print(f"{1000 * (time.perf_counter() - start) / count:6.2f} ms a cell {name}")
 
 

@@ -9,7 +9,7 @@ import time
 import numpy as np
 
 import diffatd
-from diffatd.bench.episode import simulate
+from diffatd.episode import episode
 from diffatd.policies import DiffATD
 
 device, budget = [*sys.argv[1:], "cuda"][0], 10
@@ -19,5 +19,5 @@ policy = DiffATD(steps=10 * budget)
 search = diffatd.Search(
     shape=(128, 128, 3), cell=4, budget=budget, prior=prior, policy=policy, device=device
 )
-times = [time.perf_counter() for _ in simulate(search, scenes[0], scenes[0, ..., 0] > 128)]
+times = [time.perf_counter() for _ in episode(search, scenes[0], scenes[0, ..., 0] > 128)]
 print(f"{np.median(np.diff(times)):.2f} s a measurement on {device}")

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 import diffatd
-from diffatd.bench.episode import judge
 from diffatd.bench.suite import Case, Suite
+from diffatd.episode import judge
 from diffatd.policies import Auto
 
 BUDGET, BATCH, TRAVEL, COST_BUDGET = 200, 8, 0.5, 400

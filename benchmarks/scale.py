@@ -9,7 +9,7 @@ import time
 import numpy as np
 
 import diffatd
-from diffatd.bench.episode import simulate
+from diffatd.episode import episode
 
 SIDE, BUDGET = 1000, 5000
 
@@ -30,7 +30,7 @@ def main() -> None:
         print(f"{count} discs of radius 2 to {largest}, {target.mean():.1%} of the cells")
         for policy in ("flood-fill", "auto"):
             search = diffatd.Search(shape=scene.shape, budget=BUDGET, policy=policy)
-            ms = 1000 * np.diff([time.perf_counter() for _ in simulate(search, scene, target)])
+            ms = 1000 * np.diff([time.perf_counter() for _ in episode(search, scene, target)])
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20  # Linux counts KiB.
             print(
                 f"{policy:>12}: found {search.found:.0f}; ms a cell: {ms.mean():.1f} overall, "

@@ -10,8 +10,8 @@ from importlib.util import find_spec
 import numpy as np
 
 import diffatd
-from diffatd.bench import samples
-from diffatd.bench.episode import judge, simulate
+from diffatd import samples
+from diffatd.episode import episode, judge
 
 BUDGET = 200
 DIGITS = samples.digits()[:5]
@@ -20,7 +20,7 @@ DIGITS = samples.digits()[:5]
 def ours(scene, target, **settings):
     search = diffatd.Search(shape=scene.shape, budget=BUDGET, **settings)
     start = time.perf_counter()
-    for _ in simulate(search, scene, target):
+    for _ in episode(search, scene, target):
         pass
     return time.perf_counter() - start, judge(search, target).success_rate
 

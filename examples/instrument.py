@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import diffatd
-from diffatd.bench.samples import galaxies
+from diffatd.samples import galaxies
 
 SKY, BRIGHT, _ = galaxies()
 

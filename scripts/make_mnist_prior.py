@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 import diffatd
-from diffatd.bench.samples import enlarge
+from diffatd.samples import enlarge
 
 source, out = sys.argv[1:]
 digits = enlarge(np.load(source)["train_images"])

@@ -10,8 +10,8 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 import diffatd
-from diffatd.bench.episode import simulate
 from diffatd.cli import main
+from diffatd.episode import episode
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def play():
 
     def run(scene, target, *, content=True, **settings):
         search = diffatd.Search(shape=scene.shape, **settings)
-        for _ in simulate(search, scene if content else None, target):
+        for _ in episode(search, scene if content else None, target):
             pass
         return search
 

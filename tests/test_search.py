@@ -2,11 +2,22 @@ import gc
 import subprocess
 import sys
 import weakref
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from diffatd import Exhausted, InputError, NumericalError, Scores, Search, load_prior
+from diffatd import (
+    Exhausted,
+    InputError,
+    NumericalError,
+    Scores,
+    Search,
+    fit_prior,
+    load_prior,
+    policies,
+    simulate,
+)
 
 PIXELS = np.zeros((2, 2), np.uint8)
 
@@ -97,7 +108,7 @@ class Fixed:
         return Scores(self.total)
 
 
-@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
 def test_a_score_that_is_not_finite_is_never_a_choice(bad):
     search = Search(shape=(1, 2), budget=1, policy=Fixed([[1, bad]]))
     with pytest.raises(NumericalError, match=r"\(0, 1\)"):
@@ -120,3 +131,73 @@ def test_telling_and_the_default_policy_need_no_torch():
         "print('torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_minus_infinity_puts_a_cell_last_even_with_costs():
+    policy = Fixed([[-np.inf, 1, 2]])
+    search = Search(shape=(1, 3), budget=3, policy=policy, cost=[[1, 1, 9]])
+    search.tell((0, 1), outcome=0)
+    assert [search.ask_batch(1)[0].col for _ in range(2)] == [2, 0]
+
+
+def test_tensors_serve_as_scores_content_and_outcomes():
+    import torch
+
+    class Torch:
+        def score(self, state, rng):
+            return Scores(torch.tensor([[0.0, 1.0]], requires_grad=True))
+
+    search = Search(shape=(1, 2), budget=1, policy=Torch())
+    value = torch.tensor([0.5], requires_grad=True)
+    search.tell(search.ask(), outcome=value, content=value)
+    (told,) = search.measurements
+    assert (told.cell.col, told.outcome, told.content.item()) == (1, 0.5, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("score", "cause"),
+    [
+        (lambda state: np.ones((2, 2)), "give Scores"),
+        (lambda state: Scores(np.ones((2, 2)), {"mine": np.ones(4)}), "mine has shape"),
+        (lambda state: state.belief("particles"), "class or a named function"),
+        (lambda state: state.belief(lambda _: None), "class or a named function"),
+        (lambda state: policies.DiffATD().imagine(state), "prior"),
+    ],
+)
+def test_a_slip_in_ones_own_policy_is_named(score, cause):
+    policy = SimpleNamespace(score=lambda state, rng: score(state))
+    with pytest.raises(InputError, match=cause):
+        Search(shape=(2, 2), budget=1, policy=policy).ask()
+
+
+def test_the_particles_are_given_in_the_scenes_units(grey_prior, clouds):
+    scene, seen = clouds(1, 16, 16, seed=3)[0], []
+
+    class Looking(policies.DiffATD):
+        def score(self, state, rng):
+            seen.append(self.imagine(state))
+            return super().score(state, rng)
+
+    search = Search(shape=(16, 16), cell=4, budget=16, prior=grey_prior, policy=Looking())
+    simulate(search, scene > 128, scene)
+    assert seen[-1].shape == (16, 16, 16, 1)
+    assert np.abs(seen[-1].mean(0)[..., 0] - scene).mean() < 0.4 * scene.std()
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: Search(shape=(3, 64, 64), budget=1), "channels seem to come first"),
+        (lambda: fit_prior(np.zeros((2, 3, 64, 64))), "channels seem to come first"),
+        (lambda: fit_prior(np.zeros((64, 64, 3))), "one scene"),
+        (
+            lambda: Search(shape=(2, 2), budget=1).tell((0, 0), outcome=np.ones((2, 2))),
+            "one number",
+        ),
+        (lambda: Search(shape=(2, 2), budget=1).tell_many([3]), "Row 1: Give cell and outcome"),
+        (lambda: simulate(Search(shape=(2, 2), budget=1), np.ones((2, 3))), "height and width"),
+    ],
+)
+def test_common_slips_are_named(call, cause):
+    with pytest.raises(InputError, match=cause):
+        call()

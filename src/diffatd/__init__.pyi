@@ -1,5 +1,9 @@
 from . import boed as boed
 from . import policies as policies
+from . import samples as samples
+from .campaign.costs import Costs as Costs
+from .episode import Result as Result
+from .episode import simulate as simulate
 from .errors import DiffATDError as DiffATDError
 from .errors import Exhausted as Exhausted
 from .errors import FileError as FileError
@@ -12,12 +16,14 @@ from .formats.grids import area_grid as area_grid
 from .formats.grids import scene_grid as scene_grid
 from .formats.images import read_map as read_map
 from .formats.images import read_scene as read_scene
+from .formats.occurrences import Occurrences as Occurrences
 from .formats.occurrences import read_occurrences as read_occurrences
 from .formats.polygons import read_shapes as read_shapes
-from .formats.sheets import read_sheet as read_sheet
+from .formats.scene import Scene as Scene
 from .formats.targets import read_target as read_target
 from .grid import Cell as Cell
 from .grid import Grid as Grid
+from .nets.loop import Progress as Progress
 from .policies import Policy as Policy
 from .policies import Scores as Scores
 from .priors.prior import Prior as Prior
@@ -25,3 +31,5 @@ from .priors.sources import load_prior as load_prior
 from .search import Search as Search
 from .state import SearchState as SearchState
 from .training.fit import fit_prior as fit_prior
+
+__version__: str

@@ -2,7 +2,8 @@
 
 import math
 import operator
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from numbers import Real
 from typing import Any
 
@@ -29,6 +30,15 @@ class Exhausted(DiffATDError):
     """The search has no budget or no cell left to hand out."""
 
 
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Put the file or row that is at fault before the message of any refusal."""
+    try:
+        yield
+    except DiffATDError as error:
+        raise type(error)(f"{source}: {error}") from error
+
+
 def whole_number(name: str, value: Any, least: int = 1) -> int:
     """Return `value` as an int, or refuse it by its name."""
     try:
@@ -51,6 +61,13 @@ def amount(name: str, value: Any) -> float:
     """Return `value` as a float if it is finite and not negative, or refuse it by its name."""
     if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
         raise InputError(f"{name} must be a number of at least 0, not {value!r}.")
+    return float(value)
+
+
+def positive(name: str, value: Any) -> float:
+    """Return `value` as a float if it is finite and above 0, or refuse it by its name."""
+    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise InputError(f"{name} must be a positive number, not {value!r}.")
     return float(value)
 
 

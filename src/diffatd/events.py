@@ -13,6 +13,8 @@ Kind = Literal["asked", "told", "amended", "released", "excluded", "included", "
 
 @dataclass(frozen=True)
 class Measurement:
+    """What one visit to a cell showed."""
+
     cell: Cell
     outcome: float
     content: NDArray[Any] | None = field(default=None, compare=False, repr=False)
@@ -24,16 +26,17 @@ class Measurement:
 
 @dataclass(frozen=True)
 class Event:
-    """Which of the optional fields it has depends on its kind."""
+    """One entry of a search's history. Which optional fields it has depends on its kind."""
 
     kind: Kind
+    """asked, told, amended, released, excluded, included, extended or undone."""
     cell: Cell | None = None
     measurement: Measurement | None = None
     """Told or amended."""
     team: str | None = None
     """Who asked."""
     cost: float | None = None
-    """What an asked cell is expected to cost, or what an extension adds to the budget in cost."""
+    """What an asked cell is expected to cost, or what an extension adds to the cost budget."""
     budget: int | None = None
     """The measurements that an extension adds."""
     area: NDArray[np.integer] | None = field(default=None, compare=False, repr=False)
@@ -42,5 +45,7 @@ class Event:
     """The number of the event that is undone."""
     number: int = -1
     """Its place in the log, from 0."""
+    first: int = -1
+    """The number of the first event that the same call recorded."""
     time: float = 0
     """Seconds since 1970, UTC."""

@@ -4,13 +4,17 @@ from dataclasses import dataclass
 
 from diffatd.grid import Cell
 from diffatd.policies import Auto, Policy, Scores
-from diffatd.policies.base import Map
-from diffatd.state import SearchState
+from diffatd.policies.auto import outlook_of
+from diffatd.policies.base import Map, scores_of
+from diffatd.state import SearchState, next_rng
 
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """Maps are (rows, cols). All but `scores` come from `auto`'s models, whatever the policy."""
+    """Where a search stands. Maps are (rows, cols).
+
+    All but `scores` come from `auto`'s models, whatever the policy.
+    """
 
     expected: Map
     """Each cell's expected outcome, or its outcome if it is measured."""
@@ -29,7 +33,7 @@ class Explanation:
 def explain(state: SearchState, policy: Policy, outcomes: dict[Cell, float]) -> Explanation:
     from diffatd.beliefs.outlook import total
 
-    outlook = (policy if isinstance(policy, Auto) else Auto(particles=0)).outlook(state)
+    outlook = outlook_of(state, policy.particles if isinstance(policy, Auto) else 0)
     expected, uncertainty, _ = outlook.maps()
     open_cells = state.free.copy()
     for cell in state.pending:
@@ -39,5 +43,5 @@ def explain(state: SearchState, policy: Policy, outcomes: dict[Cell, float]) -> 
         high = min(high, float(open_cells.sum()))
     for cell, outcome in outcomes.items():
         expected[cell.row, cell.col], uncertainty[cell.row, cell.col] = outcome, 0
-    scores = policy.score(state, state.rng())
+    scores = scores_of(policy, state, next_rng(state))
     return Explanation(expected, uncertainty, scores, outlook.mixture.weights, unfound, (low, high))

@@ -1,36 +1,31 @@
-"""A search as tables, waypoints and maps."""
+"""A search as files: sheets, waypoints and maps."""
 
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from diffatd.campaign.ledger import Ledger
-from diffatd.campaign.settings import Settings
-from diffatd.disk.arrays import Arrays
 from diffatd.disk.files import PathLike, check_writable, write_whole
 from diffatd.errors import InputError, one_of
-from diffatd.events import Event, Measurement
 from diffatd.explanation import Explanation
 from diffatd.formats.sheets import csv_text
 from diffatd.formats.waypoints import WRITERS
-from diffatd.grid import Cell, Grid
-from diffatd.priors.prior import Prior
+from diffatd.grid import Grid, earth_place
+from diffatd.tables import Row, rows_of
 
-Row = dict[str, Any]
-TABLES = ("measurements", "pending", "history")
 ROW_SUFFIXES = (".csv", *WRITERS)
 MAP_SUFFIXES = (".tif", ".tiff")
 
 
-def check_export(path: PathLike, grid: Grid, suffixes: Sequence[str] = ROW_SUFFIXES) -> str:
+def check_export(
+    path: PathLike, grid: Grid, overwrite: bool, suffixes: Sequence[str] = ROW_SUFFIXES
+) -> str:
     """The file's suffix, if the file can be written for this grid."""
     suffix = one_of("kind of file", Path(path).suffix.lower(), suffixes)
     if suffix in WRITERS:
-        grid.earth_place()
-    check_writable(path)
+        earth_place(grid)
+    check_writable(path, overwrite)
     return suffix
 
 
@@ -55,107 +50,21 @@ def table_text(grid: Grid, what: str, rows: Sequence[Row]) -> str:
 
 
 def export(
-    path: PathLike, ledger: Ledger, what: str, team: str | None, explain: Callable[[], Explanation]
+    path: PathLike,
+    ledger: Ledger,
+    what: str | None,
+    team: str | None,
+    explain: Callable[[], Explanation],
+    overwrite: bool,
 ) -> None:
-    if check_export(path, ledger.grid, (*ROW_SUFFIXES, *MAP_SUFFIXES)) in MAP_SUFFIXES:
+    maps = check_export(path, ledger.grid, overwrite, ROW_SUFFIXES + MAP_SUFFIXES) in MAP_SUFFIXES
+    what = what or ("maps" if maps else "measurements")
+    if maps != (what == "maps") or (maps and team is not None):
+        raise InputError("A .tif holds the maps, for all teams; tables go in other kinds of file.")
+    if maps:
         write_maps(path, ledger, explain())
     else:
         write_rows(path, ledger.grid, what, rows_of(ledger, what, team))
-
-
-def check_unused(path: PathLike) -> None:
-    """A sheet may hold a day's notes by now, and a GeoTIFF may be the scene itself."""
-    if Path(path).suffix.lower() in (".csv", *MAP_SUFFIXES) and Path(path).exists():
-        raise InputError(
-            f"{path} already exists; use another name, or overwrite it on purpose (--overwrite)."
-        )
-
-
-def status(settings: Settings, ledger: Ledger, done: bool) -> Row:
-    return {
-        "measured": len(ledger.measurements),
-        "pending": len(ledger.pending),
-        "found": ledger.found,
-        "budget": ledger.budget,
-        "done": done,
-        "free": int(np.count_nonzero(ledger.free)),
-        "excluded": int(np.count_nonzero(ledger.excluded)),
-        "spent": ledger.spent,
-        "cost_budget": ledger.cost_budget,
-        "rows": ledger.grid.rows,
-        "cols": ledger.grid.cols,
-        "policy": settings.policy["name"],
-        "outcomes": settings.outcomes,
-    }
-
-
-def settings_of(settings: Settings, prior: Prior | None, maps: Arrays) -> Row:
-    starts = {team or "all": (row, col) for team, row, col in settings.starts}
-    return {
-        "policy": settings.policy["name"],
-        "options": settings.policy.get("options", {}),
-        "first_budget": settings.budget,
-        "outcomes": settings.outcomes,
-        "prior": prior and prior.kind,
-        "dtype": settings.dtype,
-        "hint": "hint" in maps,
-        "travel": settings.travel,
-        "first_cost_budget": settings.cost_budget,
-        "start": starts,
-        "seed": settings.seed,
-    }
-
-
-def curve(ledger: Ledger) -> list[float]:
-    """A further visit moves its cell to the mean of the visits, as in `found`."""
-    found, visits = [0.0], dict[Cell, tuple[int, float]]()
-    for told in ledger.measurements:
-        count, mean = visits.get(told.cell, (0, 0.0))
-        change = (told.outcome - mean) / (count + 1)
-        visits[told.cell] = count + 1, mean + change
-        found.append(found[-1] + change)
-    return found
-
-
-def rows_of(ledger: Ledger, what: str, team: str | None = None) -> list[Row]:
-    """The rows of one of `TABLES`, for one team or for all."""
-    grid = ledger.grid
-    if team is not None and team not in (teams := ledger.teams()):
-        raise InputError(f"No cell has gone to team {team!r}; the teams are {sorted(teams)}.")
-    if one_of("table", what, TABLES) == "history":
-        rows = [event_row(grid, event) for event in ledger.events]
-    elif what == "pending":
-        rows = [cell_row(grid, cell) | {"team": ask.team} for cell, ask in ledger.pending.items()]
-    else:
-        rows = [measurement_row(grid, measurement) for measurement in ledger.measurements]
-    return numbered([row for row in rows if team is None or row.get("team") == team])
-
-
-def numbered(rows: Sequence[Row]) -> list[Row]:
-    return [{"order": order} | row for order, row in enumerate(rows, start=1)]
-
-
-def cell_row(grid: Grid, cell: Cell) -> Row:
-    row: Row = {"row": cell.row, "col": cell.col}
-    if grid.on_earth:
-        row["lon"], row["lat"] = (round(degrees, 7) for degrees in grid.lonlat(cell))
-    return row
-
-
-def measurement_row(grid: Grid, told: Measurement) -> Row:
-    details = {"team": told.team, "outcome": told.outcome, "cost": told.cost, "note": told.note}
-    return cell_row(grid, told.cell) | details
-
-
-def event_row(grid: Grid, event: Event) -> Row:
-    time = datetime.fromtimestamp(event.time, UTC).isoformat(timespec="seconds")
-    row: Row = {"number": event.number, "time": time, "kind": event.kind}
-    row |= {name: getattr(event, name) for name in ("team", "cost", "budget", "undoes")}
-    if event.area is not None:
-        row["cells"] = len(event.area)
-    if event.measurement:
-        return row | measurement_row(grid, event.measurement)
-    return row | (cell_row(grid, event.cell) if event.cell else {})
 
 
 def write_maps(path: PathLike, ledger: Ledger, why: Explanation) -> None:

@@ -75,15 +75,15 @@ class Grid:
         """The number of cells."""
         return self.rows * self.cols
 
-    def at(self, place: CellLike) -> Cell:
-        """The cell at `(row, col)`. A place off the grid is refused."""
+    def at(self, cell: CellLike) -> Cell:
+        """The cell at `(row, col)`. One off the grid is refused."""
         try:
-            row, col = (whole_number("An index", index, least=0) for index in place)
+            row, col = (whole_number("An index", index, least=0) for index in cell)
         except (TypeError, ValueError):
             row = col = MAX_CELLS
         if row >= self.rows or col >= self.cols:
             raise InputError(
-                f"Cell {place} is not on the grid; give a row from 0 to {self.rows - 1} and a "
+                f"Cell {cell} is not on the grid; give a row from 0 to {self.rows - 1} and a "
                 f"column from 0 to {self.cols - 1}."
             )
         (height, width), (bottom, right, _) = self.cell, self.shape
@@ -98,11 +98,11 @@ class Grid:
     def lonlat(self, cell: CellLike) -> tuple[float, float]:
         """The longitude and latitude of a cell's centre, in WGS 84 degrees."""
         row, col = ((side.start + side.stop) / 2 for side in self.at(cell).window)
-        return self.earth_place().to_lonlat(row=row, col=col)
+        return earth_place(self).to_lonlat(row=row, col=col)
 
     def locate(self, *, lon: float, lat: float) -> Cell:
         """The cell that holds a point. A point off the grid is refused."""
-        place, (height, width, _) = self.earth_place(), self.shape
+        place, (height, width, _) = earth_place(self), self.shape
         for swapped, (x, y) in enumerate([(lon, lat), (lat, lon)]):
             row, col = place.from_lonlat(lon=x, lat=y)
             if 0 <= row < height and 0 <= col < width:
@@ -118,20 +118,18 @@ class Grid:
             "give decimal degrees, negative for west and south."
         )
 
-    def earth_place(self) -> Place:
-        """`place`, for a job that needs longitude and latitude."""
-        if not (self.place and self.place.crs):
-            raise InputError(
-                "This grid has no longitude and latitude; make the search from an area, or from "
-                "a GeoTIFF that has a coordinate system."
-            )
-        return self.place
+    @property
+    def metres(self) -> tuple[float, float] | None:
+        """A cell's height and width on the ground, in the middle of a grid that is on the Earth."""
+        if not (self.place and self.place.metres):
+            return None
+        return self.cell[0] * self.place.metres[0], self.cell[1] * self.place.metres[1]
 
     def distance(self, origin: Cell, rows: Any, cols: Any) -> Any:
         """From `origin` to cells, in kilometres on the Earth, and otherwise in cell widths."""
         tall, wide = self.cell[0] / self.cell[1], 1.0
-        if self.place and self.place.metres:
-            tall, wide = np.multiply(self.cell, self.place.metres) / 1000
+        if self.metres:
+            tall, wide = np.divide(self.metres, 1000)
         return np.hypot(tall * (rows - origin.row), wide * (cols - origin.col))
 
     def means(self, pixels: NDArray[Any]) -> NDArray[np.float64]:
@@ -143,3 +141,25 @@ class Grid:
             counts = np.diff(starts, append=self.shape[axis])
             result = sums / counts.reshape(-1, *[1] * (sums.ndim - axis - 1))
         return result
+
+
+def earth_place(grid: Grid) -> Place:
+    """Its `place`, for a job that needs longitude and latitude."""
+    if not (grid.place and grid.place.crs):
+        raise InputError(
+            "This grid has no longitude and latitude; make the search from an area, or from a "
+            "GeoTIFF that has a coordinate system."
+        )
+    return grid.place
+
+
+def to_numpy(values: Any) -> NDArray[Any]:
+    """Also from a torch tensor, wherever it is."""
+    return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+
+
+def check_channels_last(name: object, shape: Sequence[int], remedy: str) -> None:
+    if len(shape) == 3 and shape[0] <= 4 and min(shape[1:]) > 16:
+        raise InputError(
+            f"{name} is {tuple(shape)}, so its channels seem to come first, and not last; {remedy}."
+        )

@@ -1,5 +1,6 @@
 """From what people give, at the command line or on the page, to a search's own calls."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from diffatd.formats.images import read_scene
 from diffatd.formats.sheets import read_sheet
 from diffatd.grid import Cell, Grid
 from diffatd.search import Search
+from diffatd.tables import Row
 
 
 def place(
@@ -18,6 +20,18 @@ def place(
     if lon is not None and lat is not None and row is None and col is None:
         return grid.locate(lon=lon, lat=lat)
     raise InputError("Name the cell with its row and col, or with its lon and lat.")
+
+
+def place_if_named(
+    grid: Grid, row: int | None, col: int | None, lon: float | None, lat: float | None
+) -> Cell | None:
+    return None if {row, col, lon, lat} == {None} else place(grid, row, col, lon, lat)
+
+
+def requests(search: Search, cells: Sequence[Cell]) -> list[Row]:
+    """The rows of cells that were just handed out."""
+    wanted = set(map(tuple, cells))
+    return [row for row in search.table("pending") if (row["row"], row["col"]) in wanted]
 
 
 def content(path: Path | None, grid: Grid, cell: Cell, index: int | None = None) -> Any:
@@ -36,6 +50,7 @@ def tell_sheet(
     index: int | None = None,
     team: str | None = None,
     repeat: bool = False,
+    amend: bool = False,
 ) -> tuple[dict[str, Any], str]:
     """Record it whole or not at all. Gives the counts, and a sentence that says them."""
     read = read_sheet(sheet, search.grid, outcomes=search.status()["outcomes"])
@@ -49,11 +64,20 @@ def tell_sheet(
         | told
         for name, told in read.rows.items()
     }
-    recorded = search.tell_many(rows)
-    text = (
-        f"Recorded {recorded} measurement(s); {len(rows) - recorded} already known, "
-        f"{read.unvisited} left blank."
-    )
+    expected = {*search.pending, *(told.cell for told in search.measurements)}
+    recorded = search.tell_many(rows, amend=amend)
+    lines = [
+        f"Recorded {recorded} {'change' if amend else 'measurement'}(s); {len(rows) - recorded} "
+        f"already known, {read.unvisited} left blank."
+    ]
+    if unasked := sum(told["cell"] not in expected for told in rows.values()):
+        lines.append(f"{unasked} had not been asked for. If it was the wrong sheet, undo it.")
+    if read.unkept:
+        lines.append(
+            f"Notes with no outcome are not kept ({'; '.join(read.unkept[:5])}). Release or "
+            "exclude a cell that cannot be visited."
+        )
     if read.skipped:
-        text += f" Worksheets passed over for want of the columns: {', '.join(read.skipped)}."
-    return {"recorded": recorded, "blank": read.unvisited, "skipped": read.skipped}, text
+        lines.append(f"Worksheets passed over for want of the columns: {', '.join(read.skipped)}.")
+    counts = {"recorded": recorded, "blank": read.unvisited, "skipped_worksheets": read.skipped}
+    return counts, "\n".join(lines)

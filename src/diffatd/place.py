@@ -32,7 +32,10 @@ class Place:
         if crs is None or need("pyproj").CRS(crs).geodetic_crs is None:
             return cls(transform)
         row, col = size[0] / 2 + np.array([0, 0.01, 0]), size[1] / 2 + np.array([0, 0, 0.01])
-        lon, lat = cls(transform, crs).to_lonlat(row=row, col=col)
+        try:
+            lon, lat = cls(transform, crs).to_lonlat(row=row, col=col)
+        except InputError:  # As for a map of Mars.
+            return cls(transform)
         steps = (
             need("pyproj").Geod(ellps="WGS84").inv(lon[[0, 0]], lat[[0, 0]], lon[1:], lat[1:])[2]
         )

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from diffatd.campaign.actions import no_budget
-from diffatd.campaign.costs import affordable
+from diffatd.campaign.costs import affordable, position
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.routes import short_route
 from diffatd.errors import Exhausted, InputError
 from diffatd.events import Event
 from diffatd.grid import Cell
-from diffatd.policies.base import Map, Policy, Scores, best_cell
-from diffatd.state import SearchState
+from diffatd.policies.base import Map, Policy, Scores, best_cell, scores_of
+from diffatd.state import SearchState, next_rng, supposing
 
 MAX_BATCH = 1000
 
@@ -28,10 +28,10 @@ def plan(
         raise Exhausted(no_budget(ledger))
     if not ledger.free.any():
         raise Exhausted("No cell is free: all are measured, pending or excluded.")
-    count, costs, rng = min(count, ledger.left), state.costs, state.rng()
-    start = origin = costs.position(ledger, team) if costs else None
+    count, costs, rng = min(count, ledger.left), state.costs, next_rng(state)
+    start = origin = position(costs, ledger, team) if costs else None
     trial = ledger.copy() if count > 1 else ledger
-    view, cells, first = state.supposing(trial), list[Cell](), None
+    view, cells, first = supposing(state, trial), list[Cell](), None
     offered = _own_batch(state, policy, count, rng)
     for index in range(count if offered is None else len(offered)):
         prices = costs.of_all(origin) if costs else None
@@ -39,7 +39,7 @@ def plan(
         if not allowed.any():
             break
         if offered is None:
-            scores = policy.score(view, rng)
+            scores = scores_of(policy, view, rng)
             first = first or scores
             cell = state.grid.at(best_cell(_value(scores.total, prices, allowed), allowed, rng))
         elif not allowed[tuple(cell := offered[index])]:
@@ -51,8 +51,8 @@ def plan(
         cells.append(origin := cell)
     if not cells:
         raise Exhausted(
-            f"No free cell can be had for the {max(ledger.cost_left, 0):g} that is left of the "
-            "budget in cost; extend that to go on."
+            f"No free cell can be had for the {max(round(ledger.cost_left, 9), 0):g} of the cost "
+            "budget that is neither spent nor reserved; extend the cost budget to go on."
         )
     route = short_route(state.grid, cells, start)
     asked = [Event("asked", cell, team=team) for cell in route]
@@ -64,10 +64,11 @@ def plan(
 
 def _value(total: Map, prices: Map | None, allowed: np.ndarray) -> Map:
     """Score for each unit of cost. Scores are shifted up to 0, or a dear bad cell would win."""
-    if prices is None or np.shape(total) != allowed.shape or not np.isfinite(total[allowed]).all():
+    if prices is None:
         return total
     floor = 1e-3 * prices[allowed].mean() or 1.0
-    return (total - min(total[allowed].min(), 0)) / np.maximum(prices, floor)
+    lowest = total.min(where=allowed & np.isfinite(total), initial=0)
+    return (total - lowest) / np.maximum(prices, floor)
 
 
 def _own_batch(

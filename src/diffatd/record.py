@@ -9,14 +9,15 @@ from functools import cached_property
 
 import numpy as np
 
+from diffatd import __version__
 from diffatd.campaign.costs import Costs
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.settings import Settings
 from diffatd.disk.arrays import Arrays, pack, unpack
 from diffatd.errors import FileError, InputError, whole_number
 from diffatd.events import Event
-from diffatd.priors.prior import Prior
-from diffatd.state import SearchState
+from diffatd.priors.prior import Prior, from_bytes
+from diffatd.state import SearchState, saved_beliefs
 from diffatd.store.file import SearchFile
 from diffatd.store.memory import Memory
 from diffatd.store.sqlite import damaged
@@ -33,11 +34,10 @@ class Record:
         self._ledger = Ledger(settings.grid, settings.budget, settings.cost_budget)
         self._state: tuple[int, SearchState] | None = None
         self._unsaved_seconds = 0.0
-        self._inherited: Arrays = {}
 
     @cached_property
     def prior(self) -> Prior | None:
-        return Prior.from_bytes(*self._part("prior")) if self.settings.dtype else None
+        return from_bytes(*self._part("prior")) if self.settings.dtype else None
 
     @cached_property
     def maps(self) -> Arrays:
@@ -77,14 +77,16 @@ class Record:
     def snapshot(self, events: int | None) -> "Record":
         """In memory, with the first `events`. One of the present starts from the saved beliefs."""
         with self.lock:
-            known, copy = self.ledger().events, Record(self.settings, Memory(), self.device)
+            known, cache = (
+                self.ledger().events,
+                self.store.part("cache") if events is None else None,
+            )
             if events is not None and whole_number("events", events, least=0) > len(known):
                 raise InputError(f"The search has only {len(known)} events, not {events}.")
+            copy = Record(self.settings, Memory(cache), self.device)
             copy.prior, copy.maps = self.prior, self.maps
             for event in known[:events]:
                 copy._ledger.apply(event)
-            copy._inherited = self._read_cache() if events is None else {}
-            copy.state()
             return copy
 
     def add(self, decide: Callable[[Ledger], Sequence[Event]], slow: bool = False) -> list[Event]:
@@ -102,7 +104,11 @@ class Record:
             with self.store.writing():
                 if len(self.ledger().events) > known:
                     decided = decide(self._ledger)
-                events = stamp(decided, len(self._ledger.events))
+                first, now = len(self._ledger.events), time.time()
+                events = [
+                    replace(event, number=number, first=first, time=now)
+                    for number, event in enumerate(decided, first)
+                ]
                 self.store.append(events)
                 if slow and self._unsaved_seconds > CACHE_SECONDS:
                     self._write_cache()
@@ -119,28 +125,19 @@ class Record:
         return data, f"The {name} part of {self.store.path}"
 
     def _cache_key(self) -> list[object]:
-        from importlib.metadata import version  # Slow to import, and `tell` does not need it.
-
-        return [version("diffatd"), self.device, self._ledger.rewritten]
+        return [__version__, self.device, self._ledger.rewritten]
 
     def _write_cache(self) -> None:
-        if isinstance(self.store, SearchFile) and (arrays := self.state().save()):
+        if isinstance(self.store, SearchFile) and (arrays := saved_beliefs(self.state())):
             told = len(self._ledger.measurements)
             self.store.put("cache", pack({"key": self._cache_key(), "told": told}, arrays))
         self._unsaved_seconds = 0
 
     def _read_cache(self) -> Arrays:
-        if isinstance(self.store, SearchFile) and (data := self.store.part("cache")):
-            with suppress(FileError):  # The events suffice, so a damaged cache is no loss.
-                about, arrays = unpack(data, "", "")
-                if about["key"] == self._cache_key() and about["told"] <= len(
-                    self._ledger.measurements
-                ):
-                    return arrays
-        inherited, self._inherited = self._inherited, {}  # Once, as a correction outdates it.
-        return inherited
-
-
-def stamp(events: Sequence[Event], first: int) -> list[Event]:
-    now = time.time()
-    return [replace(event, number=n, time=now) for n, event in enumerate(events, first)]
+        with suppress(FileError):  # The events suffice, so a missing or damaged cache is no loss.
+            about, arrays = unpack(self.store.part("cache") or b"", "", "")
+            if about["key"] == self._cache_key() and about["told"] <= len(
+                self._ledger.measurements
+            ):
+                return arrays
+        return {}

@@ -1,35 +1,36 @@
 """Ask and tell."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from diffatd import exports
+from diffatd import exports, tables
 from diffatd.campaign import actions
+from diffatd.campaign.costs import affords_more, check_team
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.maps import Area, area_mask, search_maps
-from diffatd.campaign.settings import Settings, check_budget, start_points
+from diffatd.campaign.settings import Rows, Settings, check_budget, start_points
 from diffatd.disk.arrays import pack
 from diffatd.disk.files import PathLike
-from diffatd.errors import DiffATDError, InputError, amount, one_of, text, whole_number
+from diffatd.errors import InputError, amount, one_of, text, whole_number
 from diffatd.events import Event, Measurement
 from diffatd.explanation import Explanation, explain
-from diffatd.grid import Cell, CellLike, Grid
+from diffatd.formats.sheets import read_sheet
+from diffatd.grid import Cell, CellLike, Grid, check_channels_last
 from diffatd.planning import MAX_BATCH, plan
 from diffatd.policies import Auto, Policy, Scores
 from diffatd.policies.names import describe, policy_from, stored_policy
-from diffatd.priors.prior import Prior
-from diffatd.record import Record, stamp
+from diffatd.priors.prior import Prior, check_scene, to_bytes
+from diffatd.record import Record
 from diffatd.store.file import SearchFile
 from diffatd.store.memory import Memory
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-TOLD = {field.name for field in fields(Measurement)}
 
 
 class Search:
@@ -57,6 +58,10 @@ class Search:
         path: A new file to keep the search in. An existing one is never overwritten.
     """
 
+    grid: Grid
+    scores: Scores | None
+    """The maps behind this object's latest choice; for a batch, behind its best cell."""
+
     def __init__(
         self,
         *,
@@ -81,7 +86,7 @@ class Search:
         if prior is not None:
             if not isinstance(prior, Prior):
                 raise InputError(f"prior must come from fit_prior or load_prior, not {prior!r}.")
-            prior.check_scene(grid.shape)
+            check_scene(prior, grid.shape)
         closed = None if exclude is None else area_mask(exclude, grid)
         costed = any(given is not None for given in (cost, travel, cost_budget, start))
         settings = Settings(
@@ -103,7 +108,7 @@ class Search:
         if closed is not None:
             self.exclude(closed)
         if path is not None:
-            parts = {"maps": pack({}, record.maps)} | ({"prior": prior.to_bytes()} if prior else {})
+            parts = {"maps": pack({}, record.maps)} | ({"prior": to_bytes(prior)} if prior else {})
             record.store = SearchFile.create(path, settings, parts, self.events)
 
     @classmethod
@@ -134,9 +139,7 @@ class Search:
             record.ledger()
             check(record.state())
         self._record, self._policy = record, policy
-        self.grid = record.settings.grid
-        self.scores: Scores | None = None
-        """The maps behind this object's latest choice; for a batch, behind its best cell."""
+        self.grid, self.scores = record.settings.grid, None
 
     @property
     def policy(self) -> Policy:
@@ -146,6 +149,7 @@ class Search:
 
     @property
     def budget(self) -> int:
+        """In measurements, with any extensions."""
         return self._record.ledger().budget
 
     @property
@@ -159,13 +163,8 @@ class Search:
         return list(self._record.ledger().pending)
 
     @property
-    def requests(self) -> list[Event]:
-        """For each pending cell, the event that asked for it, with its team and planned cost."""
-        return list(self._record.ledger().pending.values())
-
-    @property
     def excluded(self) -> NDArray[np.bool_]:
-        """(rows, cols)."""
+        """(rows, cols), true where no cell is suggested."""
         return self._record.ledger().excluded.copy()
 
     @property
@@ -187,9 +186,10 @@ class Search:
     def done(self) -> bool:
         """Whether the budget is measured, or no cell is pending and none is free and affordable."""
         with self._record.lock:
-            ledger, costs = self._record.ledger(), self._record.costs
-            more = ledger.left and ledger.free.any() and (not costs or costs.affords_more(ledger))
-            return not (ledger.pending or more)
+            ledger = self._record.ledger()
+            return not (
+                ledger.pending or (ledger.left and affords_more(self._record.costs, ledger))
+            )
 
     def ask(self, *, team: str | None = None) -> Cell:
         """The team's oldest pending cell, or if it has none, a new one, which is now pending."""
@@ -203,8 +203,7 @@ class Search:
 
     def _ask(self, count: int, team: str | None, again: bool) -> list[Cell]:
         cells: list[Cell] = []
-        if costs := self._record.costs:
-            costs.check_team(team)
+        check_team(self._record.costs, team)
 
         def decide(ledger: Ledger) -> list[Event]:
             cells[:] = [cell for cell, ask in ledger.pending.items() if again and ask.team == team]
@@ -234,52 +233,43 @@ class Search:
         told = self._record.settings.measurement(cell, outcome, content, cost, team, note)
         self._record.add(lambda ledger: actions.tell(ledger, self._record.costs, told, repeat))
 
-    def tell_many(self, rows: Iterable[Mapping[str, Any]] | Mapping[str, Mapping[str, Any]]) -> int:
-        """Record all of the rows or none. Each holds `tell`'s arguments by name.
+    def tell_many(self, rows: Rows, *, amend: bool = False) -> int:
+        """Record all of the rows or none, and return how many were new.
 
-        An error names its row by number, or by its key in a mapping. Returns how many were new.
+        Each is a `Measurement`, or a dict of `tell`'s arguments. An error names its row by number,
+        or by its key in a mapping. With `amend`, a row corrects a cell that is already measured.
         """
-        named = (
-            rows
-            if isinstance(rows, Mapping)
-            else {f"Row {n}": row for n, row in enumerate(rows, 1)}
-        )
+        told, costs = self._record.settings.rows(rows), self._record.costs
+        return len(self._record.add(lambda ledger: actions.tell_many(ledger, costs, told, amend)))
 
-        def decide(ledger: Ledger) -> list[Event]:
-            trial = ledger.copy()
-            for name, row in named.items():
-                given = dict(row)
-                repeat = given.pop("repeat", False)
-                try:
-                    if not {"cell", "outcome"} <= given.keys() <= TOLD:
-                        raise InputError(f"Give cell and outcome, and only keys in {sorted(TOLD)}.")
-                    told = self._record.settings.measurement(**given)
-                    events = actions.tell(trial, self._record.costs, told, repeat, sheet=True)
-                except DiffATDError as error:
-                    raise type(error)(f"{name}: {error} Nothing was recorded.") from error
-                for event in stamp(events, len(trial.events)):
-                    trial.apply(event)
-            return trial.events[len(ledger.events) :]
-
-        return len(self._record.add(decide))
+    def tell_sheet(self, path: PathLike, *, amend: bool = False) -> int:
+        """`tell_many`, from a CSV, TSV or xlsx file. A blank outcome means not visited."""
+        sheet = read_sheet(path, self.grid, outcomes=self._record.settings.outcomes)
+        return self.tell_many(sheet.rows, amend=amend)
 
     def amend(
         self,
         cell: CellLike,
         *,
-        outcome: float,
+        outcome: float | None = None,
         content: ArrayLike | None = None,
         cost: float | None = None,
         note: str | None = None,
     ) -> None:
         """Correct a cell's latest measurement. What is not given stays, and so does the history."""
+        if all(given is None for given in (outcome, content, cost, note)):
+            raise InputError("Give the outcome, content, cost or note that is to be amended.")
         settings = replace(self._record.settings, needs_content=False)
-        told = settings.measurement(cell, outcome, content, cost, None, note)
-        self._record.add(lambda ledger: actions.amend(ledger, told))
+        told = settings.measurement(
+            cell, 0 if outcome is None else outcome, content, cost, None, note
+        )
+        self._record.add(lambda ledger: actions.amend(ledger, told, keep_outcome=outcome is None))
 
-    def release(self, *cells: CellLike) -> None:
-        """Give back pending cells whose measurement failed. They may be suggested again."""
-        chosen = dict.fromkeys(map(self.grid.at, cells))
+    def release(self, cells: CellLike | Iterable[CellLike]) -> None:
+        """Give back a pending cell, or several, that could not be measured. They may come again."""
+        listed: Any = [cells] if isinstance(cells, Cell) or not np.iterable(cells) else list(cells)
+        one = listed and all(isinstance(index, Integral) for index in listed)
+        chosen = dict.fromkeys(map(self.grid.at, [tuple(listed)] if one else listed))
         self._record.add(lambda ledger: [actions.release(ledger, cell) for cell in chosen])
 
     def exclude(self, area: Area) -> None:
@@ -296,22 +286,20 @@ class Search:
         mask = area_mask(area, self.grid)
         self._record.add(lambda ledger: actions.close(ledger, mask, False))
 
-    def extend(self, n: int = 0, *, cost: float = 0) -> None:
-        """Add `n` measurements to the budget, or `cost` to the budget in cost, or both."""
-        more = whole_number("n", n, least=0), amount("cost", cost)
+    def extend(self, n: int = 0, *, cost_budget: float = 0) -> None:
+        """Add `n` measurements to the budget, or add to the cost budget, or both."""
+        more = whole_number("n", n, least=0), amount("cost_budget", cost_budget)
         self._record.add(lambda ledger: actions.extend(ledger, *more))
 
-    def undo(self, cell: CellLike | None = None) -> Event:
-        """Take back the last change other than an `ask`, or a cell's last `tell` or `amend`.
+    def undo(self, cell: CellLike | None = None) -> list[Event]:
+        """Take back the last call other than an `ask`, or a cell's last `tell` or `amend`.
 
-        Returns the event that is undone, which stays in the history.
+        Returns the events that are undone, which stay in the history.
         """
-        which = None if cell is None else self.grid.at(cell)
-        (undone,) = self._record.add(
-            lambda ledger: actions.undo(ledger, which, self._record.settings.opening)
-        )
-        assert undone.undoes is not None
-        return self.events[undone.undoes]
+        which, opening = None if cell is None else self.grid.at(cell), self._record.settings.opening
+        undoing = self._record.add(lambda ledger: actions.undo(ledger, which, opening))
+        events = self._record.ledger().events
+        return [events[event.undoes] for event in reversed(undoing) if event.undoes is not None]
 
     def explain(self) -> Explanation:
         """What is expected of each cell, how sure that is, and how much target may be left.
@@ -334,7 +322,7 @@ class Search:
     def curve(self) -> list[float]:
         """The target found after 0, 1, 2, ... measurements."""
         with self._record.lock:
-            return exports.curve(self._record.ledger())
+            return tables.curve(self._record.ledger())
 
     def plot(self) -> "Figure":
         """A matplotlib figure of the measurements, the forecast and the discovery curve."""
@@ -354,39 +342,39 @@ class Search:
 
     def settings(self) -> dict[str, Any]:
         """What the search was made with, as plain values."""
-        return exports.settings_of(self._record.settings, self._record.prior, self._record.maps)
+        return tables.settings_of(self._record.settings, self._record.prior, self._record.maps)
 
     def status(self) -> dict[str, Any]:
         """The counts and totals that `diffatd status --json` prints."""
         with self._record.lock:
-            return exports.status(self._record.settings, self._record.ledger(), self.done)
+            return tables.status(self._record.settings, self._record.ledger(), self.done)
 
     def table(self, what: str = "measurements", *, team: str | None = None) -> list[dict[str, Any]]:
         """`"measurements"`, `"pending"` or `"history"` as rows, for one team or for all."""
         with self._record.lock:
-            return exports.rows_of(self._record.ledger(), what, team)
+            return tables.rows_of(self._record.ledger(), what, team)
 
     def export(
         self,
         path: PathLike,
         *,
-        what: str = "measurements",
+        what: str | None = None,
         team: str | None = None,
         overwrite: bool = False,
     ) -> None:
-        """Write a `table` as .csv, .gpx, .kml or .geojson, or the maps as .tif.
+        """Write a `table` (by default the measurements) as .csv, .gpx, .kml or .geojson.
 
-        An existing .csv or .tif is kept, unless `overwrite` is set.
+        A .tif holds the `"maps"`. An existing file is kept, unless `overwrite` is set.
         """
-        if not overwrite:
-            exports.check_unused(path)
         with self._record.lock:
-            exports.export(path, self._record.ledger(), what, team, self.explain)
+            exports.export(path, self._record.ledger(), what, team, self.explain, overwrite)
 
 
 def _grid(shape: Sequence[int] | None, cell: int | Sequence[int] | None, grid: Grid | None) -> Grid:
     if grid is None and shape is not None:
-        return Grid(shape, 1 if cell is None else cell)
+        grid = Grid(shape, 1 if cell is None else cell)
+        check_channels_last("shape", grid.shape, "if not, give it as grid=Grid(shape, cell)")
+        return grid
     if isinstance(grid, Grid) and shape is None and cell is None:
         return grid
     raise InputError("Give either `shape` and `cell`, or a Grid as `grid`.")

@@ -11,8 +11,9 @@ from diffatd.campaign.costs import Costs
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.settings import Settings
 from diffatd.disk.arrays import Arrays, nest, unnest
+from diffatd.errors import InputError
 from diffatd.events import Measurement
-from diffatd.grid import Cell
+from diffatd.grid import Cell, Grid
 from diffatd.priors.prior import Prior
 
 
@@ -30,7 +31,17 @@ B = TypeVar("B", bound=Belief)
 
 
 class SearchState:
-    """A read-only view of a search."""
+    """A read-only view of a search, which is all that a policy is given."""
+
+    grid: Grid
+    seed: int
+    outcomes: str
+    """`"share"` or `"count"`."""
+    prior: Prior | None
+    hint: NDArray[np.float64] | None
+    """(rows, cols), with NaN where it is unknown."""
+    costs: Costs | None
+    device: str
 
     def __init__(
         self,
@@ -79,7 +90,9 @@ class SearchState:
         return view
 
     def belief(self, build: Callable[..., B], *options: Hashable) -> B:
-        """`build(state, *options)`, made on first use and kept up to date with the measurements."""
+        """`build(state, *options)`, made once. Its `update(measurement)` is called for each one."""
+        if getattr(build, "__name__", "<lambda>") == "<lambda>":  # Its name is what tells it apart.
+            raise InputError(f"A belief is built by a class or a named function, not {build!r}.")
         key = f"{build.__module__}.{build.__qualname__}{options}"
         # Taken out while it changes, so that an interrupted update cannot leave half of one.
         belief, seen = self._beliefs.pop(key, (None, 0))
@@ -92,20 +105,23 @@ class SearchState:
         self._beliefs[key] = belief, len(self._ledger.measurements)
         return belief
 
-    def rng(self) -> np.random.Generator:
-        """The randomness of the next choice: a function of the seed and the event number."""
-        return np.random.default_rng([self.seed, len(self._ledger.events)])
 
-    def supposing(self, ledger: Ledger) -> "SearchState":
-        """A view with other cells pending, which shares this one's measurements and beliefs."""
-        view = copy.copy(self)
-        view._ledger = ledger
-        return view
+def next_rng(state: SearchState) -> np.random.Generator:
+    """The randomness of the next choice: a function of the seed and the event number."""
+    return np.random.default_rng([state.seed, len(state._ledger.events)])
 
-    def save(self) -> Arrays:
-        """What the slow beliefs would need to start again quickly."""
-        arrays: Arrays = {}
-        for key, (belief, _) in self._beliefs.items():
-            if hasattr(belief, "save"):
-                arrays |= nest(key, belief.save())
-        return arrays
+
+def supposing(state: SearchState, ledger: Ledger) -> SearchState:
+    """A view with other cells pending, which shares the state's measurements and beliefs."""
+    view = copy.copy(state)
+    view._ledger = ledger
+    return view
+
+
+def saved_beliefs(state: SearchState) -> Arrays:
+    """What the slow beliefs would need to start again quickly."""
+    arrays: Arrays = {}
+    for key, (belief, _) in state._beliefs.items():
+        if hasattr(belief, "save"):
+            arrays |= nest(key, belief.save())
+    return arrays

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import gamma
 
 from diffatd.beliefs.outlook import SCENE_DOUBT, total
-from diffatd.bench.samples import galaxies
+from diffatd.samples import galaxies
 
 
 def test_an_unmeasured_cell_is_never_certain(play):

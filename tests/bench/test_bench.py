@@ -201,3 +201,18 @@ def test_mistakes_are_reported_before_any_search(cli, tmp_path, monkeypatch):
     assert "no image for the mask b_2.png" in refused()
     (tmp_path / "a.toml").write_text('images = "images"\nmasks = "masks"\nbudget = 3')
     assert "it has budget" in cli("bench", "a.toml", fails=True)
+
+
+def test_an_edited_policy_is_run_again(cli, tmp_path):
+    command = [sys.executable, "-m", "diffatd", *map(str, BENCH), "--policy", "mine.py:Column"]
+    for code, rate in ((POLICIES, "1.0"), (POLICIES.replace("col=0", "col=1 + 2"), "0.0")):
+        (tmp_path / "mine.py").write_text(code)
+        subprocess.run([*command, "--workers", "1"], check=True)
+        assert rates()[1][3] == rate
+
+
+def test_swapped_folders_are_noticed(cli, tmp_path):
+    for folder, name in (("images", "=a.tif"), ("masks", "=a.png")):
+        (tmp_path / folder / name).unlink()
+    swapped = ("bench", "--images", "masks", "--masks", "images", "--budget", 4)
+    assert "swapped" in cli(*swapped, fails=True)

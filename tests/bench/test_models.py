@@ -12,11 +12,11 @@ import pytest
 from PIL import Image
 
 import diffatd
-from diffatd.bench.episode import judge
 from diffatd.bench.fullseg import FullSeg
 from diffatd.bench.suite import Case
 from diffatd.bench.task import Task, perform
 from diffatd.bench.vision import Vision
+from diffatd.episode import judge
 
 transformers = pytest.importorskip("transformers")
 SCENE = np.arange(64, dtype=np.uint8).reshape(8, 8, 1)

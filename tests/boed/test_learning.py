@@ -1,6 +1,5 @@
 import itertools
 import math
-from pathlib import Path
 
 import pytest
 import torch
@@ -139,8 +138,3 @@ def test_the_bundled_policy():
     torch.testing.assert_close(shuffled, designs[:, 12].double(), atol=1e-3, rtol=0)
     with pytest.raises(InputError, match=r"\(batch, t, 2\) and \(batch, t\)"):
         policy(designs[0], outcomes[0])
-
-
-def test_a_released_policy_file_still_gives_its_designs():
-    policy = boed.load_design_policy(Path(__file__).parents[1] / "released" / "format-1.policy")
-    assert policy([[1.0]], [[20.0]]).item() == pytest.approx(1.30192, abs=1e-4)

@@ -43,9 +43,9 @@ def test_a_budget_in_cost_ends_the_search_and_can_be_extended():
     assert len(search.ask_batch(20)) == 10
     while not search.done:
         search.tell(search.ask(), outcome=0)
-    with pytest.raises(Exhausted, match="budget in cost"):
+    with pytest.raises(Exhausted, match="cost budget"):
         search.ask()
-    search.extend(cost=0.25)
+    search.extend(cost_budget=0.25)
     assert len(search.ask_batch(5)) == 2
 
 

@@ -61,7 +61,9 @@ class Model:
 
 def assert_same(search, model):
     assert [(tuple(m.cell), m.outcome) for m in search.measurements] == model.told
-    assert [(tuple(ask.cell), ask.team) for ask in search.requests] == list(model.pending.items())
+    assert [((r["row"], r["col"]), r["team"]) for r in search.table("pending")] == list(
+        model.pending.items()
+    )
     assert set(map(tuple, np.argwhere(search.excluded))) == model.closed
     assert (search.budget, search.status()["free"]) == (model.budget, len(model.free()))
     assert search.found == pytest.approx(sum(np.mean(model.visits(c)) for c in dict(model.told)))
@@ -119,7 +121,7 @@ def test_corrections_keep_their_history():
     search.amend((0, 0), outcome=0.1)
     first = search.measurements[0]
     assert (first.outcome, first.content.item(), first.note) == (0.1, 7, "first")
-    assert [search.undo((0, 0)).kind for _ in range(2)] == ["amended", "told"]
+    assert [search.undo((0, 0))[0].kind for _ in range(2)] == ["amended", "told"]
     assert [m.outcome for m in search.measurements] == [0.2]
     assert [e.measurement.outcome for e in search.events if e.measurement] == [0.9, 0.2, 0.1]
     with pytest.raises(InputError, match="no measurement"):
@@ -176,3 +178,34 @@ def test_what_a_search_was_made_with_is_not_undone():
     search = Search(shape=(2, 2), budget=1, exclude=(0, 0))
     with pytest.raises(InputError, match="Nothing to undo"):
         search.undo()
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_undo_takes_back_one_whole_call(stored, tmp_path):
+    path = tmp_path / "a.atd" if stored else None
+    search = Search(shape=(2, 4), budget=8, policy="raster", path=path)
+    cells = search.ask_batch(4)
+    search.tell((1, 0), outcome=1)
+    search.tell_many({"cell": cell, "outcome": 1} for cell in cells[:2])
+    search.release(cells[2:])
+    search = Search.open(path) if stored else search
+    assert [(e.kind, e.cell) for e in search.undo()] == [("released", c) for c in cells[2:]]
+    assert [(e.kind, e.cell) for e in search.undo()] == [("told", c) for c in cells[:2]]
+    assert (search.pending, search.found) == (cells, 1)
+
+
+def test_a_waypoint_keeps_its_number():
+    search = Search(shape=(1, 9), budget=9, policy="raster")
+    first = search.ask_batch(3, team="A")
+    search.ask_batch(2, team="B")
+    search.tell(first[0], outcome=0)
+    search.ask_batch(1, team="A")
+    numbers = [(row["team"], row["order"]) for row in search.table("pending")]
+    assert numbers == [("A", 2), ("A", 3), ("B", 1), ("B", 2), ("A", 4)]
+
+
+def test_measurements_carry_over_to_another_search():
+    one, other = (Search(shape=(2, 2), budget=3) for _ in range(2))
+    one.tell((1, 0), outcome=0.5, content=7, note="here")
+    assert other.tell_many(one.measurements) == 1
+    assert other.measurements == one.measurements

@@ -73,7 +73,7 @@ def test_every_command_in_turn(run, tmp_path):
         ("release run.atd --row 9 --col 9", "not pending"),
         ("undo run.atd", "Nothing to undo"),
         ("extend run.atd 999", "600 cells"),
-        ("extend run.atd --cost 3", "no budget in cost"),
+        ("extend run.atd --cost-budget 3", "no cost budget"),
         ("export run.atd --out run.atd", "kind of file"),
     ],
 )
@@ -110,3 +110,50 @@ def test_the_shell_completes_commands(cli, monkeypatch):
     ]:
         monkeypatch.setenv(name, value)
     assert set(cli().split()) == {"export", "exclude", "extend", "experiment"}
+
+
+def test_a_corrected_sheet_amends_and_is_undone_as_one(run, tmp_path):
+    sheet = tmp_path / "day.csv"
+    sheet.write_text("row,col,outcome,note\n0,0,0.4,\n0,1,1,\n0,2,,bull in the field\n9,9,0,\n")
+    said = run("tell run.atd day.csv")
+    assert "bull in the field" in said
+    assert "1 had not been asked for" in said
+    sheet.write_text("row,col,outcome,note\n0,0,0.04,\n0,1,1,\n0,2,0.5,\n")
+    assert "amend" in run("tell run.atd day.csv", fails=True)
+    amended = run("amend run.atd day.csv --json")
+    assert (amended["recorded"], amended["measured"], amended["found"]) == (2, 4, 1.54)
+    assert run("amend run.atd --row 0 --col 1 --note wet --json")["found"] == 1.54
+    run("undo run.atd")
+    undone = run("undo run.atd --json")
+    assert ([e["kind"] for e in undone["undone"]], undone["found"]) == (["amended", "told"], 1.4)
+
+
+def test_hints_combine_and_may_be_polygons(run, tmp_path):
+    np.save("east.npy", np.tile([1.0, 1, 3, 3], (4, 1)))
+    ring = [[0, 2], [4, 2], [4, 4], [0, 4], [0, 2]]
+    (tmp_path / "south.geojson").write_text(json.dumps({"type": "Polygon", "coordinates": [ring]}))
+    run("new two.atd --shape 4x4 --budget 4 --hint east.npy --hint south.geojson")
+    expected = Search.open("two.atd").explain().expected.reshape(2, 2, 2, 2).mean((1, 3))
+    assert expected[1, 1] > expected[1, 0] > expected[0, 0]
+    assert expected[1, 1] > expected[0, 1] > expected[0, 0]
+    np.save("ndvi.npy", -np.ones((4, 4)))
+    assert "ndvi.npy: hint holds -1" in run(
+        "new x.atd --shape 4x4 --budget 4 --hint ndvi.npy", True
+    )
+
+
+def test_opening_an_area_warns_of_an_earlier_closure_within_it(run):
+    np.save("fire.npy", np.arange(600).reshape(20, 30) >= 570)
+    run("exclude run.atd --row 19 --col 3")
+    run("exclude run.atd fire.npy")
+    assert "Opened 30 cell(s). 1 of them had been excluded earlier" in run(
+        "include run.atd fire.npy"
+    )
+
+
+def test_no_export_replaces_a_file_unasked(run, tmp_path):
+    run("new map.atd --area 10,50,10.1,50.1 --cell 1km --budget 4")
+    run("ask map.atd --out day.gpx")
+    assert "--overwrite" in run("export map.atd --out day.gpx", fails=True)
+    assert "holds the maps" in run("export map.atd --what pending --out a.tif", fails=True)
+    assert (tmp_path / "day.gpx").read_text().count("<wpt") == 1

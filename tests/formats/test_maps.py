@@ -158,3 +158,18 @@ def test_gdal_reads_the_waypoints_and_text_stays_text(suffix, tmp_path):
         root = ET.parse(path).getroot()
         assert not root.findall(".//{*}b")
         assert ('<b>Zoë & "co"]]>' if suffix == "gpx" else "&lt;b>Zoë") in "".join(root.itertext())
+
+
+@pytest.mark.parametrize(("how", "value"), [("average", 2), ("max", 3)])
+def test_a_nan_that_is_not_declared_leaves_the_rest_of_its_cell(how, value, tmp_path):
+    values = np.tile([[np.nan, 1], [2, 3]], (2, 2))
+    values[2:, 2:] = np.nan
+    path = write(tmp_path / "a.tif", values, *LAYOUTS["north-up"])
+    laid = diffatd.read_map(path, diffatd.scene_grid(diffatd.read_scene(path), 2), how=how)
+    np.testing.assert_allclose(laid, [[value, value], [value, np.nan]])
+
+
+def test_a_map_of_mars_is_searched_by_row_and_column(tmp_path):
+    path = write(tmp_path / "a.tif", np.ones((4, 4)), Affine.scale(10, -10), "IAU_2015:49910")
+    grid = diffatd.scene_grid(diffatd.read_scene(path), 2)
+    assert (grid.size, grid.on_earth) == (4, False)

@@ -9,6 +9,7 @@ import rasterio
 import diffatd
 from diffatd import DiffATDError, read_occurrences
 from diffatd.formats import downloads
+from diffatd.formats.regions import regions
 
 AREA = (10, 50, 10.1, 50.1)
 GBIF = "".join(
@@ -80,7 +81,7 @@ def test_counts_match_locating_each_record(tmp_path, rng):
 
 def test_training_scenes_are_north_up_and_never_empty(tmp_path):
     (tmp_path / "a.csv").write_text("lon,lat\n-100.02,40.02\n" + "-100.02,41.02\n" * 2)
-    scenes = read_occurrences(tmp_path / "a.csv").regions(30, seed=0)
+    scenes = regions(read_occurrences(tmp_path / "a.csv"), 30, seed=0)
     assert scenes.shape == (30, 64, 64)
     assert scenes.any((1, 2)).all()
     both = next(scene for scene in scenes if scene.sum() == 3)

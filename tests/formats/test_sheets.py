@@ -6,7 +6,8 @@ import openpyxl
 import pytest
 
 import diffatd
-from diffatd import DiffATDError, Grid, Search, read_sheet
+from diffatd import DiffATDError, Grid, Search
+from diffatd.formats.sheets import read_sheet
 from diffatd.formats.tables import number_in
 
 GRID = Grid((9, 9))

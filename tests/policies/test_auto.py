@@ -3,9 +3,9 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 import diffatd
-from diffatd.bench.episode import judge
-from diffatd.bench.samples import digits
+from diffatd.episode import judge
 from diffatd.policies import Auto
+from diffatd.samples import digits
 
 
 def discs(seed, side=128, count=25, radius=5):
@@ -64,7 +64,7 @@ def test_a_hint_that_says_nothing_changes_no_forecast(value):
     ("hint", "cause"),
     [
         (np.ones((3, 3)), r"\(4, 4\), or for each pixel, \(8, 8\)"),
-        (-np.eye(4), r"-1.0 at \(0, 0\)"),
+        (-np.eye(4), r"-1 at \(0, 0\)"),
         (np.full((4, 4), np.inf), "finite"),
         ("map.tif", "array of numbers"),
     ],

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import diffatd
-from diffatd.bench.episode import judge
-from diffatd.bench.samples import digits
+from diffatd.episode import judge
 from diffatd.policies import DiffATD, Greedy, MaxEnt
+from diffatd.samples import digits
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 
 import diffatd
@@ -103,3 +104,13 @@ def test_the_cifar_model_removes_noise_from_a_photograph(hub):
     alpha, sigma = np.cos(np.pi / 6), np.sin(np.pi / 6)
     errors = denoiser(alpha * clean + sigma * torch.randn_like(clean), 1 / 3) - clean
     assert errors.square().mean() < 0.15 * (sigma / alpha) ** 2
+
+
+def test_a_checkpoint_that_lacks_weights_is_refused(tmp_path):
+    saved(tmp_path)
+    path = tmp_path / "unet" / "diffusion_pytorch_model.safetensors"
+    weights = safetensors.numpy.load(path.read_bytes())
+    kept = {name: array for name, array in weights.items() if not name.startswith("conv_out")}
+    safetensors.numpy.save_file(kept, path, {"format": "pt"})
+    with pytest.raises(diffatd.FileError, match="lacks weights, such as conv_out"):
+        diffatd.load_prior(tmp_path)

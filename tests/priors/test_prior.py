@@ -32,7 +32,7 @@ def test_a_prior_survives_its_file(grey_prior, tmp_path):
     ],
 )
 def test_a_damaged_prior_is_refused(grey_prior, tmp_path, damage, cause):
-    (tmp_path / "a.prior").write_bytes(damage(grey_prior.to_bytes()))
+    (tmp_path / "a.prior").write_bytes(damage(module.to_bytes(grey_prior)))
     with pytest.raises(FileError, match=f"a.prior.*{cause}"):
         load_prior(tmp_path / "a.prior")
 

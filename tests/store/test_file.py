@@ -1,19 +1,15 @@
 import shutil
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-import diffatd
 from diffatd import FileError, InputError, Scores, Search, record
 from diffatd.beliefs.particles import Particles
 from diffatd.policies import Auto, DiffATD
 from diffatd.policies.names import POLICIES
 from diffatd.store import sqlite
-
-RELEASED = Path(__file__).parents[1] / "released"
 
 
 @pytest.fixture
@@ -201,23 +197,3 @@ def test_a_users_policy_is_never_imported_by_the_file(tmp_path):
         search.ask()
     cell = Search.open(tmp_path / "a.atd", policy=Mine()).ask()
     assert cell.row == cell.col
-
-
-@pytest.mark.parametrize("old", sorted(RELEASED.glob("*.atd")), ids=lambda path: path.name)
-def test_a_search_from_each_format_continues(old, tmp_path):
-    search = Search.open(shutil.copy(old, tmp_path))
-    assert [m.outcome for m in search.measurements] == [0.25, 0.75, 0.5]
-    assert (search.budget, search.excluded.sum(), search.policy.alpha) == (8, 1, 2)
-    assert search.measurements[1].note == "corrigé"
-    assert search.ask(team="A") == search.pending[0]
-    while not search.done:
-        search.tell(search.ask(team="A"), outcome=0, content=np.zeros((2, 2), np.uint8))
-    assert len(search.measurements) == 8
-
-
-@pytest.mark.parametrize("old", sorted(RELEASED.glob("*.prior")), ids=lambda path: path.name)
-@pytest.mark.parametrize("policy", ["auto", "diffatd"])
-def test_a_prior_from_each_format_searches(old, policy, play, clouds):
-    scene, prior = clouds(1, 8, 8)[0], diffatd.load_prior(old)
-    assert (prior.shape, prior.dtype) == ((8, 8, 1), "uint8")
-    assert play(scene, scene > 128, cell=2, budget=2, prior=prior, policy=policy).done

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import diffatd
-from diffatd.web import reading, writing
+from diffatd.web import app, drawing, writing
 from diffatd.web.desk import Desk
 
 
@@ -34,11 +34,11 @@ def test_a_search_through_the_routes_is_the_same_as_through_python(search, serve
     assert said["values"]["expected"]["value"] == pytest.approx(why.expected[tuple(best)])
     assert api.get("forecast").json()["unfound"] == pytest.approx(why.unfound)
     seen = np.asarray(
-        Image.open(io.BytesIO(api.get("picture", params={"layer": "revealed"}).content))
+        Image.open(io.BytesIO(api.get("../page/picture", params={"layer": "revealed"}).content))
     )
     np.testing.assert_array_equal(seen[twin.measurements[-1].cell.window][..., 0], pixels)
     assert np.count_nonzero(seen[..., 3]) == 16
-    past = api.get("view", params={"at": 3}).json()
+    past = api.get("../page/view", params={"at": 3}).json()
     assert (len(past["measured"]), len(past["pending"]), past["curve"]) == (1, 1, [0, 0.5])
 
 
@@ -76,7 +76,7 @@ def test_a_slow_ask_holds_up_neither_a_look_nor_a_record(search, tmp_path):
         asked = pool.submit(writing.ask, desk)
         assert thinking.wait(30)
         writing.tell(desk, row=0, col=0, outcome=1)
-        assert reading.view(desk)["curve"] == [0, 1]
+        assert drawing.view(desk)["curve"] == [0, 1]
         finish.set()
     assert (asked.result()[0]["row"], asked.result()[0]["col"]) == (0, 1)
 
@@ -87,7 +87,7 @@ def test_every_route_is_guarded(search, serve, connect):
     for path in [
         base,
         f"{base}static/main.js",
-        *(r.__name__ for r in reading.ROUTES + writing.ROUTES),
+        *(f"{base}{home}/{route.__name__}" for home, _, routes in app.ROUTES for route in routes),
     ]:
         for method in ("GET", "POST"):
             for wrong in ("", "Bearer x", "Bearer é".encode()):
@@ -104,7 +104,7 @@ def test_every_route_is_guarded(search, serve, connect):
     assert api.get(f"{base}static/..%2Fapp.py").status_code == 404
     assert api.get("export", params={"format": "csv", "what": "../x"}).status_code == 400
     assert api.post("tell", content=(b" " * 2**20 for _ in range(33))).status_code == 413
-    for name in ("report", "forecast", "view"):
+    for name in ("report", "forecast", "../page/view"):
         api.get(name).raise_for_status()
     assert not search.events
 
@@ -138,7 +138,7 @@ def test_bad_requests_are_named_and_change_nothing(search, serve, connect):
         assert message in reply.json()["error"]
     for body in (b"[" * 100_000, b'{"row": 1, "col": 1, "outcome": NaN}', b'{"note": "\\ud800"}'):
         assert api.post("tell", content=body).status_code == 400
-    assert "only 0 events" in api.get("view", params={"at": 1}).json()["error"]
+    assert "only 0 events" in api.get("../page/view", params={"at": 1}).json()["error"]
     assert not search.events
     search.exclude(np.ones((12, 16), bool))
     assert api.post("ask").status_code == 409

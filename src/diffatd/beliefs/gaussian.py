@@ -13,7 +13,6 @@ from diffatd.events import Measurement
 from diffatd.grid import Grid
 from diffatd.priors.prior import Prior
 
-EXACT_CELLS = 4096
 LENGTHS = np.array([1.2, 2.5, 6.0])
 """The field's length scale, in cells, is one of these. Each counts by its evidence."""
 GUESS = 0.15

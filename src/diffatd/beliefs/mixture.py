@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import expit, logit
 
 from diffatd.beliefs.distant import RADIUS, Distant
-from diffatd.beliefs.gaussian import EXACT_CELLS, ExactGaussian, LocalGaussian
+from diffatd.beliefs.gaussian import ExactGaussian, LocalGaussian
 from diffatd.beliefs.hint import hint_terms
 from diffatd.beliefs.learned import Learned, Tile
-from diffatd.beliefs.nearby import Region, around
+from diffatd.beliefs.nearby import EXACT_CELLS, Region, around
 from diffatd.beliefs.trust import first_trust
 from diffatd.boed.kriging import Array
 from diffatd.disk.arrays import Arrays

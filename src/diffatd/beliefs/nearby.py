@@ -9,6 +9,7 @@ from diffatd.grid import Cell
 from diffatd.state import SearchState
 
 Region = tuple[slice, slice]
+EXACT_CELLS = 4096  # On a larger grid, models look only near each cell.
 
 
 def around(cell: Cell, radius: int, rows: int, cols: int) -> Region:

@@ -78,7 +78,7 @@ EXPERIMENTS = {
     ),
     "rules": Experiment(
         "The acquisition rules of boed",
-        ("auto", *(rule.name for rule in RULES), "flood-fill", "random"),
+        ("auto", *RULES, "flood-fill", "random"),
         _at("mnist", budgets=(100,)) | _at("overhead", budgets=(200,)),
     ),
 }

@@ -4,13 +4,14 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
+from diffatd import __version__
 from diffatd.bench.task import Row
 from diffatd.disk.files import check_writable
 from diffatd.errors import FileError
 
 
 class Journal:
-    """Rows by key. A key covers the scene's pixels and the prior, so changed ones are run again."""
+    """Rows by key, from this version of diffatd. A key covers all that a search was given."""
 
     def __init__(self, path: Path) -> None:
         check_writable(path)
@@ -18,7 +19,8 @@ class Journal:
         for line in path.read_bytes().splitlines() if path.exists() else ():
             with suppress(ValueError, KeyError, TypeError):  # An interruption may cut a line short.
                 entry = json.loads(line)
-                self.rows[entry["key"]] = entry["row"]
+                if entry["version"] == __version__:
+                    self.rows[entry["key"]] = entry["row"]
 
     def finished(self, key: str) -> bool:
         return key in self.rows and "error" not in self.rows[key]
@@ -27,6 +29,6 @@ class Journal:
         self.rows[key] = row
         try:
             with self.path.open("a", encoding="utf-8") as file:
-                file.write("\n" + json.dumps({"key": key, "row": row}))
+                file.write("\n" + json.dumps({"version": __version__, "key": key, "row": row}))
         except OSError as error:
             raise FileError(f"Cannot write {self.path} ({error.strerror}); make room.") from error

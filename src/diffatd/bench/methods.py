@@ -12,6 +12,7 @@ from typing import Any
 
 from diffatd.bench.fullseg import FullSeg
 from diffatd.bench.vision import Vision
+from diffatd.disk.files import read_whole
 from diffatd.errors import DiffATDError, InputError
 from diffatd.policies.names import POLICIES, policy_from
 
@@ -36,6 +37,13 @@ def method_from(text: str) -> Any:
             f"Cannot make the policy {text!r} ({error!r}); write options as in diffatd(alpha=5)."
         ) from error
     return method if isinstance(method, FullSeg) else policy_from(method)
+
+
+def source_of(text: str) -> bytes:
+    """The file that defines a user's own policy, so that an edit to it is noticed."""
+    kind = type(method_from(text))
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    return read_whole(file) if file and kind not in METHODS.values() else b""
 
 
 def _value(node: ast.expr) -> Any:

@@ -1,16 +1,15 @@
 """A benchmark's files."""
 
 import math
-from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from diffatd.bench.episode import simulate
 from diffatd.bench.plan import Planned
 from diffatd.bench.summary import SETTING, grouped, summarise, table
 from diffatd.bench.task import Row
 from diffatd.disk.files import write_whole
+from diffatd.episode import simulate
 from diffatd.formats.sheets import csv_text
 from diffatd.policies import DiffATD
 from diffatd.views.curves import curves_figure
@@ -55,7 +54,7 @@ def write_reconstruction(planned: Sequence[Planned], path: Path) -> None:
     for suite, each in {p.label["suite"]: p for p in planned if p.label["noise"]}.items():
         task = each.task(each.entry.read())
         search, noisy = task.search(DiffATD()), task.pixels()
-        deque(simulate(search, noisy, task.case.target), 0)
+        simulate(search, task.case.target, noisy)
         searches[suite] = task.case.pixels, noisy, search
     save(reconstruction_figure(searches), path)
 

@@ -6,21 +6,20 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby, product
+from itertools import product
 from pathlib import Path
 
-from diffatd.bench.journal import Journal
-from diffatd.bench.methods import method_from
+from diffatd.bench.methods import method_from, source_of
 from diffatd.bench.suite import Case, Entry, Suite
 from diffatd.bench.task import Noise, Row, Task
-from diffatd.bench.workers import Workers
 from diffatd.disk.files import read_whole
-from diffatd.errors import DiffATDError, InputError, whole_number
+from diffatd.errors import InputError, naming, whole_number
 from diffatd.formats.images import image_files
-from diffatd.priors.prior import KINDS, Prior
+from diffatd.priors.prior import KINDS, Prior, to_bytes
 from diffatd.priors.sources import load_prior
 
 MAX_SEARCHES = 1_000_000
+MAX_SAMPLES = 8
 
 
 @dataclass(frozen=True)
@@ -44,90 +43,75 @@ class Planned:
     task: Callable[[Case], Task]
 
 
+@dataclass(frozen=True)
+class Survey:
+    """What one reading of a suite's scenes leaves, as they may not all fit in memory."""
+
+    entries: list[Entry]
+    digests: dict[str, str]
+    samples: list[tuple[Entry, Case]]
+    """A scene of each shape and dtype, enough to catch a wrong setting."""
+
+
 def plan(comparisons: Sequence[Comparison], out: Path, say: Callable[[str], None]) -> list[Planned]:
     """Faults in files and names show before a prior is fitted, and the rest before a search."""
-    listed = []
-    for comparison in comparisons:
-        suite = comparison.suite
-        if not suite.budgets:
-            raise InputError(f"The suite {suite.name} has no budget; give --budget.")
-        for method in comparison.methods:
-            method_from(method)
-        entries = comparison.suite.entries(comparison.scenes)
-        axes = entries, comparison.methods, suite.budgets, comparison.seeds, comparison.noises
-        if math.prod(map(len, axes)) > MAX_SEARCHES:
-            raise InputError(f"That is more than {MAX_SEARCHES:,} searches; ask for fewer.")
-        kinds: dict[object, tuple[Entry, Case]] = {}
-        digests = {}
-        for entry in entries:
-            case = entry.read()
-            kinds.setdefault((case.grid.shape, case.pixels.dtype), (entry, case))
-            arrays = case.pixels, case.target, case.closed, case.hint
-            digests[entry.name] = _digest(*(a.tobytes() for a in arrays if a is not None))
-            if len(kinds) > 8:  # Enough to catch a wrong setting, without holding every scene.
-                kinds.popitem()
-        listed.append((comparison, entries, list(kinds.values()), digests))
-    return [planned for each in listed for planned in _searches(*each, _prior(each[0], out, say))]
+    planned: list[Planned] = []
+    for comparison, survey in [(each, _survey(each)) for each in comparisons]:
+        prior = prior_of(comparison, out, say)
+        _try_out(comparison, survey, prior)
+        planned += _searches(comparison, survey, prior)
+    return planned
 
 
-def unfinished(planned: Sequence[Planned], journal: Journal) -> list[Planned]:
-    """Those that the journal lacks, each once."""
-    return list({each.key: each for each in planned if not journal.finished(each.key)}.values())
-
-
-def carry_out(
-    waiting: Sequence[Planned], journal: Journal, workers: Workers, done: Callable[[], None]
-) -> None:
-    """Run them, and enter each in the journal as it ends."""
-    if waiting:
-        for each, row in workers.run(_tasks(waiting)):
-            journal.add(each.key, row)
-            done()
-
-
-def _tasks(waiting: Sequence[Planned]) -> Iterator[tuple[Planned, Task]]:
-    """A scene's searches are listed together, so it is read once for them all."""
-    for entry, searches in groupby(waiting, lambda each: each.entry):
+def _survey(comparison: Comparison) -> Survey:
+    suite = comparison.suite
+    if not suite.budgets:
+        raise InputError(f"The suite {suite.name} has no budget; give --budget.")
+    for method in comparison.methods:
+        method_from(method)
+    entries = suite.entries(comparison.scenes)
+    axes = entries, comparison.methods, suite.budgets, comparison.seeds, comparison.noises
+    if math.prod(map(len, axes)) > MAX_SEARCHES:
+        raise InputError(f"That is more than {MAX_SEARCHES:,} searches; ask for fewer.")
+    entries[0].check_not_swapped()
+    digests, samples = {}, dict[object, tuple[Entry, Case]]()
+    for entry in entries:
         case = entry.read()
-        yield from ((each, each.task(case)) for each in searches)
+        arrays = case.pixels, case.target, case.closed, case.hint
+        digests[entry.name] = _digest(*(a.tobytes() for a in arrays if a is not None))
+        if len(samples) < MAX_SAMPLES:
+            samples.setdefault((case.grid.shape, case.pixels.dtype), (entry, case))
+    return Survey(entries, digests, list(samples.values()))
 
 
-def rows_of(planned: Sequence[Planned], journal: Journal) -> list[Row]:
-    unique = {(each.key, *each.label.values()): each for each in planned}.values()
-    return [each.label | journal.rows[each.key] for each in unique if each.key in journal.rows]
-
-
-def _searches(
-    comparison: Comparison,
-    entries: list[Entry],
-    samples: list[tuple[Entry, Case]],
-    digests: dict[str, str],
-    prior: Prior | None,
-) -> Iterator[Planned]:
-    suite, device = comparison.suite, comparison.device
-    for (entry, case), method, budget in product(samples, comparison.methods, suite.budgets):
-        try:
-            trial = Task(case, 0, method, budget, 0, None, prior, device)
+def _try_out(comparison: Comparison, survey: Survey, prior: Prior | None) -> None:
+    settings = survey.samples, comparison.methods, comparison.suite.budgets
+    for (entry, case), method, budget in product(*settings):
+        with naming(f"{method} on {entry.pair.image}"):
+            trial = Task(case, 0, method, budget, 0, None, prior, comparison.device)
             search, corner = trial.search(method_from(method)), case.grid.at((0, 0))
+            search.include(corner)
             search.tell(corner, outcome=0, content=case.pixels[corner.window])
-        except DiffATDError as error:
-            raise type(error)(f"{method} on {entry.pair.image}: {error}") from error
-    fitted = _digest(prior.to_bytes()) if prior else None
-    axes = entries, comparison.noises, suite.budgets, comparison.seeds, comparison.methods
+
+
+def _searches(comparison: Comparison, survey: Survey, prior: Prior | None) -> Iterator[Planned]:
+    suite, device = comparison.suite, comparison.device
+    fitted = _digest(to_bytes(prior)) if prior else None
+    sources = {method: source_of(method) for method in comparison.methods}
+    axes = survey.entries, comparison.noises, suite.budgets, comparison.seeds, comparison.methods
     for entry, noise, budget, seed, method in product(*axes):
         settings = entry.number, method, budget, whole_number("seed", seed, least=0), noise
-        key = _digest(
-            json.dumps([digests[entry.name], suite.cell, fitted, device, settings]).encode()
-        )
+        inputs = json.dumps([survey.digests[entry.name], suite.cell, fitted, device, settings])
         label = {"suite": suite.name, "scene": entry.name, "policy": method, "budget": budget}
         label |= {"seed": seed, "noise": "{:g},{:g}".format(*noise) if noise else ""}
         task = partial(
             Task, number=entry.number, method=method, budget=budget, seed=seed, noise=noise
         )
+        key = _digest(inputs.encode(), sources[method])
         yield Planned(key, label, entry, partial(task, prior=prior, device=device))
 
 
-def _prior(comparison: Comparison, out: Path, say: Callable[[str], None]) -> Prior | None:
+def prior_of(comparison: Comparison, out: Path, say: Callable[[str], None]) -> Prior | None:
     """A kind is fitted once for each set of scenes, and kept."""
     suite = comparison.suite
     if suite.prior not in KINDS:

@@ -2,7 +2,8 @@
 
 import io
 import json
-import tempfile
+import secrets
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -14,11 +15,11 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from diffatd.bench.labels import Labels, covered
-from diffatd.bench.samples import enlarge
 from diffatd.disk.files import check_writable, write_whole
 from diffatd.errors import FileError, InputError
 from diffatd.formats.images import read_scene
 from diffatd.formats.scene import WHOLE, Scene
+from diffatd.samples import enlarge
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +37,15 @@ def write_suite(pieces: Iterable[Piece], out: Path, settings: dict[str, Any]) ->
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise FileError(f"{out} is not empty, and is left as it is; choose another folder.")
     check_writable(out.parent / "suite.toml")
-    with tempfile.TemporaryDirectory(".part", f".{out.name}.", out.parent) as staging:
-        counts = _fill(pieces, Path(staging), settings)
+    # Not tempfile's, whose folders on Windows pass on to their files that only the owner may read.
+    staging = out.parent / f".{out.name}.{secrets.token_hex(4)}.part"
+    try:
+        counts = _fill(pieces, staging, settings)
         out.mkdir(exist_ok=True)
-        for part in Path(staging).iterdir():
+        for part in staging.iterdir():
             part.rename(out / part.name)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
     return counts
 
 

@@ -8,13 +8,8 @@ from numpy.typing import NDArray
 
 from diffatd.bench.preparation import Piece
 from diffatd.errors import InputError
-from diffatd.formats.occurrences import (
-    REGION_DEGREES,
-    REGION_SIDE,
-    Occurrences,
-    blurred,
-    read_occurrences,
-)
+from diffatd.formats.occurrences import Occurrences, blurred, read_occurrences
+from diffatd.formats.regions import REGION_DEGREES, REGION_SIDE, corners, for_regions, region
 
 CELL = 2
 OCCUPIED = 20  # Cells with a record, for a region to be worth searching.
@@ -36,16 +31,16 @@ def region_pieces(
         raise missing[0]
     target = _joined(wanted)
     if random:
-        corners = target.corners(20 * random, seed)
+        squares = corners(target, 20 * random, seed)
     else:
         places = np.stack([target.lon, target.lat], 1) // REGION_DEGREES
-        corners = np.unique(places[:, ::-1], axis=0)[:, ::-1] * REGION_DEGREES
+        squares = np.unique(places[:, ::-1], axis=0)[:, ::-1] * REGION_DEGREES
     kept = 0
-    for corner in corners:
-        counts = target.region(corner)
+    for corner in squares:
+        counts = region(target, corner)
         if np.count_nonzero(_cells(counts)) >= OCCUPIED and kept != random:
             kept += 1
-            hint = blurred(_cells(everything.region(corner) - counts)).astype(np.float32)
+            hint = blurred(_cells(region(everything, corner) - counts)).astype(np.float32)
             name = f"{kept:04}_{corner[1]:+.2f}{corner[0]:+.2f}"
             yield Piece(name, counts, counts > 0, hint if hints else None)
     if not kept:
@@ -53,15 +48,15 @@ def region_pieces(
             f"No square of {REGION_DEGREES} degrees has records of {', '.join(species)} in "
             f"{OCCUPIED} cells; download more, or choose a commoner species."
         )
-    for number, corner in enumerate(everything.corners(TRAINING, seed)):
-        if (others := everything.region(corner) - target.region(corner)).any():
+    for number, corner in enumerate(corners(everything, TRAINING, seed)):
+        if (others := region(everything, corner) - region(target, corner)).any():
             yield Piece(f"{number:04}", others)
 
 
 def _joined(parts: Sequence[Occurrences]) -> Occurrences:
     columns = zip(*((part.lon, part.lat, part.uncertainty) for part in parts), strict=True)
     lon, lat, uncertainty = map(np.concatenate, columns)
-    return Occurrences(lon, lat, uncertainty, {}).for_regions()
+    return for_regions(Occurrences(lon, lat, uncertainty, {}))
 
 
 def _cells(counts: NDArray[np.uint16]) -> NDArray[np.int64]:

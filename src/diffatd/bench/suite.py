@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from diffatd.bench.pairs import Pair, pair_up, some, stem
 from diffatd.disk.files import PathLike, read_text
 from diffatd.errors import FileError, InputError
-from diffatd.formats.images import read_map, read_scene
+from diffatd.formats.images import SUFFIXES, read_image, read_map, read_scene
 from diffatd.formats.scene import WHOLE
 from diffatd.formats.targets import read_target
 from diffatd.grid import Grid
@@ -48,6 +48,19 @@ class Entry:
         target = np.any([read_target(label, scene) for label in self.pair.labels], axis=0)
         hint = read_map(self.hint, grid) if self.hint else None
         return Case(scene[WHOLE], target, grid, scene.empty_cells(grid), hint)
+
+    def check_not_swapped(self) -> None:
+        """Any picture reads as a mask, and the results would look fine."""
+        mask = next(iter(self.pair.labels))
+        if mask.name.lower().endswith(SUFFIXES):
+            image_values, mask_values = (
+                len(np.unique(read_image(p))) for p in (self.pair.image, mask)
+            )
+            if image_values == 2 and mask_values > 32:
+                raise InputError(
+                    f"The image {self.pair.image} has two values, and its mask {mask} has "
+                    f"{mask_values}; the images and the masks seem to be swapped."
+                )
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,13 @@ import os
 import sys
 import threading
 import time
+import traceback
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,10 +19,11 @@ import psutil
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from diffatd.bench.episode import judge, simulate
 from diffatd.bench.fullseg import FullSeg
 from diffatd.bench.methods import method_from
 from diffatd.bench.suite import Case
+from diffatd.episode import episode, judge
+from diffatd.errors import DiffATDError
 from diffatd.priors.prior import Prior
 from diffatd.search import Search
 
@@ -84,11 +87,16 @@ def _figures(task: Task) -> Row:
             search, start = task.search(method), time.perf_counter()
             if isinstance(method, FullSeg):
                 method.take(search, task.pixels(), target, task.device)
-            for _ in simulate(search, task.pixels(), target):
+            for _ in episode(search, task.pixels(), target):
                 unusable += search.scores.figures.get("unusable", 0) if search.scores else 0
             seconds = time.perf_counter() - start
     except Exception as error:  # A user's policy may raise anything.
-        return {"error": f"{type(error).__name__}: {error}"}
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        where = f" ({Path(frame.filename).name}, line {frame.lineno})"
+        return {
+            "error": f"{type(error).__name__}: {error}"
+            + where * (not isinstance(error, DiffATDError))
+        }
     curve = search.curve()
     found = np.interp(np.linspace(0, task.budget, 101), range(len(curve)), curve)
     return asdict(judge(search, target)) | {

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import (
@@ -59,6 +60,8 @@ class Workers:
                     if not running:
                         return []
                     for future in wait(running, return_when=FIRST_COMPLETED).done:
+                        if future.cancelled():
+                            raise DiffATDError("The cluster stopped; the same command resumes.")
                         error = future.exception()
                         if isinstance(error, BrokenExecutor):
                             return list(running.values())
@@ -77,6 +80,8 @@ def local(count: int | None = None) -> Workers:
     """Processes on this machine, one for each core by default."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     count = whole_number("workers", (cores or 1) if count is None else count)
+    if sys.platform == "win32":
+        count = min(count, 61)  # The most that it can wait on.
     return Workers(partial(_pool, count), count)
 
 

@@ -6,12 +6,17 @@ import torch
 from torch import Tensor
 
 from diffatd.boed import variational
+from diffatd.boed.checks import (
+    checked_model,
+    example,
+    need_likelihood,
+)
 from diffatd.boed.choice import Choice, judged
 from diffatd.boed.distributions import log_prob, support_of
 from diffatd.boed.guides.base import RATE, Guide
 from diffatd.boed.guides.fit import GuideLike, new_guide
 from diffatd.boed.limits import Box, Within, transform_of
-from diffatd.boed.model import Model, checked_model, sample
+from diffatd.boed.model import Model, sample
 from diffatd.boed.nested import log_ratio
 from diffatd.boed.tables import table
 from diffatd.boed.tensors import real, seeded
@@ -48,12 +53,12 @@ def optimise_design(
     """
     one_of("method", method, INNER)
     if method != "posterior":
-        checked_model(model).need_likelihood(f"The method {method!r}", "use 'posterior'")
+        need_likelihood(checked_model(model), f"The method {method!r}", "use 'posterior'")
     if (guide and method == "pce") or (inner and method == "posterior"):
         raise InputError(f"The method {method!r} has no use for {'guide' if guide else 'inner'}.")
     if method == "ace" and support_of(model.prior).is_discrete:
         raise InputError("'ace' has no gradient for discrete parameters; use 'pce' or 'posterior'.")
-    start = real("start", start, checked_model(model).dtype).detach().to(model.device)
+    start = real("start", start(model).dtype).detach().to(model.device)
     transform = transform_of(within, start)
     free = transform.inv(start).clone().requires_grad_()
     if not transform.codomain.check(start).all() or not free.isfinite().all():
@@ -62,7 +67,7 @@ def optimise_design(
         free.data = free.data.clamp(-4, 4).where(transform.closed, free.data)
     count = INNER[method] if inner is None else whole_number("inner", inner)
     samples, rate = whole_number("samples", samples, least=2), amount("rate", rate)
-    model.example(start)
+    example(model, start)
     with seeded(seed), torch.enable_grad():
         q, groups = None, [{"params": [free], "lr": rate}]
         if method != "pce":

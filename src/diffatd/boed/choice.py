@@ -6,15 +6,20 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from diffatd.boed.checks import (
+    checked_model,
+)
 from diffatd.boed.estimate import Estimate
 from diffatd.boed.gain import checked_designs, eig
-from diffatd.boed.model import Model, checked_model
+from diffatd.boed.model import Model
 from diffatd.boed.tensors import subseed
 from diffatd.errors import whole_number
 
 
 @dataclass(frozen=True, eq=False)
 class Choice:
+    """The best design that was found."""
+
     design: Tensor
     gain: Estimate
     """Of this design, from fresh draws, as the draws that chose it flatter it."""

@@ -30,7 +30,7 @@ def warn(message: str) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """In nats."""
+    """An amount of information, in nats, with its standard error."""
 
     value: Tensor
     stderr: Tensor

@@ -7,6 +7,9 @@ import torch
 from torch import Tensor
 from torch.distributions import Distribution, MultivariateNormal, Normal
 
+from diffatd.boed.checks import (
+    draw_size,
+)
 from diffatd.boed.distributions import Stack, bare, support_of
 from diffatd.boed.estimate import Mean, mean_of, warn
 from diffatd.boed.model import Model, no_nan
@@ -59,7 +62,7 @@ def exact(model: Model, design: Tensor, samples: int) -> Mean:
 
 def _divergences(model: Model, design: Tensor, theta: Tensor, weights: Tensor) -> Tensor:
     """KL[p(y | theta), p(y)] for each theta. The outcomes widen until they hold all the mass."""
-    most = max(1, min(BLOCK // model.size(design), 4096))
+    most = max(1, min(BLOCK // draw_size(model, design), 4096))
 
     def chances(outcomes: Tensor) -> Iterator[tuple[slice, slice, Tensor]]:
         for first in range(0, len(theta), most):

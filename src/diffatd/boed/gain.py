@@ -10,9 +10,15 @@ import torch
 from torch import Tensor
 
 from diffatd.boed import exact, nested, ratio, rejection, variational
+from diffatd.boed.checks import (
+    checked,
+    checked_model,
+    default_method,
+    need_likelihood,
+)
 from diffatd.boed.estimate import Bound, Estimate, Mean, warn
 from diffatd.boed.guides.fit import GuideLike
-from diffatd.boed.model import Model, checked_model
+from diffatd.boed.model import Model
 from diffatd.boed.tensors import seeded
 from diffatd.errors import InputError, one_of, whole_number
 
@@ -71,7 +77,7 @@ def eig(
         steps: Of gradient descent on the guide or the classifier.
     """
     designs = checked_designs(checked_model(model), "designs", designs)
-    name = method or model.default_method
+    name = method or default_method(model)
     given = {"samples": samples, "inner": inner, "guide": guide, "steps": steps}
     chosen, options = method_options(model, name, given)
     means = []
@@ -89,7 +95,7 @@ def bracket(
     model: Model, designs: Any, *, methods: Sequence[str] = ("ace", "vnmc"), **options: Any
 ) -> tuple[Estimate, Estimate]:
     """A lower and an upper bound, between which the truth lies. `options` are those of `eig`."""
-    checked_model(model).need_likelihood("An upper bound", "eig gives a lower one")
+    need_likelihood(checked_model(model), "An upper bound", "eig gives a lower one")
     names = [methods] if isinstance(methods, str) else methods
     if [METHODS[one_of("method", name, METHODS)].bound for name in names] != ["lower", "upper"]:
         raise InputError("methods must be a lower and then an upper bound, such as ('pce', 'nmc').")
@@ -99,7 +105,7 @@ def bracket(
 
 
 def checked_designs(model: Model, name: str, designs: Any) -> Tensor:
-    designs = model.checked(name, designs).detach()
+    designs = checked(model, name, designs).detach()
     if not designs.ndim or not len(designs):
         raise InputError(f"{name} must list at least one design along its first axis, as [design].")
     return designs
@@ -109,7 +115,7 @@ def method_options(model: Model, name: str, given: dict[str, Any]) -> tuple[Meth
     method = METHODS[one_of("method", name, METHODS)]
     if not method.simulators:
         usable = ", ".join(name for name, other in METHODS.items() if other.simulators)
-        model.need_likelihood(f"The method {name!r}", f"choose one of {usable}")
+        need_likelihood(model, f"The method {name!r}", f"choose one of {usable}")
     given = {key: value for key, value in given.items() if value is not None and key != "seed"}
     for key, value in given.items():
         if key not in method.options:

@@ -41,8 +41,8 @@ class Labeller:
         draws: int | None = None,
         seed: int = 0,
     ) -> None:
-        self.inputs, self._fit = tensor("inputs", inputs), fit
-        if not self.inputs.ndim or not len(self.inputs):
+        self._inputs, self._fit = tensor("inputs", inputs), fit
+        if not self._inputs.ndim or not len(self._inputs):
             raise InputError("inputs must hold at least one item; the pool is empty.")
         self._rule = one_of("rule", rule, ["batch-bald", *SCORES, "random"])
         self._draws, self._seed = draws, whole_number("seed", seed, least=0)
@@ -58,15 +58,15 @@ class Labeller:
         if not self.labels:
             raise InputError("Nothing is labelled yet, so there is no classifier; tell some first.")
         if self._classifier is None:
-            labels = torch.tensor(list(self.labels.values()), device=self.inputs.device)
+            labels = torch.tensor(list(self.labels.values()), device=self._inputs.device)
             with seeded(self._seed, len(self.labels)), torch.enable_grad():
-                self._classifier = self._fit(self.inputs[list(self.labels)], labels)
+                self._classifier = self._fit(self._inputs[list(self.labels)], labels)
         return self._classifier
 
     def ask(self, n: int = 1) -> Tensor:
         """The indices of up to `n` items that are neither labelled nor pending."""
         taken = self.pending | self.labels.keys()
-        free = torch.tensor([item for item in range(len(self.inputs)) if item not in taken])
+        free = torch.tensor([item for item in range(len(self._inputs)) if item not in taken])
         if not len(free):
             raise Exhausted("Every item of the pool is labelled or pending.")
         asked = free[self._choose(free, min(whole_number("n", n), len(free)), len(taken)).cpu()]
@@ -79,8 +79,8 @@ class Labeller:
         if len(indices) != len(labels):
             raise InputError(f"There are {len(indices)} indices but {len(labels)} labels.")
         indices, labels = indices.double(), labels.double()
-        if ((indices < 0) | (indices >= len(self.inputs)) | (indices % 1 != 0)).any():
-            raise InputError(f"indices must be whole numbers from 0 to {len(self.inputs) - 1}.")
+        if ((indices < 0) | (indices >= len(self._inputs)) | (indices % 1 != 0)).any():
+            raise InputError(f"indices must be whole numbers from 0 to {len(self._inputs) - 1}.")
         if ((labels < 0) | (labels % 1 != 0)).any():
             raise InputError("labels must be class numbers, from 0.")
         self.labels.update(zip(indices.long().tolist(), labels.long().tolist(), strict=True))
@@ -92,7 +92,7 @@ class Labeller:
         if self._rule == "random" or not self.labels:
             return torch.randperm(len(free), generator=torch.Generator().manual_seed(seed))[:n]
         probs = class_probabilities(
-            self.classifier, self.inputs[free], draws=self._draws, seed=seed
+            self.classifier, self._inputs[free], draws=self._draws, seed=seed
         )
         if probs.shape[1] == 1 and self._rule != "entropy":
             raise InputError(

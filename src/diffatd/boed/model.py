@@ -28,6 +28,10 @@ class Model:
             draw. It is seeded if it draws from torch's or NumPy's global generator.
     """
 
+    prior: Distribution
+    likelihood: Likelihood | None
+    simulator: Simulator | None
+
     def __init__(
         self,
         prior: Distribution | Sequence[Distribution],
@@ -49,12 +53,13 @@ class Model:
             self.dtype = self.log_prior(theta).dtype
         except NotImplementedError:
             raise InputError("prior must have a log_prob, as well as sample.") from None
-        self.default_method = "nmc" if likelihood else "posterior"
 
     def draw(self, count: int) -> Tensor:
+        """Draws of theta from the prior."""
         return self.prior.sample(torch.Size([count]))
 
     def log_prior(self, theta: Tensor) -> Tensor:
+        """One value for each draw."""
         return log_prob(self.prior, theta.to(self._drawn_as))
 
     def outcome(self, theta: Tensor, design: Tensor) -> Distribution:
@@ -80,6 +85,7 @@ class Model:
         return outcomes.to(self.device)
 
     def log_likelihood(self, theta: Tensor, design: Tensor, outcomes: Tensor) -> Tensor:
+        """One value for each draw."""
         return no_nan(log_prob(self.outcome(theta, design), outcomes))
 
     def batched(self) -> "Model":
@@ -95,48 +101,6 @@ class Model:
             self.prior,
             lambda theta, designs: Stack([self.outcome(theta, design) for design in designs]),
         )
-
-    def need_likelihood(self, purpose: str, remedy: str) -> None:
-        if self.likelihood is None:
-            raise InputError(f"{purpose} needs a likelihood, but model has a simulator; {remedy}.")
-
-    def checked(self, name: str, value: Any) -> Tensor:
-        """A user's designs or outcomes, as a tensor on the model's device."""
-        return tensor(name, value, self.dtype).to(self.device)
-
-    def checked_outcome(self, design: Tensor, outcome: Any) -> Tensor:
-        outcome, example = self.checked("outcome", outcome), self.example(design)
-        if outcome.squeeze().shape != example.squeeze().shape:
-            raise InputError(
-                f"outcome must have shape {tuple(example.shape)}, not {tuple(outcome.shape)}."
-            )
-        typed = outcome.to(example.dtype)
-        if not typed.is_floating_point() and not torch.equal(typed.to(outcome.dtype), outcome):
-            raise InputError(
-                f"outcome must be of the model's kind, {example.dtype}, not {outcome.tolist()}."
-            )
-        return typed.reshape(example.shape)
-
-    def example(self, design: Tensor) -> Tensor:
-        """One outcome. Two small batches are tried, which shows up draws that mix."""
-        with seeded(0), torch.no_grad():
-            few, more = (self.simulate(self.draw(n), design)[0] for n in (5, 7))
-        if (small := few.shape) != (large := more.shape):
-            raise InputError(
-                f"An outcome has shape {tuple(small)} among 5 draws of theta, but {tuple(large)} "
-                "among 7. The likelihood or simulator must keep the draws on its first axis alone."
-            )
-        return few
-
-    def size(self, design: Tensor) -> int:
-        """The values in one draw and its outcome."""
-        return self.prior.event_shape.numel() + self.example(design).numel()
-
-
-def checked_model(model: Any) -> Model:
-    if not isinstance(model, Model):
-        raise InputError(f"model must be a boed.Model, not {type(model).__name__}.")
-    return model
 
 
 def sample(outcome: Distribution) -> Tensor:

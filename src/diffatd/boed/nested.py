@@ -5,6 +5,9 @@ import math
 import torch
 from torch import Tensor
 
+from diffatd.boed.checks import (
+    draw_size,
+)
 from diffatd.boed.distributions import log_prob
 from diffatd.boed.estimate import Mean, mean_of
 from diffatd.boed.model import Model, no_nan, sample
@@ -31,7 +34,7 @@ def log_ratio(own: Tensor, others: Tensor, count: int, contrast: bool) -> Tensor
 
 
 def _nested(model: Model, design: Tensor, samples: int, inner: int, contrast: bool) -> Mean:
-    most = BLOCK // model.size(design)
+    most = BLOCK // draw_size(model, design)
 
     def terms(count: int) -> Tensor:
         outcome = model.outcome(model.draw(count), design)

@@ -20,6 +20,8 @@ ROUNDING = 2e-5  # More than single precision can put a gain out by.
 
 @dataclass(frozen=True, eq=False)
 class Batch:
+    """What `batch_bald` picked."""
+
     indices: Tensor
     """The items, in the order picked."""
     scores: Tensor

@@ -7,8 +7,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from diffatd.boed.checks import (
+    checked,
+    checked_model,
+    checked_outcome,
+    draw_size,
+    need_likelihood,
+)
 from diffatd.boed.estimate import Estimate, warn
-from diffatd.boed.model import Model, checked_model
+from diffatd.boed.model import Model
 from diffatd.boed.tensors import BLOCK, seeded
 from diffatd.errors import InputError, whole_number
 
@@ -47,12 +54,12 @@ def posterior(
     model: Model, design: Any, outcome: Any, *, samples: int = 100_000, seed: int = 0
 ) -> Posterior:
     """After seeing `outcome` at `design`. For several in turn, use `Experiment`."""
-    checked_model(model).need_likelihood("A posterior by importance sampling", "use boed.abc")
-    design = model.checked("design", design)
-    outcome = model.checked_outcome(design, outcome)
+    need_likelihood(checked_model(model), "A posterior by importance sampling", "use boed.abc")
+    design = checked(model, "design", design)
+    outcome = checked_outcome(model, design, outcome)
     with seeded(seed):
         theta = model.draw(check_draws(model, "samples", samples))
-    parts = theta.split(max(1, BLOCK // model.size(design)))
+    parts = theta.split(max(1, BLOCK // draw_size(model, design)))
     fit = torch.cat([model.log_likelihood(part, design, outcome) for part in parts])
     check_possible(fit, outcome)
     weights, log_prior = fit.double().softmax(0), model.log_prior(theta).double()

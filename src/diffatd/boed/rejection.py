@@ -7,11 +7,17 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from diffatd.boed.checks import (
+    checked,
+    checked_model,
+    checked_outcome,
+    draw_size,
+)
 from diffatd.boed.distributions import support_of
 from diffatd.boed.estimate import Mean
 from diffatd.boed.guides.base import Standard
 from diffatd.boed.guides.continuous import Continuous
-from diffatd.boed.model import Model, checked_model
+from diffatd.boed.model import Model
 from diffatd.boed.tensors import BLOCK, rows, seeded, sizes, tensor
 from diffatd.boed.variational import examples, score
 from diffatd.errors import InputError, amount, whole_number
@@ -37,10 +43,10 @@ def abc(
     is exact for discrete outcomes at 0. Otherwise the nearest are, with each part of the outcome
     scaled by its spread. `summary` maps outcomes (n, ...) to the statistics that are compared.
     """
-    design = checked_model(model).checked("design", design)
+    design = checked(checked_model(model), "design", design)
     summary = summary or rows
-    target = rows(summary(model.checked_outcome(design, outcome)[None])).double()
-    most = min(BLOCK // model.size(design), 2**14)
+    target = rows(summary(checked_outcome(model, design, outcome)[None])).double()
+    most = min(BLOCK // draw_size(model, design), 2**14)
     kept, ranks, nearest = model.draw(0), target.new_empty(0), math.inf
     scale: Tensor | int | None = None
     whole_number("keep", keep)

@@ -7,6 +7,9 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from diffatd.boed.checks import (
+    draw_size,
+)
 from diffatd.boed.distributions import fixed_support, support_of
 from diffatd.boed.estimate import Mean, mean_of
 from diffatd.boed.guides.base import Guide
@@ -93,7 +96,7 @@ def weighted_terms(
 def examples(model: Model, design: Tensor, samples: int) -> tuple[Tensor, Tensor]:
     """Draws and their outcomes, to fit on."""
     theta = model.draw(
-        max(20, min(samples, MAX_TRAINING, MAX_TRAINING_VALUES // model.size(design)))
+        max(20, min(samples, MAX_TRAINING, MAX_TRAINING_VALUES // draw_size(model, design)))
     )
     return theta, model.simulate(theta, design)
 
@@ -102,7 +105,7 @@ def score(
     model: Model, design: Tensor, samples: int, terms: Callable[[Tensor, Tensor], Tensor]
 ) -> Mean:
     """The mean of `terms(theta, y)` over fresh draws."""
-    draws = map(model.draw, sizes(samples, min(NETWORK_ROWS, BLOCK // model.size(design))))
+    draws = map(model.draw, sizes(samples, min(NETWORK_ROWS, BLOCK // draw_size(model, design))))
     return mean_of(terms(theta, model.simulate(theta, design)) for theta in draws)
 
 

@@ -1,33 +1,31 @@
 """What users may do to a search. Each action refuses, or gives the events that record it."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
-from itertools import chain
+from itertools import takewhile
 
 import numpy as np
 from numpy.typing import NDArray
 
-from diffatd.campaign.costs import Costs
+from diffatd.campaign.costs import Costs, check_team, position
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.settings import check_budget
-from diffatd.errors import Exhausted, InputError
+from diffatd.errors import Exhausted, InputError, naming
 from diffatd.events import Event, Measurement
 from diffatd.grid import Cell
 
 
-def tell(
-    ledger: Ledger, costs: Costs | None, told: Measurement, repeat: bool, sheet: bool = False
-) -> list[Event]:
+def tell(ledger: Ledger, costs: Costs | None, told: Measurement, repeat: bool) -> list[Event]:
     cell, visits = told.cell, ledger.visits.get(told.cell, ())
     if visits and not repeat:
-        # A sheet that is told again may still hold a value that has since been amended.
-        amended = (old for _, old in ledger.undoable.values() if old and old.cell == cell)
-        if any(_says_nothing_new(told, old) for old in chain(visits, amended if sheet else ())):
+        if any(_says_nothing_new(told, old) for old in visits):
             return []
         same = told.outcome == visits[-1].outcome
         raise InputError(
             f"Cell {cell} is already measured, with outcome {visits[-1].outcome:g}"
-            f"{' but other details' if same else ''}; amend it to correct that, or tell it with "
-            "`repeat` to record a second visit."
+            f"{' but other details' if same else ''}; amend it to correct that (`amend` also takes "
+            "a corrected sheet), or use `repeat` if this was a second visit."
         )
     if ledger.excluded[cell.row, cell.col]:
         raise InputError(f"Cell {cell} is excluded; include it first if it was measured after all.")
@@ -35,18 +33,42 @@ def tell(
     if not asked and not ledger.left:
         raise Exhausted(no_budget(ledger))
     team = asked.team if asked and told.team is None else told.team
-    if costs and team is not None:
-        costs.check_team(team)
+    if team is not None:
+        check_team(costs, team)
     cost = told.cost
     if cost is None and costs:
-        cost = asked.cost if asked else costs.of(cell, costs.position(ledger, team, planned=False))
+        cost = asked.cost if asked else costs.of(cell, position(costs, ledger, team, planned=False))
     return [Event("told", cell, replace(told, cost=cost, team=team))]
 
 
-def amend(ledger: Ledger, told: Measurement) -> list[Event]:
+def tell_many(
+    ledger: Ledger, costs: Costs | None, rows: Mapping[str, tuple[Measurement, bool]], correct: bool
+) -> list[Event]:
+    """`rows` gives each measurement by its name, with whether it is a further visit."""
+    trial, replaced = ledger.copy(), defaultdict(list)
+    for _, old in ledger.undoable.values():
+        if old:
+            replaced[old.cell].append(old)
+    for name, (told, repeat) in rows.items():
+        again = told.cell in trial.visits and not repeat
+        with naming(f"Nothing was recorded. {name}"):
+            if again and correct:
+                events = amend(trial, told)
+            elif again and any(_says_nothing_new(told, old) for old in replaced[told.cell]):
+                events = []  # A sheet that is told again may hold a value since amended.
+            else:
+                events = tell(trial, costs, told, repeat)
+        for event in events:
+            trial.apply(replace(event, number=len(trial.events)))
+    return trial.events[len(ledger.events) :]
+
+
+def amend(ledger: Ledger, told: Measurement, keep_outcome: bool = False) -> list[Event]:
     if told.cell not in ledger.visits:
         raise InputError(f"Cell {told.cell} has no measurement to amend; tell it instead.")
     old = ledger.visits[told.cell][-1]
+    if keep_outcome:
+        told = replace(told, outcome=old.outcome)
     if _says_nothing_new(told, old):
         return []
     given = {name: value for name, value in vars(told).items() if value is not None}
@@ -70,33 +92,32 @@ def extend(ledger: Ledger, budget: int, cost: float) -> list[Event]:
     if not budget and not cost:
         raise InputError("Give a number of measurements, or a cost, to extend the search by.")
     if cost and ledger.cost_budget is None:
-        raise InputError("This search has no budget in cost to extend; extend its measurements.")
+        raise InputError("This search has no cost budget to extend; extend its measurements.")
     revisits = len(ledger.measurements) - len(ledger.visits)
     check_budget(ledger.budget + budget, ledger.grid, revisits)
     return [Event("extended", budget=budget or None, cost=cost or None)]
 
 
-def undo(ledger: Ledger, cell: Cell | None, first: int) -> list[Event]:
-    candidates = (ledger.events[n] for n in reversed(ledger.undoable) if n >= first)
-    last = next((e for e in candidates if cell is None or (e.cell == cell and e.measurement)), None)
+def undo(ledger: Ledger, cell: Cell | None, opening: int) -> list[Event]:
+    """The whole last call, or one cell's last measurement. The first `opening` events stay."""
+    changes = (ledger.events[n] for n in reversed(ledger.undoable) if n >= opening)
+    last = next((e for e in changes if cell is None or (e.cell == cell and e.measurement)), None)
     if last is None:
         raise InputError(
             f"Cell {cell} has no measurement to undo."
             if cell
             else "Nothing to undo; to take back an ask, release its cells."
         )
+    undone = [last] if cell else [last, *takewhile(lambda e: e.first == last.first, changes)]
     # Cells handed out since then may have taken what the undo needs back.
-    reserved = 1 if last.kind == "released" else last.budget or 0
+    released = [event.cell for event in undone if event.kind == "released"]
     overdrawn = last.kind == "extended" and last.cost and last.cost > ledger.cost_left + 1e-9
-    if (
-        overdrawn
-        or reserved > ledger.left
-        or (last.kind == "released" and last.cell in ledger.pending)
-    ):
+    taken = any(cell in ledger.pending for cell in released)
+    if overdrawn or taken or (last.budget or len(released)) > ledger.left:
         raise InputError(
             f"The last change ({last.kind}) cannot be undone, as cells were handed out after it."
         )
-    return [Event("undone", last.cell, undoes=last.number)]
+    return [Event("undone", event.cell, undoes=event.number) for event in undone]
 
 
 def no_budget(ledger: Ledger) -> str:

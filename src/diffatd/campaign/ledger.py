@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,9 @@ class Ledger:
         self.visits: dict[Cell, tuple[Measurement, ...]] = {}
         self.pending: dict[Cell, Event] = {}
         """Each with the event that asked for it, oldest first."""
+        self.orders: dict[int, int] = {}
+        """By event number, each request's place among its team's. Its waypoint keeps that."""
+        self.asks = Counter[str | None]()
         self.excluded = np.zeros((grid.rows, grid.cols), bool)
         self.free = ~self.excluded
         self.spent = 0.0
@@ -39,10 +42,15 @@ class Ledger:
         return self.budget - len(self.measurements) - len(self.pending)
 
     @property
+    def reserved(self) -> float:
+        """The planned cost of the pending cells."""
+        return math.fsum(ask.cost or 0 for ask in self.pending.values())
+
+    @property
     def cost_left(self) -> float:
         if self.cost_budget is None:
             return math.inf
-        return self.cost_budget - self.spent - sum(ask.cost or 0 for ask in self.pending.values())
+        return self.cost_budget - self.spent - self.reserved
 
     @property
     def found(self) -> float:
@@ -70,6 +78,8 @@ class Ledger:
         if event.undoes is not None:
             self._undo(self.events[event.undoes], *self.undoable.pop(event.undoes))
         elif event.kind == "asked":
+            self.asks[event.team] += 1
+            self.orders[event.number] = self.asks[event.team]
             self._hand_out(event)
         else:
             self.undoable[event.number] = self._change(event)
@@ -96,7 +106,8 @@ class Ledger:
             # Unless its cell, or its place in the budget, has gone to another request since.
             if asked.cell and self.left and self.free[asked.cell.row, asked.cell.col]:
                 self._hand_out(asked)
-        self.pending = dict(sorted(self.pending.items(), key=lambda item: item[1].number))
+        if requests:
+            self.pending = dict(sorted(self.pending.items(), key=lambda item: item[1].number))
 
     def _hand_out(self, asked: Event) -> None:
         assert asked.cell is not None

@@ -18,10 +18,18 @@ def search_maps(grid: Grid, hint: ArrayLike | None, cost: ArrayLike) -> Arrays:
     if np.isscalar(cost):
         maps = {"cost": np.array(amount("cost", cost))}
     else:
-        maps = {"cost": _cell_map("cost", cost, grid)}
+        maps = {"cost": cell_map("cost", cost, grid)}
         if np.isnan(maps["cost"]).any():
             raise InputError("cost holds NaN; give such cells any cost, and exclude them.")
-    return maps if hint is None else maps | {"hint": _cell_map("hint", hint, grid)}
+    return maps if hint is None else maps | {"hint": cell_map("hint", hint, grid)}
+
+
+def joint_hint(hints: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
+    """Their geometric mean, each on the scale of its own mean. No one's zero silences the rest."""
+    if len(hints) == 1:
+        return hints[0]
+    ratios = (hint / np.nanmean(hint) if np.nansum(hint) else np.ones_like(hint) for hint in hints)
+    return np.exp(np.mean([np.log(np.nan_to_num(ratio, nan=1) + 0.1) for ratio in ratios], axis=0))
 
 
 def area_mask(area: Area, grid: Grid) -> NDArray[np.bool_]:
@@ -40,14 +48,15 @@ def area_mask(area: Area, grid: Grid) -> NDArray[np.bool_]:
     return covered if _by_cell("The area's mask", covered, grid) else grid.means(covered) > 0
 
 
-def _cell_map(name: str, values: ArrayLike, grid: Grid) -> NDArray[np.float64]:
+def cell_map(name: str, values: ArrayLike, grid: Grid) -> NDArray[np.float64]:
     """A read-only (rows, cols) copy. Pixels are averaged over each cell, leaving out NaN."""
     array = _numbers(name, values)
     by_cell = _by_cell(name, array, grid)
     if (wrong := (array < 0) | np.isinf(array)).any():
         place = divmod(int(wrong.argmax()), array.shape[1])
         raise InputError(
-            f"{name} holds {array[place]} at {place}; its values must be finite and not negative."
+            f"{name} holds {array[place]:.4g} at {place}; its values must be finite and not "
+            "negative, so clip or shift them."
         )
     if not by_cell:
         with np.errstate(invalid="ignore"):

@@ -1,20 +1,23 @@
 """What is fixed when a search is made, and what that allows a measurement to be."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, fields, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from diffatd.errors import InputError, amount, text, whole_number
+from diffatd.errors import InputError, amount, naming, text, whole_number
 from diffatd.events import Measurement
-from diffatd.grid import Cell, CellLike, Grid
+from diffatd.grid import Cell, CellLike, Grid, to_numpy
 from diffatd.place import Place
 
 MAX_BUDGET = 1_000_000
 MAX_COUNT = 1e15
+KEYS = {"repeat", *(field.name for field in fields(Measurement))}
+
+Rows = Iterable[Mapping[str, Any] | Measurement] | Mapping[str, Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -70,20 +73,39 @@ class Settings:
         outcome = self._outcome(cell, outcome)
         return Measurement(cell, outcome, pixels, cost, text("team", team), text("note", note))
 
+    def rows(self, rows: Rows) -> dict[str, tuple[Measurement, bool]]:
+        """`tell_many`'s rows, checked, each by its name and with its `repeat`."""
+        numbered = ((f"Row {number}", row) for number, row in enumerate(rows, 1))
+        checked = {}
+        for name, row in rows.items() if isinstance(rows, Mapping) else numbered:
+            with naming(f"Nothing was recorded. {name}"):
+                given = vars(row) if isinstance(row, Measurement) else row
+                if not isinstance(given, Mapping) or not {"cell", "outcome"} <= set(given) <= KEYS:
+                    raise InputError(f"Give cell and outcome, and only keys in {sorted(KEYS)}.")
+                given = dict(given)
+                repeat = bool(given.pop("repeat", False))
+                checked[name] = self.measurement(**given), repeat
+        return checked
+
     def _outcome(self, cell: Cell, outcome: Any) -> float:
-        value = outcome.item() if getattr(outcome, "ndim", None) == 0 else outcome
-        most = 1 if self.outcomes == "share" else MAX_COUNT
-        if not isinstance(value, Real) or not 0 <= float(value) <= most:
-            expected = (
-                "a share between 0 and 1; give the fraction of the cell that is target, or make "
-                "the search with `outcomes` set to count"
-                if self.outcomes == "share"
-                else f"a count between 0 and {MAX_COUNT:g}; give how much target the cell holds"
+        value = outcome.item() if np.prod(getattr(outcome, "shape", 0)) == 1 else outcome
+        counts = self.outcomes == "count"
+        if isinstance(value, Real) and 0 <= value <= (MAX_COUNT if counts else 1):  # type: ignore[operator]
+            return float(value)
+        if shape := tuple(getattr(value, "shape", ())):
+            raise InputError(
+                f"The outcome for cell {cell} has shape {shape}; give one number, such as the "
+                "mean of the cell's mask."
             )
-            failed = value is None or value != value
-            remedy = " If the measurement failed, release or exclude the cell." * failed
-            raise InputError(f"Outcome {value!r} for cell {cell} is not {expected}.{remedy}")
-        return float(value)
+        expected = (
+            f"a count between 0 and {MAX_COUNT:g}; give how much target the cell holds"
+            if counts
+            else "a share between 0 and 1; give 35% as 0.35, or for counts make the search with "
+            "`outcomes` set to count (--outcomes count)"
+        )
+        failed = value is None or value != value
+        remedy = " If the measurement failed, release or exclude the cell." * failed
+        raise InputError(f"Outcome {value!r:.40} for cell {cell} is not {expected}.{remedy}")
 
     def _content(self, cell: Cell, content: ArrayLike) -> NDArray[Any]:
         rows, cols = cell.window
@@ -91,7 +113,7 @@ class Settings:
         subject = f"The content of cell {cell}"
         try:
             # A copy, since a view would keep the whole scene alive and within a policy's reach.
-            pixels = np.asarray(content).copy()
+            pixels = to_numpy(content).copy()
         except ValueError:
             pixels = np.array(None)
         if pixels.dtype.kind not in "buif" or np.ma.is_masked(content):

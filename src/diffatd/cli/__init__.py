@@ -3,9 +3,11 @@
 import io
 import sys
 from collections.abc import Callable, Sequence
+from typing import Annotated
 
 import typer
 
+from diffatd import __version__
 from diffatd.cli import (
     bench,
     change,
@@ -30,11 +32,25 @@ COMMANDS: list[Callable[..., None]] = [
 ]
 
 
-def _app(words: Sequence[str]) -> typer.Typer:
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"diffatd {__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+def application(words: Sequence[str]) -> typer.Typer:
     """With only the command that is named, if one is: building them all takes most of a run."""
     app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     about = "Say where to measure next, to find the most target within a budget."
-    app.callback(help=about)(lambda: None)
+    app.callback(help=about)(_options)
     for command in [c for c in COMMANDS if c.__name__ in words[:1]] or COMMANDS:
         app.command()(command)
     return app
@@ -43,8 +59,10 @@ def _app(words: Sequence[str]) -> typer.Typer:
 def main(args: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack a letter of a team's name.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Given none, typer would on Windows expand even a quoted * into the names of files.
+    words = sys.argv[1:] if args is None else args
     try:
-        _app(sys.argv[1:] if args is None else args)(args, prog_name="diffatd")
+        application(words)(words, prog_name="diffatd")
     except DiffATDError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(1)

@@ -78,7 +78,7 @@ def bench(
         Comparison(replace(suite, **given), methods, trials, noises or (None,), scenes, device)
         for suite in listed
     ]
-    _run(comparisons, out, out, workers, scheduler)
+    compare(comparisons, out, out, workers, scheduler)
 
 
 def experiment(
@@ -119,14 +119,14 @@ def experiment(
         suite = replace(suite, name=each, budgets=budgets, prior=prior or suite.prior or "auto")
         settings = range(chosen.seeds), chosen.noises, scenes or chosen.scenes, device
         comparisons.append(Comparison(suite, _unique(policy) or chosen.methods, *settings))
-    planned = _run(comparisons, out, out / name, workers, scheduler)
+    planned = compare(comparisons, out, out / name, workers, scheduler)
     if name == "noise":
         from diffatd.bench.outputs import write_reconstruction
 
         write_reconstruction(planned, out / name / "reconstruction.png")
 
 
-def _run(
+def compare(
     comparisons: Sequence["Comparison"],
     shared: Path,
     out: Path,
@@ -136,7 +136,8 @@ def _run(
     from diffatd.bench import workers
     from diffatd.bench.journal import Journal
     from diffatd.bench.outputs import write_results
-    from diffatd.bench.plan import carry_out, plan, rows_of, unfinished
+    from diffatd.bench.plan import plan
+    from diffatd.bench.running import carry_out, rows_of, unfinished
     from diffatd.cli.progress import bar
 
     if scheduler and count:

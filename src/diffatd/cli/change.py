@@ -8,7 +8,7 @@ from typer import Argument, Option
 import diffatd
 from diffatd.cli import inputs
 from diffatd.cli import options as o
-from diffatd.cli.status import report
+from diffatd.cli.status import announce
 from diffatd.errors import InputError
 
 AreaFile = Annotated[Path | None, Argument(help="A mask, or a file of polygons.")]
@@ -40,8 +40,8 @@ def release(
         cells = [search.grid.at((r["row"], r["col"])) for r in search.table("pending", team=team)]
     else:
         cells = [intake.place(search.grid, row, col, lon, lat)]
-    search.release(*cells)
-    report(as_json, search, f"Released {len(cells)} cell(s).")
+    search.release(cells)
+    announce(as_json, search, f"Released {len(cells)} cell(s).")
 
 
 def exclude(
@@ -66,7 +66,7 @@ def exclude(
     text = f"Excluded {search.excluded.sum() - before} more cell(s)."
     if withdrawn := sorted(set(pending) - set(search.pending), key=tuple):
         text += f" No longer pending: {', '.join(map(str, withdrawn))}."
-    report(as_json, search, text)
+    announce(as_json, search, text)
 
 
 def include(
@@ -83,14 +83,32 @@ def include(
     Example: diffatd include site.atd closed.geojson
     """
     search = diffatd.Search.open(file)
-    before = search.excluded.sum()
+    closed = search.excluded
     search.include(_area(search.grid, area, row, col, lon, lat))
-    report(as_json, search, f"Opened {before - search.excluded.sum()} cell(s).")
+    opened = (closed & ~search.excluded).ravel()
+    text = f"Opened {opened.sum()} cell(s)."
+    if len(counts := _by_exclusion(search, opened)) > 1:
+        text += (
+            f" {sum(counts[1:])} of them had been excluded earlier, as part of another area; "
+            "exclude that again if it is still closed."
+        )
+    announce(as_json, search, text)
+
+
+def _by_exclusion(search: "diffatd.Search", cells: Any) -> list[int]:
+    """How many of the flat `cells` each exclusion had closed, the latest first."""
+    cells, counts = cells.copy(), []
+    for event in reversed(search.events):
+        if event.kind == "excluded" and (count := int(cells[event.area].sum())):
+            counts.append(count)
+            cells[event.area] = False
+    return counts
 
 
 def amend(
     file: o.File,
-    outcome: Annotated[float, Option(help="The right outcome.")],
+    sheet: Annotated[Path | None, Argument(help="A corrected sheet, in place of one cell.")] = None,
+    outcome: Annotated[float | None, Option(help="The right outcome.")] = None,
     row: o.Row = None,
     col: o.Col = None,
     lon: o.Lon = None,
@@ -101,17 +119,24 @@ def amend(
     note: o.Note = None,
     as_json: o.Json = False,
 ) -> None:
-    """Correct a measurement. The earlier one stays in the history.
+    """Correct a measurement, or those of a sheet. What they were stays in the history.
 
-    Example: diffatd amend run.atd --row 3 --col 7 --outcome 0.05 --note "was mistyped"
+    \b
+    Examples:
+      diffatd amend run.atd --row 3 --col 7 --outcome 0.05 --note "was mistyped"
+      diffatd amend bees.atd monday.csv
     """
     from diffatd import intake
 
     search = diffatd.Search.open(file)
+    if sheet:
+        o.check_sheet_alone(row, col, lon, lat, outcome, cost, note)
+        counts, text = intake.tell_sheet(search, sheet, image=content, index=slice, amend=True)
+        return announce(as_json, search, text, **counts)
     cell = intake.place(search.grid, row, col, lon, lat)
     pixels = intake.content(content, search.grid, cell, slice)
     search.amend(cell, outcome=outcome, content=pixels, cost=cost, note=note)
-    report(as_json, search, f"Cell {cell} now has outcome {outcome:g}.")
+    announce(as_json, search, f"Amended cell {cell}.")
 
 
 def undo(
@@ -122,25 +147,26 @@ def undo(
     lat: o.Lat = None,
     as_json: o.Json = False,
 ) -> None:
-    """Take back the last change other than an ask, or a cell's last tell or amend.
+    """Take back the last change, even a whole sheet, or a cell's last tell or amend. Asks stay.
 
     \b
     Examples:
       diffatd undo run.atd
       diffatd undo run.atd --row 3 --col 7
     """
-    from diffatd import intake
+    from diffatd import intake, tables
 
-    search, named = diffatd.Search.open(file), (row, col, lon, lat)
-    event = search.undo(intake.place(search.grid, *named) if set(named) != {None} else None)
-    what = " ".join(str(part) for part in (event.kind, event.cell) if part)
-    report(as_json, search, f"Undid event {event.number}: {what}.", undone=event.number)
+    search = diffatd.Search.open(file)
+    events = search.undo(intake.place_if_named(search.grid, row, col, lon, lat))
+    named = [" ".join(str(part) for part in (event.kind, event.cell) if part) for event in events]
+    text = f"Undid {len(events)} event(s): {', '.join(named[:10])}{', ...' * (len(named) > 10)}."
+    announce(as_json, search, text, undone=[tables.event_row(search.grid, e) for e in events])
 
 
 def extend(
     file: o.File,
     n: Annotated[int, Argument(help="How many more measurements.")] = 0,
-    cost: Annotated[float, Option(help="How much more cost.")] = 0,
+    cost_budget: Annotated[float, Option(help="How much more cost.")] = 0,
     as_json: o.Json = False,
 ) -> None:
     """Add to the budget.
@@ -148,13 +174,14 @@ def extend(
     Example: diffatd extend run.atd 20
     """
     search = diffatd.Search.open(file)
-    search.extend(n, cost=cost)
-    report(as_json, search, "Extended the budget.")
+    search.extend(n, cost_budget=cost_budget)
+    announce(as_json, search, "Extended the budget.")
 
 
 def _area(grid: "diffatd.Grid", path: Path | None, *named: Any) -> Any:
     from diffatd import intake
 
-    if (path is None) == (set(named) == {None}):
+    cell = intake.place_if_named(grid, *named)
+    if (path is None) == (cell is None):
         raise InputError("Give either an area's file, or one cell with --row and --col.")
-    return inputs.area_mask(path, grid) if path else intake.place(grid, *named)
+    return inputs.area_mask(path, grid) if path else cell

@@ -27,7 +27,7 @@ def demo(
     """
     if serve:
         return _serve(out / "galaxies.atd", port, seed, device)
-    from diffatd.bench import samples
+    from diffatd import samples
     from diffatd.views.animation import race_frames, save_animation
     from diffatd.views.figure import race_figure, search_figure
     from diffatd.views.style import save
@@ -64,7 +64,7 @@ def demo(
 def _serve(file: Path, port: int, seed: int, device: str) -> None:
     """An unfinished game is carried on."""
     need("starlette")
-    from diffatd.bench.samples import galaxies
+    from diffatd.samples import galaxies
     from diffatd.web.play import Play
 
     sky, bright, _ = galaxies()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from typer import echo
 
 import diffatd
-from diffatd.errors import InputError
+from diffatd.errors import InputError, naming
 
 if TYPE_CHECKING:
     from diffatd import Grid
@@ -53,7 +53,6 @@ def survey_area(text: str) -> Any:
 
 def area_mask(path: Path, grid: "Grid") -> Any:
     """The cells under a file's polygons, or under the marked pixels of a mask."""
-
     from diffatd.campaign import maps
     from diffatd.formats.polygons import SUFFIXES, read_shapes
     from diffatd.formats.targets import marked
@@ -63,21 +62,29 @@ def area_mask(path: Path, grid: "Grid") -> Any:
         if not mask.any():
             raise InputError(f"{path} marks nothing on the grid; paint the area white, or as 1.")
         return maps.area_mask(mask, grid)
-    try:
-        return maps.area_mask(read_shapes(path), grid)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+    shapes = read_shapes(path)
+    with naming(path):
+        return maps.area_mask(shapes, grid)
 
 
-def hint_map(path: Path, grid: "Grid", species: list[str]) -> Any:
-    """From an image, or from species records."""
-    from diffatd.formats.images import SUFFIXES
+def hint_map(paths: list[Path], grid: "Grid", species: list[str]) -> Any:
+    """From images, polygons and species records."""
+    from diffatd.campaign import maps
+    from diffatd.formats import images, polygons
 
-    if path.name.lower().endswith(SUFFIXES):
-        if species:
-            raise InputError(f"--species chooses among records, but {path} is an image.")
-        return diffatd.read_map(path, grid)
-    records = diffatd.read_occurrences(path, species=species).on(grid)
-    hint = records.hint(grid)
-    echo(f"{path}: {records}.", err=True)
-    return hint
+    drawn = [p for p in paths if p.name.lower().endswith(images.SUFFIXES + polygons.SUFFIXES)]
+    if species and drawn == paths:
+        raise InputError("--species chooses among species records; give those as a --hint.")
+    hints = []
+    for path in paths:
+        if path not in drawn:
+            records = diffatd.read_occurrences(path, species=species)
+            values = records.hint(grid)
+            echo(f"{path}: {records.on(grid)}.", err=True)
+        elif path.suffix.lower() in polygons.SUFFIXES:
+            values = area_mask(path, grid)
+        else:
+            values = diffatd.read_map(path, grid)
+        with naming(path):
+            hints.append(maps.cell_map("hint", values, grid))
+    return maps.joint_hint(hints) if hints else None

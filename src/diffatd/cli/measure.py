@@ -1,13 +1,13 @@
 """`ask` and `tell`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import diffatd
 from diffatd.cli import options as o
-from diffatd.cli.status import report
+from diffatd.cli.status import announce
 from diffatd.errors import InputError
 
 
@@ -29,29 +29,30 @@ def ask(
       diffatd ask run.atd -n 5 --json
       diffatd ask bees.atd -n 8 --team north --out monday.gpx --out monday.csv
     """
-    from diffatd import exports
+    from diffatd import exports, intake
 
     search = diffatd.Search.open(file, device=device)
     for path in out or []:
-        exports.check_export(path, search.grid)
-        if not overwrite:
-            exports.check_unused(path)
-    earlier = sum(ask.team == team for ask in search.requests)
-    cells = search.ask_batch(n, team=team)
-    rows = exports.numbered(
-        [exports.cell_row(search.grid, cell) | {"team": team} for cell in cells]
-    )
+        exports.check_export(path, search.grid, overwrite)
+    earlier = sum(row["team"] == team for row in search.table("pending"))
+    rows = intake.requests(search, search.ask_batch(n, team=team))
     lines = [
         "  ".join(f"{key} {row[key]}" for key in ("row", "col", "lon", "lat") if key in row)
         for row in rows
     ]
-    if len(cells) < n:
-        lines.append(f"Only {len(cells)} of {n}: the budget or the free cells ran out.")
+    if len(rows) < n:
+        lines.append(f"Only {len(rows)} of {n}: {_shortage(search.status())}.")
     if earlier:
         lines.append(f"{earlier} earlier cell(s) are still pending; `diffatd status` lists them.")
     o.say(as_json, rows, "\n".join(lines))
     for path in out or []:
         exports.write_rows(path, search.grid, "pending", rows)
+
+
+def _shortage(status: dict[str, Any]) -> str:
+    if status["measured"] + status["pending"] == status["budget"]:
+        return "the budget of measurements is all used or pending"
+    return "the cost budget is spent or reserved" if status["free"] else "no other cell is free"
 
 
 def tell(
@@ -97,11 +98,10 @@ def tell(
         text = (
             f"Recorded {outcome:g} for cell {cell}." if recorded else "That was already recorded."
         )
-        report(as_json, search, text, recorded=recorded)
+        announce(as_json, search, text, recorded=recorded)
         return
-    if any(given is not None for given in (row, col, lon, lat, outcome, cost, note)):
-        raise InputError("Give either a sheet or one cell's details, not both.")
+    o.check_sheet_alone(row, col, lon, lat, outcome, cost, note)
     counts, text = intake.tell_sheet(
         search, sheet, image=content, index=slice, team=team, repeat=repeat
     )
-    report(as_json, search, text, **counts)
+    announce(as_json, search, text, **counts)

@@ -30,7 +30,10 @@ def new(
     prior: o.PriorName = None,
     outcomes: Annotated[str, Option(help="share (0 to 1) or count.")] = "share",
     hint: Annotated[
-        Path | None, Option(help="A map of where the target is likelier, or species records.")
+        list[Path] | None,
+        Option(
+            help="Where the target is likelier: a map, polygons or species records. Repeatable."
+        ),
     ] = None,
     species: o.Species = None,
     exclude: Annotated[
@@ -66,8 +69,6 @@ def new(
     from diffatd.disk.files import check_new
 
     check_new(file)
-    if species and not hint:
-        raise InputError("--species chooses among the records of --hint; give that too.")
     learnt = diffatd.load_prior(prior) if prior else None
     grid, closed = _grid(shape, scene, area, inputs.cell_size(cell), slice)
     for path in exclude or []:
@@ -85,7 +86,7 @@ def new(
         budget=budget,
         prior=learnt,
         policy=policy,
-        hint=inputs.hint_map(hint, grid, species or []) if hint else None,
+        hint=inputs.hint_map(hint or [], grid, species or []),
         outcomes=outcomes,
         exclude=closed,
         cost=prices,

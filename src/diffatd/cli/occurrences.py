@@ -41,23 +41,21 @@ def occurrences(
     import numpy as np
 
     from diffatd.disk.files import check_writable, write_whole
-    from diffatd.exports import check_unused
     from diffatd.formats.rasters import write_geotiff
+    from diffatd.formats.regions import for_regions, regions
 
     for_grid = bool(area and cell and not scenes and out.suffix.lower() in (".tif", ".tiff"))
     if not for_grid and (area or cell or not scenes or out.suffix.lower() != ".npy"):
         raise InputError("Give --area, --cell and a .tif as --out; or --scenes and a .npy.")
-    check_writable(out)
-    if not overwrite:
-        check_unused(out)
+    check_writable(out, overwrite)
     grid = diffatd.area_grid(inputs.survey_area(area), cell) if area and cell else None
     records = diffatd.read_occurrences(download, species=species or [])
     if grid:
         records = records.on(grid)
         write_geotiff(out, grid, {"records": records.counts(grid)})
     else:
-        records, data = records.for_regions(), io.BytesIO()
-        np.save(data, records.regions(scenes or 0, seed))
+        records, data = for_regions(records), io.BytesIO()
+        np.save(data, regions(records, scenes or 0, seed))
         write_whole(out, data.getvalue())
     result = {"used": len(records.lon), "left_out": records.left_out}
     o.say(as_json, result, f"{records}.\nWrote {out}.")

@@ -6,9 +6,11 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, echo
 
+from diffatd.errors import InputError
+
 File = Annotated[Path, Argument(help="The search file.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing .csv or .tif.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace a file that exists.")]
 
 Budget = Annotated[int, Option(help="Number of measurements.")]
 CellSize = Annotated[
@@ -37,3 +39,8 @@ Note = Annotated[str | None, Option(help="A remark to keep with it.")]
 
 def say(as_json: bool, data: Any, text: str) -> None:
     echo(json.dumps(data) if as_json else text)
+
+
+def check_sheet_alone(*details: object) -> None:
+    if any(given is not None for given in details):
+        raise InputError("Give either a sheet or one cell's details, not both.")

@@ -63,13 +63,13 @@ def play(
     name: str, search: "diffatd.Search", scene: "Pixels", target: "NDArray[Any]", table: Path
 ) -> "Trace":
     """Run the search to its end, write its measurements to `table`, and print how it did."""
-    from diffatd.bench.episode import judge, simulate
     from diffatd.cli.progress import counted
     from diffatd.disk.files import check_writable
+    from diffatd.episode import episode, judge
     from diffatd.views.trace import Trace
 
     check_writable(table)
-    steps = counted(simulate(search, scene, target), search.budget, name)
+    steps = counted(episode(search, scene, target), search.budget, name)
     trace = Trace(name, search, steps, scene, target)
     search.export(table, overwrite=True)
     result = judge(search, target)

@@ -35,6 +35,7 @@ def report(
     file: o.File,
     out: Annotated[Path | None, Option(help="By default the search's name, with .html.")] = None,
     device: o.Device = "cpu",
+    as_json: o.Json = False,
 ) -> None:
     """Write a search's settings, maps, measurements and next cells as one HTML file.
 
@@ -48,7 +49,7 @@ def report(
         raise InputError(f"The report is a web page; give --out a name ending in .html, not {out}.")
     check_writable(out)
     write_whole(out, report_html(search, file.name).encode(errors="replace"))
-    echo(f"Wrote {out}.")
+    o.say(as_json, {"out": str(out)}, f"Wrote {out}.")
 
 
 def start(file: Path, device: str, **options: Any) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option, echo
+from typer import Option
 
 import diffatd
 from diffatd.cli import options as o
@@ -22,9 +22,9 @@ def status(
     """
     search = diffatd.Search.open(file)
     data, text = summary(search)
-    requests = search.requests
-    for team in dict.fromkeys(ask.team for ask in requests):
-        cells = [str(ask.cell) for ask in requests if ask.team == team]
+    pending = search.table("pending")
+    for team in dict.fromkeys(row["team"] for row in pending):
+        cells = ["({row}, {col})".format(**row) for row in pending if row["team"] == team]
         shown = ", ".join(cells[:20]) + ", ..." * (len(cells) > 20)
         text += f"\nPending for {team}: {shown}" if team else f"\nPending: {shown}"
     if forecast:
@@ -42,7 +42,10 @@ def export(
     out: Annotated[
         Path | None, Option(help="A .csv, .gpx, .kml or .geojson file, or a .tif for the maps.")
     ] = None,
-    what: Annotated[str, Option(help="measurements, pending or history.")] = "measurements",
+    what: Annotated[
+        str | None,
+        Option(help="measurements (the default), pending, history, or for a .tif, maps."),
+    ] = None,
     team: o.Team = None,
     overwrite: o.Overwrite = False,
     as_json: o.Json = False,
@@ -61,22 +64,23 @@ def export(
     if out:
         search.export(out, what=what, team=team, overwrite=overwrite)
         o.say(as_json, {"out": str(out)}, f"Wrote {out}.")
-    elif as_json:
-        o.say(as_json, search.table(what, team=team), "")
-    else:
-        echo(table_text(search.grid, what, search.table(what, team=team)), nl=False)
+        return
+    what = what or "measurements"
+    rows = search.table(what, team=team)
+    # Plain line ends, or Windows would double the carriage returns.
+    o.say(as_json, rows, table_text(search.grid, what, rows).replace("\r\n", "\n").rstrip("\n"))
 
 
 def summary(search: "diffatd.Search") -> tuple[dict[str, Any], str]:
     data, grid = search.status(), search.grid
     text = f"Grid: {grid.rows} rows x {grid.cols} columns, {data['excluded']} cells excluded"
-    if grid.place and grid.place.metres:
-        tall, wide = (pixels * m for pixels, m in zip(grid.cell, grid.place.metres, strict=True))
-        text += f"; a cell is {tall:.0f} x {wide:.0f} m"
-    return data, f"{text}\nPolicy: {data['policy']}\n{_progress(data)}"
+    if grid.metres:
+        text += "; a cell is {:.0f} x {:.0f} m".format(*grid.metres)
+    outcomes = "counts" if data["outcomes"] == "count" else "shares from 0 to 1"
+    return data, f"{text}\nPolicy: {data['policy']}. Outcomes: {outcomes}.\n{_progress(data)}"
 
 
-def report(as_json: bool, search: "diffatd.Search", text: str, **more: Any) -> None:
+def announce(as_json: bool, search: "diffatd.Search", text: str, **more: Any) -> None:
     """Say what a command did, and where that leaves the search."""
     data = search.status()
     o.say(as_json, data | more, f"{text}\n{_progress(data)}")
@@ -85,7 +89,7 @@ def report(as_json: bool, search: "diffatd.Search", text: str, **more: Any) -> N
 def _progress(data: dict[str, Any]) -> str:
     text = "Measured {measured} of {budget}, {pending} pending, found {found:g}".format(**data)
     if data["cost_budget"] is not None:
-        text += ", spent {spent:.6g} of {cost_budget:g}".format(**data)
+        text += ", spent {spent:.6g} and reserved {reserved:.6g} of {cost_budget:g}".format(**data)
     elif data["spent"]:
         text += f", spent {data['spent']:.6g}"
     return f"{text}." + " The search is done." * data["done"]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from diffatd.errors import FileError
+from diffatd.errors import FileError, InputError
 
 PathLike = str | os.PathLike[str]
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -74,11 +74,15 @@ def read_whole(path: PathLike, most: int = 2**32) -> bytes:
         raise FileError(f"Cannot read {path} ({error.strerror}); check the path.") from error
 
 
-def check_writable(path: PathLike) -> None:
+def check_writable(path: PathLike, overwrite: bool = True) -> None:
     """Fail now, rather than after the long work that `path` is to hold."""
     path = Path(path)
     if path.is_dir():
         raise FileError(f"Cannot write {path}, which is a folder; give a file name.")
+    if path.exists() and not overwrite:  # It may be a filled sheet by now, or the scene itself.
+        raise InputError(
+            f"{path} already exists; use another name, or overwrite it on purpose (--overwrite)."
+        )
     with _draft(path) as draft:
         draft.touch()
 

@@ -18,9 +18,8 @@ from diffatd.disk.files import PathLike
 from diffatd.errors import FileError, InputError
 from diffatd.formats.downloads import open_table
 from diffatd.formats.tables import AMBIGUOUS, delimited, number_in
-from diffatd.grid import Grid
+from diffatd.grid import Grid, earth_place
 
-REGION_SIDE, REGION_DEGREES, METRES_A_DEGREE = 64, 5, 111_000
 MAX_ROWS = 50_000_000
 OBSCURED_METRES = 22_000  # iNaturalist moves an obscured record within a square of 0.2 degrees.
 NAMES = {
@@ -47,15 +46,12 @@ class Occurrences:
     left_out: dict[str, int]
     """How many rows, by the reason."""
 
-    def sharper_than(self, metres: float) -> "Occurrences":
-        return self._keep(self.uncertainty <= metres, "vaguer than a cell")
-
     def on(self, grid: Grid) -> "Occurrences":
         """Without the records that are off the grid, or vaguer than its cells."""
         rows, cols = self._pixels(grid)
         inside = (rows >= 0) & (rows < grid.shape[0]) & (cols >= 0) & (cols < grid.shape[1])
-        side = np.multiply(grid.earth_place().metres or math.inf, grid.cell).max()
-        return self._keep(inside, "off the grid").sharper_than(side)
+        side = max(grid.metres or [math.inf])
+        return sharper_than(self._keep(inside, "off the grid"), side)
 
     def counts(self, grid: Grid) -> NDArray[np.integer]:
         """(rows, cols): the records in each cell."""
@@ -67,44 +63,26 @@ class Occurrences:
         """A `hint` map from the counts."""
         hint = blurred(self.counts(grid))
         if not hint.any():
-            raise InputError(f"No usable record is on the grid ({self.on(grid)}); check the area.")
+            raise InputError(
+                f"No usable record is on the grid ({self.on(grid)}); check the area, and that its "
+                "longitudes come before its latitudes."
+            )
         return hint + 0.05 * hint.mean()
-
-    def for_regions(self) -> "Occurrences":
-        """Those sharp enough for a search of regions, whose cells are two pixels a side."""
-        return self.sharper_than(2 * REGION_DEGREES / REGION_SIDE * METRES_A_DEGREE)
-
-    def regions(self, count: int, seed: int) -> NDArray[np.uint16]:
-        """Training scenes (count, 64, 64), as in the paper's appendix R."""
-        return np.stack([self.region(corner) for corner in self.corners(count, seed)])
-
-    def corners(self, count: int, seed: int) -> NDArray[np.float64]:
-        """West and south of regions placed at random, each holding at least one record."""
-        if not len(self.lon):
-            raise InputError(f"There is no usable record to make scenes from ({self}).")
-        rng, pixel = np.random.default_rng(seed), REGION_DEGREES / REGION_SIDE
-        # Around occupied places and not records, so that cities do not take them all.
-        places = np.unique(np.stack([self.lon, self.lat], 1) // pixel, axis=0)
-        return (rng.choice(places, count) - rng.integers(REGION_SIDE, size=(count, 2))) * pixel
-
-    def region(self, corner: NDArray[np.float64]) -> NDArray[np.uint16]:
-        """The counts in a square of five degrees, north up."""
-        west, south = corner
-        box = [(south, south + REGION_DEGREES), (west, west + REGION_DEGREES)]
-        near = (self.lat >= south) & (self.lat <= south + REGION_DEGREES)
-        counts = np.histogram2d(self.lat[near], self.lon[near], REGION_SIDE, box)[0]
-        return counts[::-1].clip(0, 65535).astype(np.uint16)
 
     def __str__(self) -> str:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in self.left_out.items())
         return f"{len(self.lon):,} records used; left out: {reasons}"
 
     def _pixels(self, grid: Grid) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        return grid.earth_place().from_lonlat(lon=self.lon, lat=self.lat)
+        return earth_place(grid).from_lonlat(lon=self.lon, lat=self.lat)
 
     def _keep(self, kept: NDArray[np.bool_], reason: str) -> "Occurrences":
         left_out = self.left_out | {reason: self.left_out.get(reason, 0) + int((~kept).sum())}
         return Occurrences(self.lon[kept], self.lat[kept], self.uncertainty[kept], left_out)
+
+
+def sharper_than(records: Occurrences, metres: float) -> Occurrences:
+    return records._keep(records.uncertainty <= metres, "vaguer than a cell")
 
 
 def blurred(counts: NDArray[np.integer]) -> NDArray[np.float64]:

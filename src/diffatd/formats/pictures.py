@@ -2,16 +2,18 @@
 
 import logging
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import tifffile
 from PIL import Image, ImageOps
 
-from diffatd.errors import InputError
 from diffatd.formats.rasters import Raster
 from diffatd.formats.scene import Scene, check_size, choose_slice
+from diffatd.grid import check_channels_last
 
+FORMATS = ["PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP"]
 PILLOW_PIXELS = 2**27  # Pillow refuses images not much larger.
 REDUCED, MASK = tifffile.FILETYPE.REDUCEDIMAGE, tifffile.FILETYPE.MASK
 GEO_TAGS = (33550, 33922, 34264, 34735, 42113)  # Scale, tie points, transform, CRS, no-data.
@@ -24,11 +26,9 @@ def open_numpy(path: Path, index: int | None) -> Scene:
     pixels = np.load(path, mmap_mode="r")
     if pixels.ndim == 4 or index is not None:
         pixels = pixels[choose_slice(path, len(pixels) if pixels.ndim > 2 else 0, index)]
-    elif pixels.ndim == 3 and pixels.shape[0] <= 4 and min(pixels.shape[1:]) > 16:
-        raise InputError(
-            f"{path} has shape {pixels.shape}, so its channels seem to come first; save it as "
-            "(height, width, channels), or choose one with --slice."
-        )
+    else:
+        remedy = "save it as (height, width, channels), or choose one with --slice"
+        check_channels_last(f"The shape of {path}", pixels.shape, remedy)
     return Scene(path, pixels)
 
 
@@ -36,7 +36,7 @@ def open_picture(path: Path) -> Scene:
     """Upright, with palettes and CMYK as RGB. Alpha is no channel: clear pixels are no-data."""
     with (
         warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-        Image.open(path, formats=["PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP"]) as stored,
+        Image.open(path, formats=FORMATS) as stored,
     ):
         bands = len(stored.getbands())
         if stored.format == "PNG" and bands > 1 and ";16" in str(stored.tile[0][3]):
@@ -47,6 +47,17 @@ def open_picture(path: Path) -> Scene:
         return Scene(path, pixels, None if clear is None else pixels != clear)
     pixels = np.asarray(image if image.mode == "LA" else image.convert("RGBA"))
     return Scene(path, pixels[..., :-1], pixels[..., -1] > 0)
+
+
+def declared_values(path: Path) -> int:
+    """At least how many values a picture holds, from its header alone. 0 for any other file."""
+    with (
+        suppress(Exception),  # Reading it will name the fault.
+        warnings.catch_warnings(action="ignore"),
+        Image.open(path, formats=FORMATS) as stored,
+    ):
+        return stored.width * stored.height * (3 if len(stored.getbands()) > 2 else 1)
+    return 0
 
 
 def open_tiff(path: Path, index: int | None) -> Scene:

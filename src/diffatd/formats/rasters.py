@@ -56,12 +56,15 @@ class Raster(Scene):
         rasterio, bands = need("rasterio"), self.bands if how == "max" else self.bands[:1]
         laid = np.full((len(bands), grid.rows, grid.cols), np.nan)
         with self._open() as file:
+            undeclared = file.nodata is None and file.dtypes[0].startswith("float")
             need("rasterio.warp").reproject(
                 rasterio.band(file, bands),
                 laid,
                 src_alpha=next((n for n in file.indexes if n not in self.bands), 0),
                 dst_transform=_cell_transform(grid),
                 dst_crs=grid.place.crs,
+                # Otherwise one NaN that is not declared as no-data would void its whole cell.
+                src_nodata=np.nan if undeclared else file.nodata,
                 dst_nodata=np.nan,
                 resampling=rasterio.enums.Resampling[how],
             )

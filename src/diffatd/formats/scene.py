@@ -21,6 +21,7 @@ WHOLE: Window = np.s_[:, :]
 class Scene:
     """`scene[window]` gives pixels as (height, width, channels), in the file's own units."""
 
+    path: Path
     place: Place | None = None
 
     def __init__(self, path: Path, pixels: NDArray[Any], valid: NDArray[np.bool_] | None = None):
@@ -44,7 +45,7 @@ class Scene:
             pixels[~valid] = np.median(pixels[valid].astype(float), axis=0) if valid.any() else 0
         return pixels
 
-    def strips(self, step: int = 1) -> Iterator[Window]:
+    def _strips(self, step: int = 1) -> Iterator[Window]:
         """Windows that cover it from top to bottom, each a multiple of `step` rows high."""
         height, width, channels = self.shape
         rows = max(1, 2**22 // (width * channels * step)) * step
@@ -52,7 +53,7 @@ class Scene:
 
     def empty_cells(self, grid: Grid) -> NDArray[np.bool_]:
         """(rows, cols), true where a cell has no data at all."""
-        valid = (self.read(strip)[1] for strip in self.strips(grid.cell[0]))
+        valid = (self.read(strip)[1] for strip in self._strips(grid.cell[0]))
         return np.concatenate([Grid(part.shape, grid.cell).means(part) == 0 for part in valid])
 
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from diffatd.disk.files import PathLike, decode, read_whole
-from diffatd.errors import FileError, InputError
+from diffatd.errors import FileError, InputError, naming
 from diffatd.formats.tables import AMBIGUOUS, Table, delimited, number_in, table_of
 from diffatd.formats.workbooks import worksheets
-from diffatd.grid import Cell, Grid
+from diffatd.grid import Cell, Grid, earth_place
 
 MAX_BYTES = 2**27
 MAX_ROWS = 1_048_576
@@ -35,13 +35,15 @@ class Sheet:
     """For `Search.tell_many`: the visited rows, by their file and number."""
     unvisited: int
     """Rows that name a cell and leave its outcome blank."""
+    unkept: list[str]
+    """The notes on those rows, which no measurement holds."""
     skipped: list[str]
     """Worksheets that have no header with the columns."""
 
 
 def read_sheet(path: PathLike, grid: Grid, *, outcomes: str = "share") -> Sheet:
     """Read a CSV, TSV or xlsx file with `outcome`, and `row` and `col` or `lon` and `lat`."""
-    rows, unvisited, first = {}, 0, dict[Cell, tuple[str, dict[str, str]]]()
+    rows, unvisited, unkept, first = {}, 0, [], dict[Cell, tuple[str, dict[str, str]]]()
     tables, skipped = _tables(path)
     for table in tables:
         for number, texts in table.rows:
@@ -49,7 +51,7 @@ def read_sheet(path: PathLike, grid: Grid, *, outcomes: str = "share") -> Sheet:
             if number > MAX_ROWS:
                 raise FileError(f"{table.name} has more than {MAX_ROWS:,} rows; split it.")
             fields = {key: texts[index].strip() for key, index in table.columns.items()}
-            try:
+            with naming(f"Nothing was recorded. {name}"):
                 if told := _measurement(table, fields, grid, outcomes == "count"):
                     rows[name] = told
                     other, same = first.setdefault(told["cell"], (name, fields))
@@ -57,11 +59,12 @@ def read_sheet(path: PathLike, grid: Grid, *, outcomes: str = "share") -> Sheet:
                         raise InputError(
                             f"It is in cell {told['cell']}, as {other} is; merge the two rows."
                         )
-                else:
-                    unvisited += any(fields.get(key) for key in ("col", "lat"))
-            except InputError as error:
-                raise InputError(f"{name}: {error} Nothing was recorded.") from error
-    return Sheet(rows, unvisited, skipped)
+                elif fields.get("col") or fields.get("lat"):
+                    unvisited += 1
+                    unkept += [
+                        f"row {number}, {note!r:.60}" for note in [fields.get("note")] if note
+                    ]
+    return Sheet(rows, unvisited, unkept, skipped)
 
 
 def csv_text(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
@@ -92,6 +95,8 @@ def _tables(path: PathLike) -> tuple[list[Table], list[str]]:
         tables = [
             table_of(f"{path} ({title})", rows, NAMES, enough) for title, rows in sheets.items()
         ]
+    elif data.count(b"\n") > MAX_ROWS:
+        raise FileError(f"{path} has more than {MAX_ROWS:,} rows; split it.")
     else:
         tables = [delimited(str(path), io.StringIO(decode(data, path), newline=""), NAMES, enough)]
     if not any(tables):
@@ -159,7 +164,7 @@ def _cell(table: Table, fields: dict[str, str], grid: Grid) -> Cell:
 def _agrees(grid: Grid, cell: Cell, lon: float, lat: float, rounding: float) -> bool:
     """Within the rounding of the cell's centre, or in or beside the cell, as a GPS fix may be."""
     x, y = grid.lonlat(cell)
-    row, col = grid.earth_place().from_lonlat(lon=lon, lat=lat)
+    row, col = earth_place(grid).from_lonlat(lon=lon, lat=lat)
     cells_off = max(
         abs(row / grid.cell[0] - cell.row - 0.5), abs(col / grid.cell[1] - cell.col - 0.5)
     )

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from diffatd.disk.files import PathLike
-from diffatd.errors import InputError
+from diffatd.errors import InputError, naming
 from diffatd.formats import polygons
 from diffatd.formats.annotations import Mask, coco_mask, text_mask
 from diffatd.formats.images import image_files, read_scene
@@ -31,13 +31,11 @@ def read_target(
         data = polygons.read_json(path)
         if isinstance(data, dict) and "annotations" in data:
             return coco_mask(path, data, scene.path, size, classes)
-        try:
+        with naming(path):
             shapes = polygons.shapes_of(data, classes)
             if classes and shapes.is_empty:
                 raise InputError(f"No feature has the property value {', '.join(classes)}.")
             shapes = polygons.in_pixels(shapes, Grid(size, size, scene.place))
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
         return polygons.burn(shapes, size, touched=False)
     if classes:
         raise InputError(f"{path} has no classes to choose from; give DOTA, YOLO, COCO or GeoJSON.")

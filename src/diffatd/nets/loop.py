@@ -5,7 +5,6 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from numbers import Real
 from pathlib import Path
 from typing import Generic
 
@@ -14,7 +13,7 @@ from torch import Tensor, nn
 
 from diffatd.disk.arrays import nest, pack, unnest, unpack
 from diffatd.disk.files import read_whole, write_whole
-from diffatd.errors import FileError, InputError, NumericalError, whole_number
+from diffatd.errors import FileError, NumericalError, positive, whole_number
 from diffatd.nets import group
 from diffatd.nets.muon import Muon
 from diffatd.nets.networks import Net, load_moments, moments_of, tensors, weights_of
@@ -34,8 +33,8 @@ class Limit:
         """From a user's arguments."""
         if minutes is None:
             minutes = DEFAULT_MINUTES if steps is None else math.inf
-        elif not isinstance(minutes, Real) or not 0 < minutes < math.inf:
-            raise InputError(f"minutes must be a positive number, not {minutes!r}.")
+        else:
+            minutes = positive("minutes", minutes)
         return cls(60 * minutes, math.inf if steps is None else whole_number("steps", steps))
 
     def share(self, step: int, seconds: float) -> float:

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from diffatd.beliefs.nearby import gaps, overlap
+from diffatd.beliefs.nearby import EXACT_CELLS, gaps, overlap
 from diffatd.errors import InputError, whole_number
 from diffatd.policies.base import Scores
-from diffatd.policies.paper import MAX_PARTICLE_VALUES, MAX_SIDE
+from diffatd.policies.paper import PARTICLES, particle_refusal
 from diffatd.state import SearchState
 
 if TYPE_CHECKING:
@@ -36,27 +36,11 @@ class Auto:
             whole_number("particles", self.particles, least=0)
 
     def check(self, state: SearchState) -> None:
-        if self.particles and not _can_imagine(state, self.particles):
-            raise InputError(
-                "Particles need a prior, at most 4,096 cells, and at most "
-                f"{MAX_PARTICLE_VALUES:,} values between them; use fewer, or 0."
-            )
-
-    def outlook(self, state: SearchState) -> "Outlook":
-        # Imported here, as recording a measurement should not have to load SciPy.
-        from diffatd.beliefs.outlook import Outlook
-
-        particles = self.particles
-        if particles is None:
-            only_unet = state.prior is not None and state.prior.parts.keys() <= {
-                "unet",
-                "diffusers",
-            }
-            particles = 16 if only_unet and _can_imagine(state, 16) else 0
-        return state.belief(Outlook, particles)
+        if self.particles and (cause := _refusal(state, self.particles)):
+            raise InputError(f"{cause}; or set particles to 0.")
 
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
-        outlook = self.outlook(state)
+        outlook = outlook_of(state, self.particles)
         expected, uncertainty, discovery = outlook.maps()
         # A discovery pays only if enough budget is left to follow it up.
         share = GAIN * min(1, max(state.left - 1, 0) / RESERVE)
@@ -73,7 +57,17 @@ class Auto:
         return Scores(total, parts, outlook.mixture.weights)
 
 
-def _can_imagine(state: SearchState, particles: int) -> bool:
-    values = particles * np.prod(state.grid.shape, dtype=float)
-    small = state.grid.size <= 4096 and max(state.grid.shape[:2]) <= MAX_SIDE
-    return bool(state.prior and small and values <= MAX_PARTICLE_VALUES)
+def outlook_of(state: SearchState, particles: int | None) -> "Outlook":
+    # Imported here, as recording a measurement should not have to load SciPy.
+    from diffatd.beliefs.outlook import Outlook
+
+    if particles is None:
+        only_unet = state.prior and state.prior.parts.keys() <= {"unet", "diffusers"}
+        particles = PARTICLES if only_unet and not _refusal(state, PARTICLES) else 0
+    return state.belief(Outlook, particles)
+
+
+def _refusal(state: SearchState, particles: int) -> str | None:
+    if state.grid.size > EXACT_CELLS:
+        return f"With particles, `auto` takes at most {EXACT_CELLS:,} cells"
+    return particle_refusal(state, particles)

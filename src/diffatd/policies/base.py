@@ -1,12 +1,13 @@
 """What a policy is, and how its scores become a choice."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from diffatd.errors import InputError, NumericalError
+from diffatd.grid import to_numpy
 from diffatd.state import SearchState
 
 Map = NDArray[np.floating[Any]]
@@ -17,8 +18,9 @@ class Scores:
     """Why a cell ranks where it does. Maps are (rows, cols)."""
 
     total: Map
-    """The free cell with the highest total is chosen."""
+    """The free cell with the highest total is chosen. Minus infinity puts a cell last."""
     parts: dict[str, Map] = field(default_factory=dict)
+    """Named maps behind the total. The page shows each as a layer."""
     figures: dict[str, float] = field(default_factory=dict)
     """Single numbers behind the choice, such as kappa."""
     scene: Map | None = None
@@ -26,7 +28,7 @@ class Scores:
 
 
 class Policy(Protocol):
-    """Only `score` is required.
+    """Scores cells. Only `score` is required.
 
     `check(state)` may refuse a search when it is made, `needs_content` makes `tell` insist on
     pixels, and `batch(state, n, rng)` may give a batch's cells all at once.
@@ -36,20 +38,30 @@ class Policy(Protocol):
         """The worth of measuring each cell next. Higher is better."""
 
 
-def best_cell(total: Map, free: NDArray[np.bool_], rng: np.random.Generator) -> tuple[int, int]:
-    """The free cell with the highest score. Ties are broken at random."""
-    if np.shape(total) != free.shape:
-        raise InputError(
-            f"The policy gave scores of shape {np.shape(total)}; it must give one for each cell, "
-            f"{free.shape}."
-        )
-    broken = free & ~np.isfinite(total)
-    if broken.any():
+def scores_of(policy: Policy, state: SearchState, rng: np.random.Generator) -> Scores:
+    """The policy's scores, checked, and with arrays for any tensors."""
+    scores = policy.score(state, rng)
+    if not isinstance(scores, Scores):
+        raise InputError(f"The policy's score gave {type(scores).__name__}; give Scores(total).")
+    total, parts = to_numpy(scores.total), {k: to_numpy(v) for k, v in scores.parts.items()}
+    for name, values in ({"total": total} | parts).items():
+        if values.shape != state.free.shape:
+            raise InputError(
+                f"The policy's {name} has shape {values.shape}; it must give one score for each "
+                f"cell, {state.free.shape}."
+            )
+    if (broken := state.free & ~(total < np.inf)).any():
         row, col = np.argwhere(broken)[0]
         raise NumericalError(
             f"The policy scored cell ({row}, {col}) as {total[row, col]}, so nothing was chosen; "
             "check its options, and that the content has the units of the prior's images."
         )
-    masked = np.where(free, total, -np.inf)
-    best = np.flatnonzero(masked == masked.max())
-    return divmod(int(best[rng.integers(len(best))]), free.shape[1])
+    return replace(scores, total=total, parts=parts)
+
+
+def best_cell(total: Map, allowed: NDArray[np.bool_], rng: np.random.Generator) -> tuple[int, int]:
+    """The allowed cell with the highest score. Ties are broken at random."""
+    masked = np.where(allowed, total, -np.inf)
+    top = masked.max()
+    best = np.flatnonzero(masked == top if top > -np.inf else allowed)
+    return divmod(int(best[rng.integers(len(best))]), allowed.shape[1])

@@ -11,6 +11,8 @@ from diffatd.state import SearchState
 
 @dataclass(frozen=True)
 class Random:
+    """Any free cell."""
+
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
         return Scores(rng.random(state.free.shape, np.float32))
 
@@ -28,6 +30,8 @@ class FloodFill:
 
 @dataclass(frozen=True)
 class CentreOut:
+    """From the middle of the grid outwards."""
+
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
         rows, cols = state.free.shape
         down, across = np.ogrid[:rows, :cols]

@@ -18,7 +18,7 @@ POLICIES: dict[str, Callable[..., Policy]] = {
     "diffatd": DiffATD,
     "max-ent": MaxEnt,
     "greedy": Greedy,
-    **{rule.name: rule for rule in RULES},
+    **RULES,
     "flood-fill": FloodFill,
     "centre-out": CentreOut,
     "bandit-ucb": BanditUCB,

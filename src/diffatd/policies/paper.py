@@ -1,28 +1,31 @@
 """DiffATD (Sarkar, Ji and Vorobeychik, arXiv:2505.06535, algorithm 2) and its two ablations."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from numbers import Real
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from diffatd.beliefs.nearby import overlap
-from diffatd.errors import InputError, one_of, whole_number
-from diffatd.policies.base import Scores
+from diffatd.errors import InputError, one_of, positive, whole_number
+from diffatd.policies.base import Map, Scores
 from diffatd.state import SearchState
 
+if TYPE_CHECKING:
+    from diffatd.beliefs.particles import Particles
+
+PARTICLES = 16
 MAX_PARTICLE_VALUES = 2**26
 MAX_SIDE = 4096
 SAMPLERS = {"ddpm": 1.0, "ddim": 0.0}
 
 
 @dataclass(frozen=True, kw_only=True)
-class DiffATD:
+class Diffusing(ABC):
     """Scores `kappa exploration + (1 - kappa) exploitation` over diffusion particles.
 
     Args:
-        alpha: Above 1 explores for longer, below 1 exploits sooner.
         particles: The number of particles.
         steps: Reverse diffusion steps in the whole search; at least one a measurement is taken.
         zeta: The strength of the guidance. Cells of many values get more, as far as they need it.
@@ -33,8 +36,7 @@ class DiffATD:
             noise is high, or its `"back"` (appendix O).
     """
 
-    alpha: float = 1.0
-    particles: int = 16
+    particles: int = PARTICLES
     steps: int = 200
     zeta: float = 1.0
     sigma: float = 1.0
@@ -45,10 +47,8 @@ class DiffATD:
     needs_content: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        for name in ("alpha", "zeta", "sigma"):
-            value = getattr(self, name)
-            if not isinstance(value, Real) or not 0 < float(value) < math.inf:
-                raise InputError(f"{name} must be a positive number, not {value!r}.")
+        positive("zeta", self.zeta)
+        positive("sigma", self.sigma)
         whole_number("particles", self.particles, least=2)
         whole_number("steps", self.steps)
         one_of("sampler", self.sampler, SAMPLERS)
@@ -56,34 +56,33 @@ class DiffATD:
         one_of("schedule", self.schedule, ("even", "front", "back"))
 
     def check(self, state: SearchState) -> None:
-        if state.prior is None:
-            raise InputError(
-                "This policy draws scenes from a prior, so give one (see `diffatd train` or "
-                "fit_prior), or use a policy that needs none, such as 'auto'."
-            )
-        if max(state.grid.shape[:2]) > MAX_SIDE:
-            raise InputError(f"This policy's limit is {MAX_SIDE:,} pixels a side; use 'auto'.")
-        values = self.particles * math.prod(state.grid.shape)
-        if values > MAX_PARTICLE_VALUES:
-            raise InputError(
-                f"{self.particles} particles of this scene hold {values:,} values, and the limit "
-                f"is {MAX_PARTICLE_VALUES:,}; use fewer particles, or the 'auto' policy."
-            )
+        if cause := particle_refusal(state, self.particles):
+            raise InputError(f"{cause}; or use the 'auto' policy.")
 
+    @abstractmethod
     def kappa(self, told: int, budget: int) -> float:
-        """The weight of exploration (table 4)."""
-        return max(0.0, (self.alpha * budget - told) / (self.alpha * budget + told))
+        """The weight of exploration, after `told` measurements."""
+
+    def imagine(self, state: SearchState) -> Map:
+        """Each particle's scene, as (particles, height, width, channels) in the user's units."""
+        particles = self._particles(state)
+        return particles.scaling.to_user(particles.scenes().permute(0, 2, 3, 1).cpu().numpy())
+
+    def _particles(self, state: SearchState) -> "Particles":
+        # Imported here, as recording a measurement should not have to load torch.
+        from diffatd.beliefs.particles import Particles
+
+        self.check(state)  # A policy that wraps this one may not have.
+        options = self.particles, self.steps, self.zeta, SAMPLERS[self.sampler], self.schedule
+        return state.belief(Particles, *options)
 
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
-        # Imported here, as recording a measurement should not have to load torch.
         import torch
 
         from diffatd.beliefs import agreement
-        from diffatd.beliefs.particles import Particles
         from diffatd.beliefs.reward import Reward, to_cells
 
-        options = self.particles, self.steps, self.zeta, SAMPLERS[self.sampler], self.schedule
-        particles = state.belief(Particles, *options)
+        particles = self._particles(state)
         scenes = particles.scenes()
         patches = to_cells(scenes, state.grid.cell)
         spread = agreement.normalise(patches, state.grid, self.sigma)
@@ -107,16 +106,44 @@ class DiffATD:
 
 
 @dataclass(frozen=True, kw_only=True)
-class MaxEnt(DiffATD):
+class DiffATD(Diffusing):
+    """The paper's policy. `alpha` above 1 explores for longer, and below 1 exploits sooner."""
+
+    alpha: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        positive("alpha", self.alpha)
+
+    def kappa(self, told: int, budget: int) -> float:
+        """The weight of exploration, after `told` measurements (table 4)."""
+        return max(0.0, (self.alpha * budget - told) / (self.alpha * budget + told))
+
+
+class MaxEnt(Diffusing):
     """Exploration alone."""
 
     def kappa(self, told: int, budget: int) -> float:
         return 1.0
 
 
-@dataclass(frozen=True, kw_only=True)
-class Greedy(DiffATD):
+class Greedy(Diffusing):
     """Exploitation alone: the paper's Greedy-Adaptive."""
 
     def kappa(self, told: int, budget: int) -> float:
         return 0.0
+
+
+def particle_refusal(state: SearchState, particles: int) -> str | None:
+    """Why this search cannot have so many particles, if it cannot."""
+    values = particles * math.prod(state.grid.shape)
+    if state.prior is None:
+        return "Particles are drawn from a prior, so give one (see `diffatd train` or fit_prior)"
+    if max(state.grid.shape[:2]) > MAX_SIDE:
+        return f"With particles, the limit is {MAX_SIDE:,} pixels a side, so search a part"
+    if values > MAX_PARTICLE_VALUES:
+        return (
+            f"{particles} particles of this scene hold {values:,} values, and the limit is "
+            f"{MAX_PARTICLE_VALUES:,}, so use fewer"
+        )
+    return None

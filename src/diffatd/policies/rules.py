@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from diffatd import boed
-from diffatd.beliefs.nearby import overlap
+from diffatd.beliefs.nearby import EXACT_CELLS, overlap
 from diffatd.errors import InputError, one_of, whole_number
 from diffatd.policies.base import Scores
 from diffatd.policies.paper import SAMPLERS, DiffATD
@@ -28,51 +28,44 @@ class Rule:
     Args:
         belief: `"gaussian"`, or `"particles"` for the paper's, which needs a prior.
         draws: Joint draws of the outcomes, or particles.
-        level: The quantile that `ucb` takes.
     """
 
     belief: str = "gaussian"
     draws: int = 32
-    level: float = 0.9
 
-    name: ClassVar[str]
-    spreads: ClassVar[bool] = False
+    _spreads: ClassVar[bool] = False
     """Whether the rule spreads a batch out by itself."""
 
     def __post_init__(self) -> None:
         one_of("belief", self.belief, ("gaussian", "particles"))
         if whole_number("draws", self.draws, least=2) > MAX_DRAWS:
             raise InputError(f"draws must be at most {MAX_DRAWS:,}, not {self.draws}.")
-        if not isinstance(self.level, float) or not 0 < self.level < 1:
-            raise InputError(f"level must be a probability between 0 and 1, not {self.level!r}.")
 
     @property
     def needs_content(self) -> bool:
         return self.belief == "particles"
 
     def check(self, state: SearchState) -> None:
-        from diffatd.beliefs.gaussian import EXACT_CELLS
-
         if self.belief == "particles":
             DiffATD(particles=self.draws).check(state)
         elif state.grid.size > EXACT_CELLS:
             raise InputError(
-                f"The policy {self.name} keeps an exact Gaussian of at most {EXACT_CELLS:,} cells; "
+                f"{type(self).__name__} keeps an exact Gaussian of at most {EXACT_CELLS:,} cells; "
                 "use larger cells, or the 'auto' policy."
             )
 
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
         belief, shape = self._belief(state), state.free.shape
         mean, sd = belief.moments()
-        total = np.asarray(self.rate(state, belief, rng), float).reshape(shape)
-        if state.pending and not self.spreads:
+        total = np.asarray(self._rate(state, belief, rng), float).reshape(shape)
+        if state.pending and not self._spreads:
             # These rules know nothing of pending cells, and would fill a batch with neighbours.
             worst = total[state.free].min()
             total = worst + (total - worst) * (1 - overlap(state, 2))
         parts = {"expected": mean.clip(0, 1), "uncertainty": sd}
         return Scores(total, {name: part.reshape(shape) for name, part in parts.items()})
 
-    def rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
+    def _rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
         raise NotImplementedError
 
     def _belief(self, state: SearchState) -> "Drawn":
@@ -95,64 +88,81 @@ def _best(state: SearchState) -> float:
 
 
 class BALD(Rule):
-    name = "bald"
+    """The information that a cell's outcome gives about the scene."""
 
-    def rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
+    def _rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
         return boed.bald(self._probs(belief, rng))
 
 
 class BatchBALD(Rule):
     """BALD, given the outcomes of the pending cells."""
 
-    name = "batch-bald"
-    spreads = True
+    _spreads = True
 
-    def rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
+    def _rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
         pending = [cell.row * state.grid.cols + cell.col for cell in state.pending]
         return boed.bald(self._probs(belief, rng), given=pending, seed=int(rng.integers(2**31)))
 
 
 class Entropy(Rule):
-    name = "entropy"
+    """The entropy of the mean prediction."""
 
-    def rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
+    def _rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
         return boed.predictive_entropy(self._probs(belief, rng))
 
 
 class MeanSTD(Rule):
-    name = "mean-std"
+    """The spread of the predictions over draws."""
 
-    def rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
+    def _rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
         return boed.mean_std(self._probs(belief, rng))
 
 
 class PI(Rule):
-    name = "pi"
+    """The probability of beating the best outcome so far."""
 
-    def rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
+    def _rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
         return boed.log_probability_of_improvement(*belief.moments(), _best(state))
 
 
 class EI(Rule):
-    name = "ei"
+    """The expected improvement on the best outcome so far."""
 
-    def rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
+    def _rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
         return boed.log_expected_improvement(*belief.moments(), _best(state))
 
 
+@dataclass(frozen=True, kw_only=True)
 class UCB(Rule):
-    name = "ucb"
+    """The `level` quantile of each outcome."""
 
-    def rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
+    level: float = 0.95
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.level, float) or not 0 < self.level < 1:
+            raise InputError(f"level must be a probability between 0 and 1, not {self.level!r}.")
+
+    def _rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
         return boed.upper_confidence_bound(*belief.moments(), self.level)
 
 
 class Thompson(Rule):
-    name = "thompson"
-    spreads = True
+    """One draw of every outcome."""
 
-    def rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
+    _spreads = True
+
+    def _rate(self, state: SearchState, belief: "Drawn", rng: np.random.Generator) -> Any:
         return boed.thompson(belief.draws(1, rng), seed=int(rng.integers(2**31)))
 
 
-RULES = (BALD, BatchBALD, Entropy, MeanSTD, PI, EI, UCB, Thompson)
+RULES: dict[str, type[Rule]] = {
+    "bald": BALD,
+    "batch-bald": BatchBALD,
+    "entropy": Entropy,
+    "mean-std": MeanSTD,
+    "pi": PI,
+    "ei": EI,
+    "ucb": UCB,
+    "thompson": Thompson,
+}

@@ -29,12 +29,14 @@ def diffusers_prior(source: str) -> Prior:
     _check(source, folder, config, timing)
     try:
         scheduler = getattr(diffusers, timing["_class_name"]).from_config(timing)
-        net = diffusers.UNet2DModel.from_pretrained(
-            home, use_safetensors=True, low_cpu_mem_usage=False
+        net, loading = diffusers.UNet2DModel.from_pretrained(
+            home, use_safetensors=True, low_cpu_mem_usage=False, output_loading_info=True
         )
     except (OSError, ValueError, RuntimeError, NotImplementedError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise FileError(f"Cannot load {source} ({cause}); it needs safetensors weights.") from error
+    if missing := loading["missing_keys"]:  # diffusers would leave them random.
+        raise FileError(f"{source} lacks weights, such as {min(missing)}; download it again.")
     height, width = np.broadcast_to(net.config.sample_size, 2).tolist()
     channels = net.config.in_channels
     settings = {

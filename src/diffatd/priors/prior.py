@@ -57,56 +57,58 @@ class Prior:
     scaling: Scaling = field(repr=False)
     parts: dict[str, Part] = field(repr=False)
 
-    def check_scene(self, shape: tuple[int, int, int]) -> None:
-        """Refuse a scene that this prior cannot describe."""
-        if shape[2] != self.shape[2]:
-            raise InputError(
-                f"The scene has {shape[2]} channel(s) but the prior was fitted on "
-                f"{self.shape[2]}; convert the scene, or fit a prior on scenes like it."
-            )
-        if not self.any_size and shape[:2] != self.shape[:2]:
-            raise InputError(
-                f"The scene is {shape[0]}x{shape[1]} pixels but the prior has learnt the layout of "
-                f"{self.shape[0]}x{self.shape[1]} scenes; resize the scene, or fit a prior on "
-                "scenes of its size."
-            )
-
     def save(self, path: PathLike) -> None:
         """Write one safetensors file. An interruption leaves any earlier file whole."""
-        write_whole(path, self.to_bytes())
+        write_whole(path, to_bytes(self))
 
-    def to_bytes(self) -> bytes:
-        settings = {
-            "format": "diffatd-prior",
-            "version": FORMAT_VERSION,
-            "kind": self.kind,
-            "shape": self.shape,
-            "dtype": self.dtype,
-            "any_size": self.any_size,
-            "low": self.scaling.low,
-            "high": self.scaling.high,
-            "parts": {name: part.settings for name, part in self.parts.items()},
-        }
-        arrays: Arrays = {}
-        for name, part in self.parts.items():
-            arrays |= nest(name, part.arrays)
-        return pack(settings, arrays)
 
-    @classmethod
-    def from_bytes(cls, data: bytes, name: str = "The prior") -> "Prior":
-        settings, arrays = unpack(data, name, "copy it again, or fit it again")
-        if settings.get("format") != "diffatd-prior":
-            raise FileError(f"{name} is not a prior; give a file that `diffatd train` wrote.")
-        if settings["version"] > FORMAT_VERSION:
-            raise FileError(
-                f"{name} has format version {settings['version']}, and this release reads up to "
-                f"{FORMAT_VERSION}; upgrade diffatd."
-            )
-        return cls(
-            kind=settings["kind"],
-            shape=tuple(settings["shape"]),
-            dtype=settings["dtype"],
-            any_size=settings["any_size"],
-            scaling=Scaling(tuple(settings["low"]), tuple(settings["high"])),
-            parts={key: Part(part, unnest(key, arrays)) for key, part in settings["parts"].items()},
+def check_scene(prior: Prior, shape: tuple[int, int, int]) -> None:
+    """Refuse a scene that the prior cannot describe."""
+    if shape[2] != prior.shape[2]:
+        raise InputError(
+            f"The scene has {shape[2]} channel(s) but the prior was fitted on "
+            f"{prior.shape[2]}; convert the scene, or fit a prior on scenes like it."
         )
+    if not prior.any_size and shape[:2] != prior.shape[:2]:
+        raise InputError(
+            f"The scene is {shape[0]}x{shape[1]} pixels but the prior has learnt the layout of "
+            f"{prior.shape[0]}x{prior.shape[1]} scenes; resize the scene, or fit a prior on "
+            "scenes of its size."
+        )
+
+
+def to_bytes(prior: Prior) -> bytes:
+    settings = {
+        "format": "diffatd-prior",
+        "version": FORMAT_VERSION,
+        "kind": prior.kind,
+        "shape": prior.shape,
+        "dtype": prior.dtype,
+        "any_size": prior.any_size,
+        "low": prior.scaling.low,
+        "high": prior.scaling.high,
+        "parts": {name: part.settings for name, part in prior.parts.items()},
+    }
+    arrays: Arrays = {}
+    for name, part in prior.parts.items():
+        arrays |= nest(name, part.arrays)
+    return pack(settings, arrays)
+
+
+def from_bytes(data: bytes, name: str = "The prior") -> Prior:
+    settings, arrays = unpack(data, name, "copy it again, or fit it again")
+    if settings.get("format") != "diffatd-prior":
+        raise FileError(f"{name} is not a prior; give a file that `diffatd train` wrote.")
+    if settings["version"] > FORMAT_VERSION:
+        raise FileError(
+            f"{name} has format version {settings['version']}, and this release reads up to "
+            f"{FORMAT_VERSION}; upgrade diffatd."
+        )
+    return Prior(
+        kind=settings["kind"],
+        shape=tuple(settings["shape"]),
+        dtype=settings["dtype"],
+        any_size=settings["any_size"],
+        scaling=Scaling(tuple(settings["low"]), tuple(settings["high"])),
+        parts={key: Part(part, unnest(key, arrays)) for key, part in settings["parts"].items()},
+    )

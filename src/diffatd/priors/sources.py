@@ -6,18 +6,19 @@ from pathlib import Path
 
 from diffatd.disk.files import PathLike, read_whole
 from diffatd.errors import FileError
-from diffatd.priors.prior import Prior
+from diffatd.priors.prior import Prior, from_bytes
 
 BUNDLED = ("mnist",)
+MAX_BYTES = 2**30
 
 
 def load_prior(source: PathLike) -> Prior:
     """A bundled prior by its name (`"mnist"`), a prior file, or a diffusers folder or hub id."""
     if source in BUNDLED:
-        return Prior.from_bytes((resources.files("diffatd") / f"data/{source}.prior").read_bytes())
+        return from_bytes((resources.files("diffatd") / f"data/{source}.prior").read_bytes())
     path = Path(source)
     if path.is_file():
-        return Prior.from_bytes(read_whole(source), str(source))
+        return from_bytes(read_whole(source, MAX_BYTES), str(source))
     # A mistyped path should not go to the network.
     on_hub = isinstance(source, str) and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source)
     if path.is_dir() or (on_hub and path.suffix != ".prior" and not path.parent.exists()):

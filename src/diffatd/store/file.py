@@ -32,7 +32,7 @@ class SearchFile:
     """It uses the rollback journal, since write-ahead logging fails on network drives."""
 
     def __init__(self, path: PathLike) -> None:
-        self.path = Path(path).absolute()
+        self.path = Path(path).resolve()  # SQLite keeps the journal beside a link's target.
         self._writer: sqlite3.Connection | None = None
         self._last: tuple[int, int] | None = None
         self._check_format()

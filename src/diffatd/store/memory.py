@@ -7,6 +7,12 @@ from diffatd.events import Event
 
 
 class Memory:
+    def __init__(self, cache: bytes | None = None) -> None:
+        self._cache = cache
+
+    def part(self, name: str) -> bytes | None:
+        return self._cache if name == "cache" else None
+
     def read(self, since: int) -> list[Event]:
         """The events from number `since` on that others have recorded."""
         return []

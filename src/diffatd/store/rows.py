@@ -18,7 +18,7 @@ def to_row(event: Event, grid: Grid) -> Row:
     details: dict[str, Any] = {
         name: getattr(event, name) for name in ("team", "cost", "budget", "undoes")
     }
-    data = None
+    details["first"], data = event.first, None
     if event.cell:
         details |= {"row": event.cell.row, "col": event.cell.col}
     if told := event.measurement:
@@ -42,7 +42,7 @@ def from_row(row: Row, grid: Grid) -> Event:
         raise ValueError(f"event {number} does not match its checksum")
     details = json.loads(text)
     cell = grid.at((details.pop("row"), details.pop("col"))) if "row" in details else None
-    event = Event(kind, cell, number=number, time=time)  # type: ignore[arg-type]
+    event = Event(kind, cell, number=number, first=details.pop("first"), time=time)  # type: ignore[arg-type]
     if cell and "outcome" in details:
         if data is not None:
             details["content"] = np.frombuffer(data, details.pop("dtype")).reshape(

@@ -34,7 +34,7 @@ def fit_prior(
     """Learn a prior from unlabelled scenes.
 
     Args:
-        images: A folder, or an array (n, height, width[, channels]) of any numeric dtype.
+        images: A folder, a list of files or scenes, or an array (n, height, width[, channels]).
         kind: `"gaussian"` takes seconds. `"auto"` also adapts the learned predictor, and is the
             best for the `auto` policy. `"unet"` trains a diffusion model.
         minutes: The time limit, 5 if neither it nor `steps` is given.

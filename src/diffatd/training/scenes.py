@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,13 @@ from numpy.typing import NDArray
 
 from diffatd.disk.files import PathLike
 from diffatd.errors import InputError
-from diffatd.formats.images import read_images
+from diffatd.formats.images import image_files, read_images, read_scene
+from diffatd.formats.pictures import declared_values
+from diffatd.formats.scene import WHOLE, Scene
+from diffatd.grid import check_channels_last, to_numpy
 from diffatd.priors.prior import Scaling
 
-Images = PathLike | NDArray[Any] | Iterable[NDArray[Any]]
+Images = PathLike | NDArray[Any] | Iterable[NDArray[Any] | PathLike | Scene]
 
 MAX_VALUES = 2**31
 MAX_SIDE = 512
@@ -84,13 +88,28 @@ class Scenes:
 
 def _named(images: Images, slice: int | None) -> Iterable[tuple[str, NDArray[Any]]]:
     if isinstance(images, str | os.PathLike):
+        if Path(images).is_dir():
+            _check_total(sum(map(declared_values, image_files(images))))
         return read_images(images, slice)
     if not isinstance(images, Iterable) or getattr(images, "ndim", 3) not in (3, 4):
         raise InputError(
             "Give images as a folder, or as an array of shape (n, height, width) or "
             f"(n, height, width, channels), not {getattr(images, 'shape', images)!r}."
         )
-    return ((f"image {index}", np.asarray(image)) for index, image in enumerate(images))
+    if (shape := getattr(images, "shape", ())) and len(shape) == 3 and shape[2] <= 4 < shape[1] / 4:
+        raise InputError(
+            f"images has shape {tuple(shape)}, which seems to be one scene with channels; give a "
+            "list of scenes, as [scene]."
+        )
+    return (_one(index, image, slice) for index, image in enumerate(images))
+
+
+def _one(index: int, image: Any, slice: int | None) -> tuple[str, NDArray[Any]]:
+    if isinstance(image, str | os.PathLike):
+        image = read_scene(image, slice=slice)
+    if isinstance(image, Scene):
+        return str(image.path), image[WHOLE]
+    return f"image {index}", to_numpy(image)
 
 
 def _checked(named: Iterable[tuple[str, NDArray[Any]]]) -> Iterator[NDArray[Any]]:
@@ -101,6 +120,7 @@ def _checked(named: Iterable[tuple[str, NDArray[Any]]]) -> Iterator[NDArray[Any]
                 f"Expected numbers of shape (height, width) or (height, width, channels) in "
                 f"{name}, not {image.dtype} of shape {image.shape}."
             )
+        check_channels_last(f"The shape of {name}", image.shape, "move them with np.moveaxis")
         image = np.atleast_3d(image)
         kind = f"{image.shape[2]} channel(s) of {image.dtype.name}"
         first = first or (name, kind)
@@ -112,9 +132,13 @@ def _checked(named: Iterable[tuple[str, NDArray[Any]]]) -> Iterator[NDArray[Any]
         if image.dtype.kind == "f" and not np.isfinite(image).all():
             raise InputError(f"Found NaN or infinity in {name}; fill the gaps or leave it out.")
         total += image.size
-        if total > MAX_VALUES:
-            raise InputError(f"The images hold more than {MAX_VALUES:,} values; give fewer.")
+        _check_total(total)
         yield image
+
+
+def _check_total(values: int) -> None:
+    if values > MAX_VALUES:
+        raise InputError(f"The images hold more than {MAX_VALUES:,} values; give fewer.")
 
 
 def _tiles(image: NDArray[Any], height: int, width: int) -> Iterator[NDArray[Any]]:

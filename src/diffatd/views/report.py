@@ -10,9 +10,9 @@ from importlib import resources
 from typing import Any
 
 from diffatd.errors import Exhausted, InputError
-from diffatd.exports import Row
 from diffatd.grid import Cell
 from diffatd.search import Search
+from diffatd.tables import Row
 from diffatd.views.layers import Forecast
 from diffatd.views.overview import overview
 from diffatd.views.style import png
@@ -26,7 +26,7 @@ def report(search: Search, name: str) -> str:
     forecast, upcoming, rows = Forecast.of(search), search.pending, search.table("pending")
     if not search.pending:
         trial = search.snapshot()
-        for team in [name for name in search.settings()["start"] if name != "all"] or [None]:
+        for team in search.settings()["start"] or [None]:
             with suppress(Exhausted, InputError):  # The latter is a policy that was not given.
                 trial.ask_batch(NEXT, team=team)
         upcoming, rows = trial.pending, trial.table("pending")
@@ -81,15 +81,13 @@ def _next(search: Search, forecast: Forecast, rows: Sequence[Row]) -> str:
 def _settings(search: Search) -> dict[str, Any]:
     grid, settings = search.grid, search.settings()
     size = "{} x {} pixels".format(*grid.cell)
-    if grid.place and grid.place.metres:
-        size = "{:.0f} x {:.0f} m".format(
-            *(n * m for n, m in zip(grid.cell, grid.place.metres, strict=True))
-        )
+    if grid.metres:
+        size = "{:.0f} x {:.0f} m".format(*grid.metres)
     shown = {"Grid": f"{grid.rows} rows x {grid.cols} columns", "Cell": size}
     shown |= {"Excluded cells": f"{int(search.excluded.sum()):,}"}
     for key, value in settings.items():
         if isinstance(value, dict):
-            value = ", ".join(f"{k} = {v}" for k, v in value.items() if v is not None)
+            value = ", ".join(f"{k or 'all'} = {v}" for k, v in value.items() if v is not None)
         if isinstance(value, bool):
             value = "yes" if value else "no"
         if value not in (None, ""):

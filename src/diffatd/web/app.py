@@ -15,7 +15,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from diffatd.errors import DiffATDError, Exhausted, InputError
-from diffatd.web import reading, writing
+from diffatd.web import drawing, reading, writing
 from diffatd.web.arguments import from_body, from_query
 from diffatd.web.desk import Desk
 from diffatd.web.guard import MAX_BYTES, Guard, TooLarge, body_of
@@ -23,6 +23,12 @@ from diffatd.web.play import Play
 
 STATIC = resources.files("diffatd.web") / "static"
 Endpoint = Callable[[Request], Awaitable[Response]]
+ROUTES = [
+    ("api", "GET", reading.ROUTES),
+    ("api", "POST", writing.ROUTES),
+    ("page", "GET", drawing.ROUTES),
+]
+STATUSES = {Exhausted: 409, InputError: 400}
 
 
 def application(
@@ -42,10 +48,9 @@ def application(
     scripts = [file.name for file in STATIC.iterdir() if file.name.endswith(".js")]
     routes = [Route("/", _page(settings, scripts))]
     routes += [Route(f"/static/{name}", _script(name)) for name in scripts]
-    posts = [*writing.ROUTES, *(play.routes if play else ())]
-    for method, listed in (("GET", reading.ROUTES), ("POST", posts)):
+    for home, method, listed in [*ROUTES, ("page", "POST", play.routes if play else [])]:
         routes += [
-            Route(f"/api/{r.__name__}", _endpoint(r, desk), methods=[method]) for r in listed
+            Route(f"/{home}/{r.__name__}", _endpoint(r, desk), methods=[method]) for r in listed
         ]
     return Guard(Starlette(routes=routes), token, hosts, read_only)
 
@@ -65,14 +70,7 @@ def _endpoint(route: Callable[..., Any], desk: Desk) -> Endpoint:
         except ClientDisconnect:
             return Response(status_code=400)
         except DiffATDError as error:
-            code = (
-                409
-                if isinstance(error, Exhausted)
-                else 400
-                if isinstance(error, InputError)
-                else 422
-            )
-            return JSONResponse({"error": str(error)}, code)
+            return JSONResponse({"error": str(error)}, STATUSES.get(type(error), 422))
 
     return endpoint
 

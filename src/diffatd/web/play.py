@@ -1,13 +1,12 @@
 """A simulated search that a newcomer can step through, or play against the default policy."""
 
-from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 from numpy.typing import NDArray
 
 from diffatd import intake
-from diffatd.bench.episode import simulate
+from diffatd.episode import simulate
 from diffatd.search import Search
 from diffatd.web.desk import Desk
 from diffatd.web.reading import status
@@ -17,7 +16,7 @@ class Play:
     """Stands for the instrument. The scene stays on this side, and only measured cells leave it."""
 
     def __init__(self, scene: NDArray[Any], target: NDArray[Any], rival: Search) -> None:
-        deque(simulate(rival, scene, target), 0)
+        simulate(rival, target, scene)
         self.scene, self.target, self.rival = scene, target, rival.curve()
         self.routes: list[Callable[..., Any]] = [self.measure]
 
@@ -26,8 +25,6 @@ class Play:
     ) -> dict[str, Any]:
         """The given cell, or else the one that the policy asks for."""
         search = desk.slow
-        cell = (
-            search.ask() if row is col is None else intake.place(search.grid, row, col, None, None)
-        )
+        cell = intake.place_if_named(search.grid, row, col, None, None) or search.ask()
         search.tell(cell, content=self.scene[cell.window], outcome=self.target[cell.window].mean())
         return status(desk) | {"row": cell.row, "col": cell.col}

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from diffatd import exports, intake
+from diffatd import intake, tables
 from diffatd.errors import DiffATDError, InputError
 from diffatd.grid import Cell
 from diffatd.web.desk import Desk
@@ -22,12 +22,12 @@ Upload = dict[str, Any]
 
 def ask(
     desk: Desk, *, n: int = 1, team: str | None = None, resume: bool = False
-) -> list[exports.Row]:
+) -> list[tables.Row]:
     """New cells; or with `resume`, the team's oldest pending cell if it has one."""
     if resume and n != 1:
         raise InputError("resume gives one cell, so leave n out.")
     cells = [desk.slow.ask(team=team)] if resume else desk.slow.ask_batch(n, team=team)
-    return exports.numbered([exports.cell_row(desk.quick.grid, c) | {"team": team} for c in cells])
+    return intake.requests(desk.quick, cells)
 
 
 def tell(
@@ -56,37 +56,51 @@ def tell(
 def amend(
     desk: Desk,
     *,
-    row: int,
-    col: int,
-    outcome: float,
+    row: int | None = None,
+    col: int | None = None,
+    lon: float | None = None,
+    lat: float | None = None,
+    outcome: float | None = None,
     content: list[Any] | None = None,
     image: Upload | None = None,
     cost: float | None = None,
     note: str | None = None,
 ) -> Reply:
-    cell = desk.quick.grid.at((row, col))
+    cell = intake.place(desk.quick.grid, row, col, lon, lat)
     pixels = _pixels(desk, cell, content, image)
     desk.quick.amend(cell, outcome=outcome, content=pixels, cost=cost, note=note)
     return status(desk)
 
 
-def sheet(desk: Desk, *, file: Upload, team: str | None = None) -> Reply:
+def sheet(desk: Desk, *, file: Upload, team: str | None = None, amend: bool = False) -> Reply:
     with _uploaded(file) as path:
-        counts, text = intake.tell_sheet(desk.quick, path, team=team)
+        counts, text = intake.tell_sheet(desk.quick, path, team=team, amend=amend)
     return status(desk) | counts | {"message": text}
 
 
-def release(desk: Desk, *, row: int, col: int) -> Reply:
-    desk.quick.release((row, col))
+def release(
+    desk: Desk,
+    *,
+    row: int | None = None,
+    col: int | None = None,
+    lon: float | None = None,
+    lat: float | None = None,
+) -> Reply:
+    desk.quick.release(intake.place(desk.quick.grid, row, col, lon, lat))
     return status(desk)
 
 
-def undo(desk: Desk, *, row: int | None = None, col: int | None = None) -> Reply:
+def undo(
+    desk: Desk,
+    *,
+    row: int | None = None,
+    col: int | None = None,
+    lon: float | None = None,
+    lat: float | None = None,
+) -> Reply:
     grid = desk.quick.grid
-    event = desk.quick.undo(
-        None if row is col is None else intake.place(grid, row, col, None, None)
-    )
-    return status(desk) | {"undone": exports.event_row(grid, event)}
+    events = desk.quick.undo(intake.place_if_named(grid, row, col, lon, lat))
+    return status(desk) | {"undone": [tables.event_row(grid, event) for event in events]}
 
 
 def exclude(desk: Desk, *, top: int, left: int, bottom: int, right: int) -> Reply:
@@ -99,8 +113,8 @@ def include(desk: Desk, *, top: int, left: int, bottom: int, right: int) -> Repl
     return status(desk)
 
 
-def extend(desk: Desk, *, n: int = 0, cost: float = 0) -> Reply:
-    desk.quick.extend(n, cost=cost)
+def extend(desk: Desk, *, n: int = 0, cost_budget: float = 0) -> Reply:
+    desk.quick.extend(n, cost_budget=cost_budget)
     return status(desk)
 
 
@@ -142,7 +156,8 @@ def _uploaded(upload: Any) -> Iterator[Path]:
         raise InputError(
             'A file must be {"name": ..., "data": ...}, with data in base64.'
         ) from None
-    with tempfile.TemporaryDirectory() as folder:
+    # Windows cannot delete a file that is still memory-mapped.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         path = Path(folder, "upload-" + re.sub(r"[^A-Za-z0-9.-]", "_", name)[-80:])
         path.write_bytes(data)
         try:

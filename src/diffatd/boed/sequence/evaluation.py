@@ -7,11 +7,16 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from diffatd.boed.checks import (
+    checked,
+    checked_model,
+    need_likelihood,
+)
 from diffatd.boed.estimate import Bound, Estimate, mean_of
 from diffatd.boed.gain import checked_designs, doubted
-from diffatd.boed.model import Model, checked_model
+from diffatd.boed.model import Model
 from diffatd.boed.nested import log_ratio
-from diffatd.boed.sequence.experiment import Experiment
+from diffatd.boed.sequence.experiment import Experiment, reseeded
 from diffatd.boed.tables import log_sum_
 from diffatd.boed.tensors import BLOCK, seeded, sizes, subseed
 from diffatd.errors import InputError, whole_number
@@ -49,7 +54,7 @@ def rollouts(
         designs = torch.empty(count, 0, *shape, dtype=model.dtype, device=model.device)
         outcomes = designs.new_empty(count, 0)
         for step in range(horizon):
-            chosen = model.checked("The policy's design", choose(designs, outcomes))
+            chosen = checked(model, "The policy's design", choose(designs, outcomes))
             if chosen.shape[:1] != (count,) or (step and chosen.shape[1:] != designs.shape[2:]):
                 raise InputError(
                     f"policy must give one design for each of the {count} histories, always of one "
@@ -79,7 +84,7 @@ def evaluate_policy(
     Each of `samples` rollouts is compared with `inner` (L) fresh draws of theta. sPCE cannot exceed
     log(L + 1), so state L beside it. `policy` is as for `rollouts`.
     """
-    checked_model(model).need_likelihood("evaluate_policy", "use eig on model.batched()")
+    need_likelihood(checked_model(model), "evaluate_policy", "use eig on model.batched()")
     whole_number("inner", inner)
     pairs = []
     for number, count in enumerate(sizes(whole_number("samples", samples, least=2), ROLLOUTS)):
@@ -124,7 +129,7 @@ def _chooser(
     if isinstance(policy, Experiment):
         if policy.history:
             raise InputError("An Experiment given as policy must have no history yet.")
-        copies = [policy.reseeded(int(seed)) for seed in torch.randint(2**31, (count,))]
+        copies = [reseeded(policy, int(seed)) for seed in torch.randint(2**31, (count,))]
 
         def greedy(designs: Tensor, outcomes: Tensor) -> Tensor:
             for experiment, x, y in zip(copies, designs, outcomes, strict=True):

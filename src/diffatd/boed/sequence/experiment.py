@@ -7,9 +7,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from diffatd.boed.checks import (
+    checked,
+    checked_model,
+    checked_outcome,
+    default_method,
+)
 from diffatd.boed.estimate import Estimate, Mean
 from diffatd.boed.gain import checked_designs, eig, method_options
-from diffatd.boed.model import Model, checked_model
+from diffatd.boed.model import Model
 from diffatd.boed.posteriors import Posterior, check_draws
 from diffatd.boed.sequence.particles import Particles
 from diffatd.boed.tensors import seeded, subseed
@@ -40,7 +46,7 @@ class Experiment:
         **options: Any,
     ) -> None:
         self._model, self._seed = checked_model(model), whole_number("seed", seed, least=0)
-        self._method = method or model.default_method
+        self._method = method or default_method(model)
         method_options(model, self._method, options)
         if method == "closed-form":
             raise InputError(
@@ -106,22 +112,23 @@ class Experiment:
     @torch.no_grad()
     def tell(self, design: Any, outcome: Any) -> None:
         """Record the outcome of any design, suggested or not."""
-        design = self._model.checked("design", design).detach().clone()
-        outcome = self._model.checked_outcome(design, outcome).detach().clone()
+        design = checked(self._model, "design", design).detach().clone()
+        outcome = checked_outcome(self._model, design, outcome).detach().clone()
         with seeded(self._seed, len(self._particles.history.designs), 1):
             self._particles = self._particles.updated(design, outcome)
 
-    def reseeded(self, seed: int) -> "Experiment":
-        """The same settings and history, with other random numbers."""
-        return Experiment(
-            self._model,
-            self._candidates,
-            self._method,
-            particles=self._count,
-            history=self.history,
-            seed=seed,
-            **self._options,
-        )
+
+def reseeded(experiment: Experiment, seed: int) -> Experiment:
+    """The same settings and history, with other random numbers."""
+    return Experiment(
+        experiment._model,
+        experiment._candidates,
+        experiment._method,
+        particles=experiment._count,
+        history=experiment.history,
+        seed=seed,
+        **experiment._options,
+    )
 
 
 def _weighted_mean(terms: Tensor, weights: Tensor, exact: bool) -> Mean:

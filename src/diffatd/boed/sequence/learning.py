@@ -8,9 +8,14 @@ import torch
 from torch import Tensor
 from torch.quasirandom import SobolEngine
 
+from diffatd.boed.checks import (
+    checked_model,
+    example,
+    need_likelihood,
+)
 from diffatd.boed.distributions import support_of, unconstraining
 from diffatd.boed.limits import Box, Ends
-from diffatd.boed.model import Model, checked_model
+from diffatd.boed.model import Model
 from diffatd.boed.sequence.networks import NETWORKS
 from diffatd.boed.sequence.objectives import Greedy, PosteriorBound, spce
 from diffatd.boed.sequence.parallel import is_parallel, outcomes_at
@@ -56,7 +61,7 @@ def train_design_policy(
         checkpoint: A file that is written every half minute, and resumed if it exists.
         progress: Called after each step. Its `loss` is minus the objective.
     """
-    checked_model(model).need_likelihood("A design policy", "use Experiment")
+    need_likelihood(checked_model(model), "A design policy", "use Experiment")
     one_of("objective", objective, ("spce", "posterior", "greedy"))
     run = Run(
         Limit.of(minutes, steps),
@@ -109,7 +114,7 @@ def _check_objective(
     model: Model, objective: str, start: Tensor, inner: int | None, samples: int, horizon: int
 ) -> int:
     """Gives `inner`, with its default."""
-    outcome, size = model.outcome(model.draw(2), start), model.example(start).numel()
+    outcome, size = model.outcome(model.draw(2), start), example(model, start).numel()
     if objective != "spce" and support_of(model.prior).is_discrete:
         raise InputError(f"The objective {objective!r} needs continuous parameters; use 'spce'.")
     if objective == "posterior":
@@ -149,7 +154,7 @@ def _new_policy(
     size = start.numel()
     if network == "places" and (free.shape[1] % size or not torch.equal(free, rows(theta).float())):
         raise InputError(f"The network 'places' needs theta to be unbounded points of size {size}.")
-    shapes = tuple(start.shape), tuple(model.example(start).shape)
+    shapes = tuple(start.shape), tuple(example(model, start).shape)
     policy = DesignPolicy(Layout(network, horizon, *shapes, free.shape[1])).to(start.device)
     policy.low.copy_(box.low.flatten())
     policy.high.copy_(box.high.flatten())

@@ -8,6 +8,9 @@ from torch import Tensor
 from torch.distributions import Distribution, MultivariateNormal, Transform
 from torch.distributions.transforms import _InverseTransform
 
+from diffatd.boed.checks import (
+    example,
+)
 from diffatd.boed.distributions import checks_kept, log_prob
 from diffatd.boed.model import Model
 from diffatd.errors import InputError
@@ -34,7 +37,7 @@ def outcomes_at(
 
 def is_parallel(model: Model, design: Tensor) -> bool:
     """Whether the likelihood can be mapped, found by trying it against a plain call."""
-    theta, outcome = model.draw(3), model.example(design)
+    theta, outcome = model.draw(3), example(model, design)
     expected = model.log_likelihood(theta, design, outcome)
     try:
         found = log_prob(outcomes_at(model, theta, torch.stack([design] * 2), shared=True), outcome)

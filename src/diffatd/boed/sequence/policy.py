@@ -37,6 +37,9 @@ class DesignPolicy(nn.Module):
     t may be 0. The same history, in any order, always gives the same design.
     """
 
+    horizon: int
+    """The number of experiments that it was trained for."""
+    design_shape: tuple[int, ...]
     low: Tensor
     high: Tensor
     centre: Tensor

@@ -17,6 +17,8 @@ from diffatd.errors import one_of
 
 @dataclass(frozen=True)
 class Problem:
+    """A published sequential problem, with what it takes to run it."""
+
     model: Model
     horizon: int
     """T, the experiments in a sequence."""

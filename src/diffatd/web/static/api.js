@@ -1,10 +1,11 @@
 // The server's routes. A refusal becomes an Error that holds its message.
 
 export const settings = JSON.parse(document.body.dataset.settings);
+const OWN = /^(view|position|picture|measure)\b/; // These are no part of the public routes.
 
 async function send(path, options = {}) {
   const headers = { Authorization: `Bearer ${settings.token}` };
-  const response = await fetch(`/api/${path}`, { ...options, headers }).catch(() => {
+  const response = await fetch(`/${OWN.test(path) ? "page" : "api"}/${path}`, { ...options, headers }).catch(() => {
     throw new Error("The server does not answer. Is diffatd serve still running?");
   });
   if (response.ok) return response;

@@ -59,14 +59,17 @@ function handle(id, refresh, action) {
 
 export function watchForms(map, { refresh, choose }) {
   const cell = () => ({ row: map.selection.top, col: map.selection.left });
-  const undo = async (which) => `Undone: ${describe((await post("undo", which)).undone)}.`;
+  const undo = async (which) => {
+    const [first, ...rest] = (await post("undo", which)).undone;
+    return `Undone: ${describe(first)}${rest.length ? `, and ${rest.length} more recorded with it` : ""}.`;
+  };
 
   handle("ask", refresh, async ({ n, team }) => {
     const count = numberIn(n) ?? 1;
     const cells = await post("ask", { n: count, team: team.value.trim() || null });
     await refresh();
     if (!$("tell").elements.outcome.value) choose(cells[0]); // Not away from what is being typed.
-    if (cells.length < count) return `Only ${cells.length} of ${count}: the budget or the free cells ran out.`;
+    if (cells.length < count) return `Only ${cells.length} of ${count}: the budget, the cost budget or the free cells ran out.`;
   });
 
   handle("tell", refresh, async ({ outcome, note, team: teller, cost, image }, action) => {
@@ -103,7 +106,7 @@ export function watchForms(map, { refresh, choose }) {
 
   handle("change", refresh, async ({ n, cost }, action) => {
     if (action === "undo") return undo({});
-    const now = await post("extend", { n: numberIn(n), cost: numberIn(cost) });
+    const now = await post("extend", { n: numberIn(n), cost_budget: numberIn(cost) });
     $("change").reset();
     return `The budget is now ${now.budget}${now.cost_budget === null ? "" : `, and ${now.cost_budget} in cost`}.`;
   });

@@ -1,18 +1,20 @@
 """One search of a known scene, through the same `ask` and `tell` as a real one."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from diffatd.errors import InputError
 from diffatd.formats.scene import Pixels
 from diffatd.grid import Cell
 from diffatd.search import Search
 
 
-def simulate(search: Search, scene: Pixels | None, target: NDArray[Any]) -> Iterator[Cell]:
+def episode(search: Search, scene: Pixels | None, target: NDArray[Any]) -> Iterator[Cell]:
     """Play the instrument until the search is done, yielding each cell once it is told."""
     while not search.done:
         cell = search.ask()
@@ -23,6 +25,8 @@ def simulate(search: Search, scene: Pixels | None, target: NDArray[Any]) -> Iter
 
 @dataclass(frozen=True)
 class Result:
+    """How a simulated search did."""
+
     found: float
     attainable: float
     """The most that any search with this budget could find."""
@@ -46,3 +50,16 @@ def judge(search: Search, target: NDArray[Any]) -> Result:
         paper_rate=search.found / min(search.budget, int(np.count_nonzero(outcomes))),
         random_rate=float(min(search.budget, outcomes.size) * outcomes.mean() / attainable),
     )
+
+
+def simulate(search: Search, target: ArrayLike, scene: Pixels | None = None) -> Result:
+    """Run a search to its end on a known `target` mask, with content from `scene` if given."""
+    mask, size = np.asarray(target) > 0, search.grid.shape[:2]
+    for name, shape in (
+        ("target", mask.shape),
+        ("scene", size if scene is None else scene.shape[:2]),
+    ):
+        if shape != size:
+            raise InputError(f"{name} has height and width {shape}, but the search has {size}.")
+    deque(episode(search, scene, mask), 0)
+    return judge(search, mask)

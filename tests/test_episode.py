@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from diffatd import Search
-from diffatd.bench.episode import judge
+from diffatd.episode import judge
 
 
 def test_both_success_rates_by_hand():

@@ -6,15 +6,18 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from diffatd.bench.episode import judge
+from diffatd.episode import judge
 from diffatd.errors import InputError
 from diffatd.extras import need
+from diffatd.grid import to_numpy
 from diffatd.search import Search
 
 if TYPE_CHECKING:
     import gymnasium
 else:
     gymnasium = need("gymnasium")
+
+__all__ = ["SearchEnv"]
 
 Observation = dict[str, Any]
 
@@ -47,7 +50,7 @@ class SearchEnv(gymnasium.Env[Observation, np.int64]):
                 f"{self._scenes.shape} and {self._targets.shape}."
             )
         self.grid = Search(shape=self._scenes.shape[1:], cell=cell, budget=budget).grid
-        self.budget, cells, spaces = budget, (self.grid.rows, self.grid.cols), gymnasium.spaces
+        self._budget, cells, spaces = budget, (self.grid.rows, self.grid.cols), gymnasium.spaces
         # The type's limits, as the scenes' own would tell something about them.
         content: Any = (
             (0, 255, np.uint8) if self._scenes.dtype == np.uint8 else (-1e38, 1e38, np.float32)
@@ -70,14 +73,14 @@ class SearchEnv(gymnasium.Env[Observation, np.int64]):
         if index not in range(len(self._scenes)):
             raise InputError(f"scene must be from 0 to {len(self._scenes) - 1}, not {index!r}.")
         self._scene, self._target = np.atleast_3d(self._scenes[index]), self._targets[index]
-        self._search, self._turns = Search(grid=self.grid, budget=self.budget), self.budget
+        self._search, self._turns = Search(grid=self.grid, budget=self._budget), self._budget
         self._seen = self._nothing_seen()
         return self._observe()
 
     def step(self, action: np.int64) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if not self._turns:
             raise gymnasium.error.ResetNeeded("No episode is running; call reset.")
-        if not self.action_space.contains(action):
+        if not self.action_space.contains(to_numpy(action)):
             raise InputError(f"action must be from 0 to {self.grid.size - 1}, not {action!r}.")
         place = divmod(int(action), self.grid.cols)
         cell, reward = self.grid.at(place), 0.0
@@ -100,7 +103,7 @@ class SearchEnv(gymnasium.Env[Observation, np.int64]):
         return {name: np.zeros(box.shape, box.dtype) for name, box in self._spaces.items()}
 
     def _observe(self) -> tuple[Observation, dict[str, Any]]:
-        self._seen["left"][:] = self._turns / self.budget
+        self._seen["left"][:] = self._turns / self._budget
         return {name: part.copy() for name, part in self._seen.items()}, {
             "action_mask": self.action_masks()
         }

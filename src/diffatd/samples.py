@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+__all__ = ["digits", "galaxies"]
+
 
 def digits() -> NDArray[np.uint8]:
     """The first 48 MNIST test digits, as (48, 32, 32). The target is 128 and above."""

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 checker = pytest.importorskip("gymnasium.utils.env_checker")
-SearchEnv = pytest.importorskip("diffatd.bench.environment").SearchEnv
+SearchEnv = pytest.importorskip("diffatd.gym").SearchEnv
 
 
 @pytest.mark.filterwarnings("error")

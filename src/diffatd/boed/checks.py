@@ -1,0 +1,61 @@
+"""What users give with a model, checked against it."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from diffatd.boed.model import Model
+from diffatd.boed.tensors import seeded, tensor
+from diffatd.errors import InputError
+
+
+def checked_model(model: Any) -> Model:
+    if not isinstance(model, Model):
+        raise InputError(f"model must be a boed.Model, not {type(model).__name__}.")
+    return model
+
+
+def need_likelihood(model: Model, purpose: str, remedy: str) -> None:
+    if model.likelihood is None:
+        raise InputError(f"{purpose} needs a likelihood, but model has a simulator; {remedy}.")
+
+
+def checked(model: Model, name: str, value: Any) -> Tensor:
+    """A user's designs or outcomes, as a tensor on the model's device."""
+    return tensor(name, value, model.dtype).to(model.device)
+
+
+def checked_outcome(model: Model, design: Tensor, outcome: Any) -> Tensor:
+    outcome, like = checked(model, "outcome", outcome), example(model, design)
+    if outcome.squeeze().shape != like.squeeze().shape:
+        raise InputError(
+            f"outcome must have shape {tuple(like.shape)}, not {tuple(outcome.shape)}."
+        )
+    typed = outcome.to(like.dtype)
+    if not typed.is_floating_point() and not torch.equal(typed.to(outcome.dtype), outcome):
+        raise InputError(
+            f"outcome must be of the model's kind, {like.dtype}, not {outcome.tolist()}."
+        )
+    return typed.reshape(like.shape)
+
+
+def example(model: Model, design: Tensor) -> Tensor:
+    """One outcome. Two small batches are tried, which shows up draws that mix."""
+    with seeded(0), torch.no_grad():
+        few, more = (model.simulate(model.draw(n), design)[0] for n in (5, 7))
+    if (small := few.shape) != (large := more.shape):
+        raise InputError(
+            f"An outcome has shape {tuple(small)} among 5 draws of theta, but {tuple(large)} "
+            "among 7. The likelihood or simulator must keep the draws on its first axis alone."
+        )
+    return few
+
+
+def draw_size(model: Model, design: Tensor) -> int:
+    """The values in one draw and its outcome."""
+    return model.prior.event_shape.numel() + example(model, design).numel()
+
+
+def default_method(model: Model) -> str:
+    return "nmc" if model.likelihood else "posterior"
