@@ -1,4 +1,4 @@
-"""The success rates over whole suites: python benchmarks/searches.py out/suites out/paper [NAME ...]
+"""Success rates over whole suites: python benchmarks/searches.py out/suites out/paper [NAME ...]
 
 Each NAME is a table of docs/benchmarks.md. They share priors and searches with the experiments.
 """

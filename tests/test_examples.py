@@ -1,6 +1,5 @@
-"""The worked examples and the code in the docs, run as a user would run them."""
+"""The worked examples, run as a user would run them."""
 
-import re
 import runpy
 import subprocess
 import sys
@@ -72,21 +71,3 @@ def test_the_design_examples(name, says, tmp_path, monkeypatch, capsys):
     runpy.run_path(str(ROOT / "examples" / "design" / f"{name}.py"))
     assert says in capsys.readouterr().out
     assert (tmp_path / f"{name}.png").stat().st_size > 10_000
-
-
-PAGES = [
-    p for p in (ROOT / "README.md", *ROOT.glob("docs/*.md")) if "```python" in p.read_text("utf-8")
-]
-
-
-@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
-def test_the_code_in_the_docs_runs(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)), names)
-    assert names["search"].events if "search" in names else {"boed", "env"} & names.keys()
-
-
-def test_the_benchmark_tables_are_those_of_the_stored_results():
-    tables = runpy.run_path(str(ROOT / "benchmarks" / "tables.py"))
-    assert tables["page"]() == tables["PAGE"].read_text("utf-8")

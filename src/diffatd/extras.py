@@ -23,6 +23,5 @@ def need(module: str) -> Any:
     except ImportError as error:
         extra = next(name for name, libraries in _EXTRAS.items() if library in libraries)
         raise DiffATDError(
-            f'This needs {library}; install the {extra} extra, with pip install ".[{extra}]" in '
-            "the diffatd folder."
+            f'This needs {library}; install the {extra} extra, with pip install "diffatd[{extra}]".'
         ) from error

@@ -1,0 +1,108 @@
+"""The code in the docs, run as a reader would run it, and their links and tables."""
+
+import csv
+import json
+import re
+import runpy
+import shlex
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import rasterio
+import shapely
+from PIL import Image
+from typer.main import get_command
+
+from diffatd import Search
+from diffatd.cli import application
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+CODE = re.compile(r"```(python|sh)\n(.*?)```|\| `(diffatd \w+ \w+\.atd[^`]*)` \|", re.S)
+# The other pages' commands take minutes, or need large downloads, so they are only parsed.
+FOLLOWED = {"README", "campaigns", "instrument", "survey", "imagery", "research"}
+MEASURED = {"survey": ("bees.atd", 8), "imagery": ("site.atd", 6), "README": ("bees.atd", 8)}
+
+
+def text(page):
+    return page.read_text("utf-8")
+
+
+@pytest.fixture
+def readers_files(tmp_path, monkeypatch, rng, clouds):
+    monkeypatch.chdir(tmp_path)
+    for name, box in {
+        "park": (10, 50, 10.12, 50.08),
+        "lake": (10.05, 50.05, 10.06, 50.06),
+        "closed": (15.008, 46.95, 15.014, 46.955),
+        "flooded": (15.02, 46.943, 15.024, 46.947),
+    }.items():
+        Path(f"{name}.geojson").write_text(json.dumps(shapely.geometry.mapping(shapely.box(*box))))
+    records = (f"Bombus humilis,{x},{y}" for x, y in rng.normal([10.06, 50.03], 0.01, (50, 2)))
+    with zipfile.ZipFile("gbif.zip", "w") as archive:
+        archive.writestr("1.csv", "\n".join(["species,decimalLongitude,decimalLatitude", *records]))
+    site = "EPSG:32633", rasterio.Affine(10, 0, 500_000, 0, -10, 5_200_000)
+    park = "EPSG:4326", rasterio.Affine(0.001, 0, 9.98, 0, -0.001, 50.1)
+    for name, place in {"site": site, "chance": site, "habitat": park}.items():
+        with rasterio.open(f"{name}.tif", "w", "GTiff", 200, 120, 1, *place, "uint8") as file:
+            file.write(clouds(1, 120, 200))
+    for folder, image in {
+        "scans": clouds(1, 32, 32)[0],
+        "masks": clouds(1, 32, 32)[0] > 150,
+    }.items():
+        Path(folder).mkdir()
+        Image.fromarray(image).save(f"{folder}/a.png")
+
+
+def fill_in(sheet):
+    with Path(sheet).open(newline="") as file:
+        rows = [row | {"outcome": n % 2} for n, row in enumerate(csv.DictReader(file))]
+    with Path(sheet).open("w", newline="") as file:
+        csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+
+
+def commands(code):
+    for line in code.replace("\\\n", " ").splitlines():
+        if line.startswith("diffatd "):
+            yield shlex.split(line, comments=True)[1:]
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if CODE.search(text(p))], ids=lambda p: p.stem)
+@pytest.mark.usefixtures("readers_files")
+def test_the_code_runs(page, cli):
+    names = {}
+    for language, block, inline in CODE.findall(text(page)):
+        if script := re.match(r"# (\w+\.py)\n", block):
+            Path(script[1]).write_text(block)
+        elif language == "python":
+            exec(block, names)
+        for name, *words in commands(block or inline):
+            get_command(application([])).commands[name].make_context(name, list(words))
+            if page.stem in FOLLOWED and name not in ("serve", "demo"):
+                if name == "tell" and words[1].endswith(".csv"):
+                    fill_in(words[1])
+                cli(name, *words)
+    if "search" in names:
+        assert names["search"].events
+    if page.stem in MEASURED:
+        file, count = MEASURED[page.stem]
+        assert len(Search.open(file).measurements) >= count
+    if page.stem == "research":
+        rates = np.loadtxt("out/mine/results.csv", delimiter=",", skiprows=1, usecols=6)
+        assert rates[2] == pytest.approx(rates[0], abs=0.2)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text(page)):
+        assert (target := page.parent / path if path else page).exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text(target), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_benchmark_tables_are_those_of_the_stored_results():
+    tables = runpy.run_path(str(ROOT / "benchmarks" / "tables.py"))
+    assert tables["page"]() == text(tables["PAGE"])
