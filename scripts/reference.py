@@ -88,7 +88,8 @@ def command(name, described):
     for p in described.params:
         flag = p.opts[0] if p.param_type_name == "option" else p.name.upper()
         default = getattr(p.default, "as_posix", lambda p=p: p.default)()
-        usual = "required" if p.required else f"`{default}`" * (default not in (None, False))
+        unset = default is None or default is False
+        usual = "required" if p.required else "" if unset else f"`{default}`"
         rows.append([f"`{flag}`", usual, flat(p.help)])
     yield table(["", "Default", ""], rows)
 

@@ -97,7 +97,8 @@ def test_the_code_runs(page, cli):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_the_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text(page)):
-        assert (target := page.parent / path if path else page).exists()
+        target = page.parent / path if path else page
+        assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", text(target), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
