@@ -8,7 +8,6 @@ import shlex
 import zipfile
 from pathlib import Path
 
-import numpy as np
 import pytest
 import rasterio
 import shapely
@@ -90,8 +89,9 @@ def test_the_code_runs(page, cli):
         file, count = MEASURED[page.stem]
         assert len(Search.open(file).measurements) >= count
     if page.stem == "research":
-        rates = np.loadtxt("out/mine/results.csv", delimiter=",", skiprows=1, usecols=6)
-        assert rates[2] == pytest.approx(rates[0], abs=0.2)
+        with Path("out/mine/results.csv").open() as file:
+            rates = {row["policy"]: float(row["success_rate"]) for row in csv.DictReader(file)}
+        assert rates["mine.py:Warmer(reach=3)"] > 0.5
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

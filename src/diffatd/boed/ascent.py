@@ -6,11 +6,7 @@ import torch
 from torch import Tensor
 
 from diffatd.boed import variational
-from diffatd.boed.checks import (
-    checked_model,
-    example,
-    need_likelihood,
-)
+from diffatd.boed.checks import checked_model, example, need_likelihood
 from diffatd.boed.choice import Choice, judged
 from diffatd.boed.distributions import log_prob, support_of
 from diffatd.boed.guides.base import RATE, Guide
@@ -58,7 +54,7 @@ def optimise_design(
         raise InputError(f"The method {method!r} has no use for {'guide' if guide else 'inner'}.")
     if method == "ace" and support_of(model.prior).is_discrete:
         raise InputError("'ace' has no gradient for discrete parameters; use 'pce' or 'posterior'.")
-    start = real("start", start(model).dtype).detach().to(model.device)
+    start = real("start", start, checked_model(model).dtype).detach().to(model.device)
     transform = transform_of(within, start)
     free = transform.inv(start).clone().requires_grad_()
     if not transform.codomain.check(start).all() or not free.isfinite().all():

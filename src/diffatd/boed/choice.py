@@ -6,9 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from diffatd.boed.checks import (
-    checked_model,
-)
+from diffatd.boed.checks import checked_model
 from diffatd.boed.estimate import Estimate
 from diffatd.boed.gain import checked_designs, eig
 from diffatd.boed.model import Model

@@ -7,9 +7,7 @@ import torch
 from torch import Tensor
 from torch.distributions import Distribution, MultivariateNormal, Normal
 
-from diffatd.boed.checks import (
-    draw_size,
-)
+from diffatd.boed.checks import draw_size
 from diffatd.boed.distributions import Stack, bare, support_of
 from diffatd.boed.estimate import Mean, mean_of, warn
 from diffatd.boed.model import Model, no_nan

@@ -10,12 +10,7 @@ import torch
 from torch import Tensor
 
 from diffatd.boed import exact, nested, ratio, rejection, variational
-from diffatd.boed.checks import (
-    checked,
-    checked_model,
-    default_method,
-    need_likelihood,
-)
+from diffatd.boed.checks import checked, checked_model, default_method, need_likelihood
 from diffatd.boed.estimate import Bound, Estimate, Mean, warn
 from diffatd.boed.guides.fit import GuideLike
 from diffatd.boed.model import Model

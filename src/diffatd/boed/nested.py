@@ -5,9 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from diffatd.boed.checks import (
-    draw_size,
-)
+from diffatd.boed.checks import draw_size
 from diffatd.boed.distributions import log_prob
 from diffatd.boed.estimate import Mean, mean_of
 from diffatd.boed.model import Model, no_nan, sample

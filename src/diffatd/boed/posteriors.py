@@ -7,13 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from diffatd.boed.checks import (
-    checked,
-    checked_model,
-    checked_outcome,
-    draw_size,
-    need_likelihood,
-)
+from diffatd.boed.checks import checked, checked_model, checked_outcome, draw_size, need_likelihood
 from diffatd.boed.estimate import Estimate, warn
 from diffatd.boed.model import Model
 from diffatd.boed.tensors import BLOCK, seeded

@@ -7,12 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from diffatd.boed.checks import (
-    checked,
-    checked_model,
-    checked_outcome,
-    draw_size,
-)
+from diffatd.boed.checks import checked, checked_model, checked_outcome, draw_size
 from diffatd.boed.distributions import support_of
 from diffatd.boed.estimate import Mean
 from diffatd.boed.guides.base import Standard

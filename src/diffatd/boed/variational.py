@@ -7,9 +7,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from diffatd.boed.checks import (
-    draw_size,
-)
+from diffatd.boed.checks import draw_size
 from diffatd.boed.distributions import fixed_support, support_of
 from diffatd.boed.estimate import Mean, mean_of
 from diffatd.boed.guides.base import Guide

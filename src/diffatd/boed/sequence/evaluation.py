@@ -7,11 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from diffatd.boed.checks import (
-    checked,
-    checked_model,
-    need_likelihood,
-)
+from diffatd.boed.checks import checked, checked_model, need_likelihood
 from diffatd.boed.estimate import Bound, Estimate, mean_of
 from diffatd.boed.gain import checked_designs, doubted
 from diffatd.boed.model import Model

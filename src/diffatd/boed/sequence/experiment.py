@@ -7,12 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from diffatd.boed.checks import (
-    checked,
-    checked_model,
-    checked_outcome,
-    default_method,
-)
+from diffatd.boed.checks import checked, checked_model, checked_outcome, default_method
 from diffatd.boed.estimate import Estimate, Mean
 from diffatd.boed.gain import checked_designs, eig, method_options
 from diffatd.boed.model import Model

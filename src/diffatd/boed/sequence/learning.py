@@ -8,11 +8,7 @@ import torch
 from torch import Tensor
 from torch.quasirandom import SobolEngine
 
-from diffatd.boed.checks import (
-    checked_model,
-    example,
-    need_likelihood,
-)
+from diffatd.boed.checks import checked_model, example, need_likelihood
 from diffatd.boed.distributions import support_of, unconstraining
 from diffatd.boed.limits import Box, Ends
 from diffatd.boed.model import Model

@@ -8,9 +8,7 @@ from torch import Tensor
 from torch.distributions import Distribution, MultivariateNormal, Transform
 from torch.distributions.transforms import _InverseTransform
 
-from diffatd.boed.checks import (
-    example,
-)
+from diffatd.boed.checks import example
 from diffatd.boed.distributions import checks_kept, log_prob
 from diffatd.boed.model import Model
 from diffatd.errors import InputError
