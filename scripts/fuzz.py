@@ -132,7 +132,8 @@ def trials(name, seeds, folder):
         sample = pick.choice(samples)
         path.write_bytes(data := damaged(sample if name.endswith("gz") else sample.encode(), pick))
         try:
-            with suppress(diffatd.DiffATDError), warnings.catch_warnings():
+            # An OSError is a name that is too long for a file, which the command line reports.
+            with suppress(diffatd.DiffATDError, OSError), warnings.catch_warnings():
                 warnings.simplefilter("error", RuntimeWarning)
                 parse(path)
         except Exception as error:

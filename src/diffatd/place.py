@@ -72,7 +72,7 @@ def converter(source: str | None, target: str | None) -> Any:
     pyproj = need("pyproj")
     try:
         return pyproj.Transformer.from_crs(source, target, always_xy=True)
-    except pyproj.exceptions.ProjError as error:
+    except (pyproj.exceptions.ProjError, UnicodeError) as error:
         raise InputError(
-            f"Cannot convert from {source!s:.60} to {target!s:.60}: {error}"
+            f"Cannot convert from {source!a:.60} to {target!a:.60}: {error}"
         ) from error

@@ -84,7 +84,7 @@ class Suite:
         path = Path(path) / "suite.toml" if Path(path).is_dir() else Path(path)
         try:
             given: dict[str, Any] = tomllib.loads(read_text(path, 2**20))
-        except tomllib.TOMLDecodeError as error:
+        except (ValueError, RecursionError) as error:
             raise FileError(f"{path} is not valid TOML: {error}.") from error
         known = [field.name for field in fields(cls)]
         if not {"images", "masks"} <= given.keys() <= set(known):

@@ -118,7 +118,7 @@ class Settings:
             pixels = np.array(None)
         if pixels.dtype.kind not in "buif" or np.ma.is_masked(content):
             raise InputError(f"{subject} is not a full array of numbers; give its pixels.")
-        if [n for n in pixels.shape if n > 1] != [n for n in shape if n > 1]:
+        if [n for n in pixels.shape if n != 1] != [n for n in shape if n != 1]:
             raise InputError(
                 f"{subject} has shape {pixels.shape}, but the cell is {shape[0]}x{shape[1]} pixels "
                 f"with {shape[2]} channel(s); give scene[cell.window]."

@@ -63,6 +63,6 @@ def main(args: Sequence[str] | None = None) -> None:
     words = sys.argv[1:] if args is None else args
     try:
         application(words)(words, prog_name="diffatd")
-    except DiffATDError as error:
+    except (DiffATDError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(1)

@@ -101,12 +101,16 @@ def _draw(mask: Mask, item: dict[str, Any]) -> None:
         if runs.min() < 0 or runs.sum(dtype=float) != mask.size:
             raise ValueError("its run lengths do not add up to the image")
         mask |= np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(mask.shape[::-1]).T
-    elif shape:
-        for polygon in shape:
-            fill(mask, np.array(polygon, float).reshape(-1, 2))
+        return
+    if shape:
+        polygons = [np.array(polygon, float).reshape(-1, 2) for polygon in shape]
     else:
         left, top, width, height = item["bbox"]
-        fill(mask, _box(left, top, left + width, top + height))
+        polygons = [_box(left, top, left + width, top + height)]
+    for corners in polygons:
+        if not np.isfinite(corners).all():
+            raise ValueError("a corner is not a number")
+        fill(mask, corners)
 
 
 def _unpack(text: str) -> list[int]:

@@ -20,6 +20,7 @@ from diffatd.place import LONLAT, Place, converter
 
 SUFFIXES = (".geojson", ".json", ".gpkg", ".shp", ".kml")
 MAX_BYTES = 2**29
+MAX_COORDINATE = 1e9  # Beyond any map of the Earth, in feet.
 
 
 def read_json(path: PathLike) -> Any:
@@ -71,6 +72,8 @@ def shapes_of(source: Any, classes: Sequence[str] = ()) -> Any:
         raise InputError(
             f"The shapes are not valid GeoJSON ({error!r}); export them again."
         ) from error
+    if not (np.abs(shapely.get_coordinates(parts)) < MAX_COORDINATE).all():
+        raise InputError("The shapes have a coordinate that is on no map; export them again.")
     return shapely.GeometryCollection(_to_lonlat(parts, crs))
 
 

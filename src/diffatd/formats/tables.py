@@ -38,7 +38,7 @@ class Table:
 
 def plain(heading: str) -> str:
     """Without case, spaces, punctuation, or a remark in brackets."""
-    return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", heading.casefold())
+    return re.sub(r"\([^()]*\)|\[[^][]*\]|[\W_]", "", heading.casefold())
 
 
 def table_of(
@@ -133,6 +133,6 @@ def number_in(text: str) -> float | None:
     text = text.replace("\N{MINUS SIGN}", "-")
     if match := _GROUPED.fullmatch(text):
         text = text.replace(match[1] or match[2], "")
-    if not re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?", text):
+    if not re.fullmatch(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,2})?", text):
         raise ValueError(text)
     return float(text.replace(",", "."))
