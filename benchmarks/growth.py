@@ -34,7 +34,7 @@ def budget(measurements):
 
 
 def images(count):
-    (scans := folder / f"scans-{count}").mkdir()
+    scans = Path(tempfile.mkdtemp(dir=folder))
     for number, scan in enumerate(np.random.default_rng(0).integers(256, size=(count, 64, 64))):
         Image.fromarray(scan.astype(np.uint8)).save(scans / f"{number}.png")
     return lambda: diffatd.fit_prior(scans, kind="gaussian")

@@ -1,4 +1,4 @@
-"""Write the experiments' tables in docs/benchmarks.md, from benchmarks/results/NAME.csv.
+"""Write the tables of searches in docs/benchmarks.md, from benchmarks/results/NAME.csv.
 
 python benchmarks/tables.py [out/paper]   # With a folder, its summaries are copied in first.
 """
@@ -7,8 +7,10 @@ import csv
 import re
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
+from diffatd.bench.experiments import EXPERIMENTS
 from diffatd.bench.summary import grouped, markdown
 
 HERE = Path(__file__).parent
@@ -85,14 +87,24 @@ PUBLISHED = {
 }
 
 
-def rates(values):
-    shown = ["–" if value is None else f"{float(value):.2f}".removeprefix("0") for value in values]
+def figures_of(values, places):
+    shown = ["–" if v is None else f"{float(v):.{places}f}".removeprefix("0") for v in values]
     return " ".join(shown) if set(shown) - {"–"} else ""
 
 
-def table(name):
+def results(name):
+    if name == "default":
+        aided = [
+            row | {"suite": row["suite"].removesuffix("-hint"), "policy": "auto with a prior"}
+            for row in results("aided")
+        ]
+        return aided + results("unaided")
     with (HERE / "results" / f"{name}.csv").open(encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
+        return list(csv.DictReader(file))
+
+
+def table(name):
+    rows, rates = results(name), partial(figures_of, places=2 if name in EXPERIMENTS else 3)
     if name == "cost":
         columns = "suite", "policy", "scenes", "ms_per_cell", "memory_mb"
         lines = (
@@ -128,12 +140,13 @@ def table(name):
             dict(zip(paper["budgets"], paper.get(policy, ()), strict=False)) for policy in policies
         ]
         theirs = [rates(map(figures.get, budgets)) for figures in at]
-        if any(theirs) and name not in ("quick", "rules", "schedules"):
+        if any(theirs) and name not in ("default", "wrong", "rules", "schedules"):
             data = "same" if suite == "mnist" else "other"
             lines.append(
                 [f"*paper, {data} data*", "", "", *(f"*{t}*" * bool(t) for t in theirs), ""]
             )
-    return markdown(["Suite", "Scenes", "Budgets", *(f"`{p}`" for p in policies), "±"], lines)
+    headings = (re.sub(r"^\S+", r"`\g<0>`", policy) for policy in policies)
+    return markdown(["Suite", "Scenes", "Budgets", *headings, "±"], lines)
 
 
 def page():
