@@ -22,7 +22,7 @@ def run(*words, check=True):
 with tempfile.TemporaryDirectory() as name:
     folder, extras = Path(name), "[all]" * ("all" in sys.argv)
     if "git" in sys.argv:
-        source = f"git+{ROOT.as_uri()}"
+        source = "git+" + ROOT.as_uri().replace("///", "//localhost/", 1)  # Older pips need a host.
     else:
         run(sys.executable, "-m", "build", "--outdir", folder, ROOT)  # By way of the sdist.
         source = next(folder.glob("*.whl")).as_uri()

@@ -22,7 +22,12 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 CODE = re.compile(r"```(python|sh)\n(.*?)```|\| `(diffatd \w+ \w+\.atd[^`]*)` \|", re.S)
 # The other pages' commands take minutes, or need large downloads, so they are only parsed.
 FOLLOWED = {"README", "campaigns", "instrument", "survey", "imagery", "research"}
-MEASURED = {"survey": ("bees.atd", 8), "imagery": ("site.atd", 6), "README": ("bees.atd", 8)}
+MEASURED = {
+    "survey": ("bees.atd", 8),
+    "imagery": ("site.atd", 6),
+    "README": ("bees.atd", 8),
+    "instrument": ("scan.atd", 56),
+}
 
 
 def text(page):
@@ -83,15 +88,15 @@ def test_the_code_runs(page, cli):
                 if name == "tell" and words[1].endswith(".csv"):
                     fill_in(words[1])
                 cli(name, *words)
-    if "search" in names:
-        assert names["search"].events
     if page.stem in MEASURED:
         file, count = MEASURED[page.stem]
         assert len(Search.open(file).measurements) >= count
+    elif "search" in names:
+        assert names["search"].events
     if page.stem == "research":
         with Path("out/mine/results.csv").open() as file:
             rates = {row["policy"]: float(row["success_rate"]) for row in csv.DictReader(file)}
-        assert rates["mine.py:Warmer(reach=3)"] > 0.5
+        assert rates["mine.py:Warmer(reach=3)"] == pytest.approx(rates["auto"], abs=0.2)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

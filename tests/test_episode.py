@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from diffatd import Search
+from diffatd import InputError, Search, simulate
 from diffatd.episode import judge
 
 
@@ -16,3 +16,8 @@ def test_both_success_rates_by_hand():
     rates = result.success_rate, result.paper_rate, result.random_rate
     assert rates == pytest.approx((1 / 1.5, 1 / 2, 1 / 1.5))
     assert math.isnan(judge(search, 0 * target).success_rate)
+
+
+def test_counts_are_not_simulated_from_a_mask():
+    with pytest.raises(InputError, match="not counts"):
+        simulate(Search(shape=(2, 2), budget=4, outcomes="count"), np.full((2, 2), 50))

@@ -53,7 +53,12 @@ def judge(search: Search, target: NDArray[Any]) -> Result:
 
 
 def simulate(search: Search, target: ArrayLike, scene: Pixels | None = None) -> Result:
-    """Run a search to its end on a known `target` mask, with content from `scene` if given."""
+    """Run a search to its end on a known `target` mask, with content from `scene` if given.
+
+    The outcomes are recorded like any others, so give the `snapshot()` of a real search.
+    """
+    if search.status()["outcomes"] == "count":
+        raise InputError("A mask gives shares, not counts; make the search without `outcomes`.")
     mask, size = np.asarray(target) > 0, search.grid.shape[:2]
     for name, shape in (
         ("target", mask.shape),

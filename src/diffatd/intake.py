@@ -64,13 +64,22 @@ def tell_sheet(
         | told
         for name, told in read.rows.items()
     }
-    expected = {*search.pending, *(told.cell for told in search.measurements)}
+    known = {event.cell for event in search.events if event.kind == "asked"}
+    before = {told.cell: told.outcome for told in search.measurements}
     recorded = search.tell_many(rows, amend=amend)
     lines = [
         f"Recorded {recorded} {'change' if amend else 'measurement'}(s); {len(rows) - recorded} "
         f"already known, {read.unvisited} left blank."
     ]
-    if unasked := sum(told["cell"] not in expected for told in rows.values()):
+    outcomes = {told["cell"]: told["outcome"] for told in rows.values()}
+    changes = [
+        f"{cell} from {before[cell]:g} to {outcome:g}"
+        for cell, outcome in outcomes.items()
+        if amend and before.get(cell, outcome) != outcome
+    ]
+    if changes:
+        lines.append(f"Amended {', '.join(changes[:20])}{', ...' * (len(changes) > 20)}.")
+    if unasked := len(outcomes.keys() - known - before.keys()):
         lines.append(f"{unasked} had not been asked for. If it was the wrong sheet, undo it.")
     if read.unkept:
         lines.append(

@@ -157,3 +157,23 @@ def test_no_export_replaces_a_file_unasked(run, tmp_path):
     assert "--overwrite" in run("export map.atd --out day.gpx", fails=True)
     assert "holds the maps" in run("export map.atd --what pending --out a.tif", fails=True)
     assert (tmp_path / "day.gpx").read_text().count("<wpt") == 1
+
+
+def test_a_sheet_may_come_back_after_its_cells_were_closed(run, tmp_path):
+    run("new a.atd --shape 3x3 --budget 5 --policy raster --outcomes count --cost 7")
+    run("ask a.atd -n 2 --team east")
+    for place in ("--row 0 --col 0", "--row 2 --col 2"):
+        run(f"exclude a.atd {place}")
+    for rows, cause in (("2,2,3", "(2, 2) is excluded"), ("0,1,yes", "write how many")):
+        (tmp_path / "a.csv").write_text(f"row,col,outcome\n{rows}")
+        assert cause in run("tell a.atd a.csv", fails=True)
+    (tmp_path / "a.csv").write_text("row,col,outcome\n0,0,3\n0,1,no")
+    assert "not been asked" not in run("tell a.atd a.csv")
+    search = Search.open(tmp_path / "a.atd")
+    assert [(m.outcome, m.team, m.cost) for m in search.measurements] == [
+        (3, "east", 7),
+        (0, "east", 7),
+    ]
+    assert search.excluded[0, 0]
+    run("amend a.atd --row 0 --col 0 --outcome 9")
+    assert "Amended (0, 0) from 9 to 3." in run("amend a.atd a.csv")

@@ -43,6 +43,15 @@ def test_the_report_stands_alone_and_records_nothing(cli, tmp_path):
     assert ".html" in cli("report", tmp_path / "a.atd", "--out", tmp_path / "a.atd", fails=True)
 
 
+def test_a_report_replaces_only_a_report(cli, tmp_path):
+    diffatd.Search(shape=(1, 3), budget=1, policy="raster", path=tmp_path / "a.atd")
+    (tmp_path / "a.html").write_text("My notes")
+    assert "--overwrite" in cli("report", tmp_path / "a.atd", fails=True)
+    assert (tmp_path / "a.html").read_text() == "My notes"
+    cli("report", tmp_path / "a.atd", "--overwrite")
+    assert "Wrote" in cli("report", tmp_path / "a.atd")
+
+
 def test_a_search_of_ones_own_policy_can_still_be_reported(cli, tmp_path):
     class Mine:
         score = diffatd.policies.Raster().score

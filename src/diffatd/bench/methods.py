@@ -54,7 +54,7 @@ def _value(node: ast.expr) -> Any:
 @cache
 def _imported(name: str) -> Any:
     home, _, attribute = name.rpartition(":" if ":" in name else ".")
-    if not home:
+    if not home or name.endswith(".py"):
         raise InputError(
             f"Unknown policy {name!r}; choose one of {', '.join(METHODS)}, or give your own as "
             "package.module:Class or file.py:Class."

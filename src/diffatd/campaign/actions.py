@@ -16,7 +16,10 @@ from diffatd.events import Event, Measurement
 from diffatd.grid import Cell
 
 
-def tell(ledger: Ledger, costs: Costs | None, told: Measurement, repeat: bool) -> list[Event]:
+def tell(
+    ledger: Ledger, costs: Costs | None, told: Measurement, repeat: bool, late: bool = False
+) -> list[Event]:
+    """A sheet comes `late`, so its cells may have been measured before they were withdrawn."""
     cell, visits = told.cell, ledger.visits.get(told.cell, ())
     if visits and not repeat:
         if any(_says_nothing_new(told, old) for old in visits):
@@ -27,10 +30,10 @@ def tell(ledger: Ledger, costs: Costs | None, told: Measurement, repeat: bool) -
             f"{' but other details' if same else ''}; amend it to correct that (`amend` also takes "
             "a corrected sheet), or use `repeat` if this was a second visit."
         )
-    if ledger.excluded[cell.row, cell.col]:
-        raise InputError(f"Cell {cell} is excluded; include it first if it was measured after all.")
     asked = ledger.pending.get(cell)
-    if not asked and not ledger.left:
+    if ledger.excluded[cell.row, cell.col] and not (late and (asked := ledger.withdrawn.get(cell))):
+        raise InputError(f"Cell {cell} is excluded; include it first if it was measured after all.")
+    if cell not in ledger.pending and not ledger.left:
         raise Exhausted(no_budget(ledger))
     team = asked.team if asked and told.team is None else told.team
     if team is not None:
@@ -57,7 +60,7 @@ def tell_many(
             elif again and any(_says_nothing_new(told, old) for old in replaced[told.cell]):
                 events = []  # A sheet that is told again may hold a value since amended.
             else:
-                events = tell(trial, costs, told, repeat)
+                events = tell(trial, costs, told, repeat, late=True)
         for event in events:
             trial.apply(replace(event, number=len(trial.events)))
     return trial.events[len(ledger.events) :]

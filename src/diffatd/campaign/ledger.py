@@ -21,6 +21,8 @@ class Ledger:
         self.visits: dict[Cell, tuple[Measurement, ...]] = {}
         self.pending: dict[Cell, Event] = {}
         """Each with the event that asked for it, oldest first."""
+        self.withdrawn: dict[Cell, Event] = {}
+        """Requests that an exclusion took back. Their sheet may still be in the field."""
         self.orders: dict[int, int] = {}
         """By event number, each request's place among its team's. Its waypoint keeps that."""
         self.asks = Counter[str | None]()
@@ -131,11 +133,14 @@ class Ledger:
     def _close(self, area: NDArray[np.integer], closed: bool) -> list[Event]:
         """Returns the requests that this withdraws."""
         self.excluded.flat[area] = closed
-        withdrawn = [self.pending.pop(c) for c in list(self.pending) if self.excluded[c.row, c.col]]
+        withdrawn = {
+            c: self.pending.pop(c) for c in list(self.pending) if self.excluded[c.row, c.col]
+        }
+        self.withdrawn |= withdrawn
         self.free = ~self.excluded
         for cell in (*self.visits, *self.pending):
             self.free[cell.row, cell.col] = False
-        return withdrawn
+        return list(withdrawn.values())
 
     def _extend(self, event: Event, sign: int) -> None:
         if event.budget:

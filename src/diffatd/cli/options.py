@@ -33,7 +33,7 @@ Lat = Annotated[float | None, Option(help="Latitude in the cell.")]
 Team = Annotated[str | None, Option(help="The team's name.")]
 
 Content = Annotated[Path | None, Option(help="An image of the cell, or of the whole scene.")]
-Cost = Annotated[float | None, Option(help="What the measurement really cost.")]
+Cost = Annotated[float | None, Option(help="What the measurement really cost, with its travel.")]
 Note = Annotated[str | None, Option(help="A remark to keep with it.")]
 
 

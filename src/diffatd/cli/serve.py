@@ -34,6 +34,9 @@ def serve(
 def report(
     file: o.File,
     out: Annotated[Path | None, Option(help="By default the search's name, with .html.")] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace a file that is not an earlier report.")
+    ] = False,
     device: o.Device = "cpu",
     as_json: o.Json = False,
 ) -> None:
@@ -42,12 +45,13 @@ def report(
     Example: diffatd report run.atd --out report.html
     """
     from diffatd.disk.files import check_writable, write_whole
+    from diffatd.views.report import is_report
     from diffatd.views.report import report as report_html
 
     search, out = diffatd.Search.open(file, device=device), out or file.with_suffix(".html")
     if out.suffix.lower() not in (".html", ".htm") or (out.exists() and out.samefile(file)):
         raise InputError(f"The report is a web page; give --out a name ending in .html, not {out}.")
-    check_writable(out)
+    check_writable(out, overwrite or is_report(out))
     write_whole(out, report_html(search, file.name).encode(errors="replace"))
     o.say(as_json, {"out": str(out)}, f"Wrote {out}.")
 

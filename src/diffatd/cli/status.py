@@ -33,7 +33,8 @@ def status(
         data |= {"weights": why.weights}
         low, high = why.unfound_interval
         text += f"\nStill unfound: about {why.unfound:.1f} (90% interval {low:.1f} to {high:.1f})"
-        text += "\nWeights: " + ", ".join(f"{name} {w:.2f}" for name, w in why.weights.items())
+        text += "\nWeight of each source in the forecast: "
+        text += ", ".join(f"{name} {weight:.2f}" for name, weight in why.weights.items())
     o.say(as_json, data, text)
 
 

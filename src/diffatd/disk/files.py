@@ -81,7 +81,8 @@ def check_writable(path: PathLike, overwrite: bool = True) -> None:
         raise FileError(f"Cannot write {path}, which is a folder; give a file name.")
     if path.exists() and not overwrite:  # It may be a filled sheet by now, or the scene itself.
         raise InputError(
-            f"{path} already exists; use another name, or overwrite it on purpose (--overwrite)."
+            f"{path} already exists; use another name, or replace it with --overwrite (in Python, "
+            "overwrite=True)."
         )
     with _draft(path) as draft:
         draft.touch()

@@ -116,6 +116,8 @@ def _measurement(
         "%|percent", table.header[table.columns["outcome"]], re.I
     )
     outcome = WORDS.get(text.casefold())
+    if outcome and counts:
+        raise InputError(f"The outcome is {text}, but this search takes counts; write how many.")
     if outcome is None:
         outcome = _quantity(
             table, "outcome", text.removesuffix("%").strip(), counts and not percent

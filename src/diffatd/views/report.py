@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from html import escape
 from importlib import resources
+from pathlib import Path
 from typing import Any
 
 from diffatd.errors import Exhausted, InputError
@@ -18,6 +19,14 @@ from diffatd.views.overview import overview
 from diffatd.views.style import png
 
 NEXT, MAX_ROWS = 8, 10_000
+OPENING = """<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="generator" content="diffatd">"""
+
+
+def is_report(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(len(OPENING)) == OPENING.encode()
+    return False
 
 
 def report(search: Search, name: str) -> str:
@@ -31,8 +40,7 @@ def report(search: Search, name: str) -> str:
                 trial.ask_batch(NEXT, team=team)
         upcoming, rows = trial.pending, trial.table("pending")
     style = (resources.files("diffatd.views") / "report.css").read_text("utf-8")
-    return f"""<!doctype html>
-<html lang="en"><head><meta charset="utf-8">
+    return f"""{OPENING}
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
   content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
@@ -61,7 +69,7 @@ def _card(search: Search, forecast: Forecast, upcoming: Sequence[Cell]) -> str:
     return (
         f"<p class='lead'><b>{status['measured']:,}</b> of {status['budget']:,} measurements are "
         f"made, and {status['pending']:,} pending. They found <b>{_text(status['found'])}</b> of "
-        f"target.{spent} About <b>{forecast.why.unfound:,.1f}</b> is still expected (90% interval "
+        f"target.{spent} About <b>{forecast.why.unfound:,.1f}</b> is still unfound (90% interval "
         f"{low:,.1f} to {high:,.1f}).</p><img style='max-width: 100%' alt='Maps of the "
         f"measurements and the forecast, and the discovery curve' "
         f"src='data:image/png;base64,{picture}'>"
