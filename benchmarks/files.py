@@ -1,6 +1,6 @@
 """The time that files take: a search on disk, the commands, and a million species records.
 
-OMP_NUM_THREADS=1 python benchmarks/files.py
+OMP_NUM_THREADS=1 python benchmarks/files.py   # On Linux, whose peak memory it reads.
 """
 
 import os

@@ -1,6 +1,6 @@
 """Time, memory and target found on a million cells, with discs of many sizes as the target.
 
-OMP_NUM_THREADS=1 python benchmarks/scale.py
+OMP_NUM_THREADS=1 python benchmarks/scale.py   # On Linux, whose peak memory it reads.
 """
 
 import resource
