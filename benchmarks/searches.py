@@ -34,6 +34,7 @@ TABLES = {
         *(on(name, "auto") for name in FITTED),
         on("species-hint", "none"),
     ],
+    "hinted": lambda: [on("species-hint", "none", ("auto", "hint:Order"))],
     "wrong": wrong_prior,
     "big": lambda: [on("overhead-1024", "none", ("auto", "flood-fill"), (5000,))],
     "digits": lambda: [on("mnist", "mnist", ("diffatd",))],
