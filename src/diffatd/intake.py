@@ -59,7 +59,7 @@ def tell_sheet(
         raise InputError(
             f"With a sheet, the content is an image of the whole scene; {image} is not."
         )
-    rows = {
+    rows: dict[str, dict[str, Any]] = {
         name: {"team": team, "repeat": repeat, "content": scene and scene[told["cell"].window]}
         | told
         for name, told in read.rows.items()
