@@ -1,14 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+OLDEST ?= out/oldest
+TESTS ?= -n 2
 
-.PHONY: demo test lint
+.PHONY: demo test lint test-oldest
 
 demo: $(READY)
 	$(BIN)/diffatd demo --out out/demo
 
 test: $(READY)
 	$(BIN)/pytest -q -n 2
+
+# The tests again, with each dependency at the oldest version that pyproject.toml allows.
+test-oldest:
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(OLDEST)/bin/python -m pip install --quiet uv
+	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST) --resolution lowest-direct \
+		--only-binary :all: --no-binary diffatd --editable ".[all]"
+	$(OLDEST)/bin/python -m pip install --quiet $$(grep -E '^(griffe|playwright|pytest)' constraints.txt)
+	$(OLDEST)/bin/pytest -q $(TESTS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

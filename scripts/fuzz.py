@@ -5,6 +5,7 @@ python scripts/fuzz.py SECONDS [PARSER ...]   # A failing input is kept as out/f
 
 import gzip
 import json
+import logging
 import random
 import re
 import sys
@@ -20,8 +21,10 @@ import numpy as np
 import diffatd
 from diffatd.bench.methods import method_from
 from diffatd.bench.suite import Suite
-from diffatd.cli import inputs
+from diffatd.cli import parsing
+from diffatd.cli.maps import Maps
 from diffatd.formats.scene import Scene
+from diffatd.formats.sites import read_columns
 from diffatd.web import writing
 from diffatd.web.arguments import from_body
 
@@ -56,6 +59,17 @@ RECORDS = (
     "gbifID\tspecies\tdecimalLongitude\tdecimalLatitude\tcoordinateUncertaintyInMeters\n"
     "1\tBombus a\t10.05\t50.05\t30\n2\tBombus b\t10,02\t50,07\t\n"
 )
+META = (
+    '<archive><core rowType="a/Occurrence" fieldsTerminatedBy="\\t" fieldsEnclosedBy="" '
+    'ignoreHeaderLines="1"><files><location>occurrence.txt</location></files><id index="0"/>'
+    '<field index="1" term="a/species"/><field index="2" term="a/decimalLongitude"/>'
+    '<field default="50.05" term="a/decimalLatitude"/></core></archive>'
+)
+KML = (
+    "<kml><Document><Placemark><LinearRing><coordinates>10.01,50.01 10.05,50.01 10.05,50.05"
+    "</coordinates></LinearRing></Placemark><Placemark><LineString><coordinates>10.02,50.08"
+    "</coordinates></LineString></Placemark></Document></kml>"
+)
 
 
 def sheet(path):
@@ -68,12 +82,23 @@ def records(path):
     diffatd.read_occurrences(path, species="Bombus").hint(GRID)
 
 
+def sites(path):
+    columns = read_columns(path)
+    return [(columns[heading], columns.numbers(heading)) for heading in columns]
+
+
+def archive(path):
+    """The file is its meta.xml."""
+    (path.parent / "occurrence.txt").write_text(RECORDS)
+    records(path.parent)
+
+
 def words(path):
     """What is typed at the command line."""
     for text in path.read_bytes().decode(errors="replace").replace("\0", "").split("\n")[:8]:
         for parse in (
-            lambda text: diffatd.Grid((9, 9), inputs.cell_size(text)),
-            lambda text: diffatd.area_grid(inputs.survey_area(text), "1km"),
+            lambda text: diffatd.Grid((9, 9), parsing.cell_size(text)),
+            lambda text: diffatd.area_grid(parsing.survey_area(text), "1km"),
             lambda text: diffatd.area_grid((10, 50, 10.1, 50.1), text),
             lambda text: method_from(f"diffatd{text}") if text.startswith("(") else None,
         ):
@@ -82,8 +107,8 @@ def words(path):
 
 
 def request(path):
-    desk = type("Desk", (), {"quick": diffatd.Search(grid=GRID, budget=9)})
-    writing.tell(desk, **from_body(writing.tell, path.read_bytes()))
+    handles = type("Handles", (), {"quick": diffatd.Search(grid=GRID, budget=9)})
+    writing.tell(handles, **from_body(writing.tell, path.read_bytes()))
 
 
 PARSERS = {
@@ -91,7 +116,17 @@ PARSERS = {
         sheet,
         'Day 1\nrow,col,outcome,cost,note\n1,2,50%,3,"a, b"\n2,2,yes,,\n3,3,,,\n',
         "lon;lat;outcome (%);row;col\n10,05;50,05;1 200,5;;\n10,02°;50,02;0;9;1\n",
+        "at-Latitude,at-Longitude,outcome\n50°3'N,E 10:03:02,1\n",
+        "WKT,outcome\nPOINT (10.02 50.02),0\n",
     ),
+    "sites.csv": (
+        sites,
+        'Ponds\nid,area,cover,use\n,m2,,\n007,1.200,5%,"a, b"\n8,3.5,NA,c\nTotal,4.7,,\n',
+        "id;area\na;1 200,5\nb;#N/A\n",
+    ),
+    "sites.geojson": (sites, json.dumps(SHAPES).replace("{}", '{"id": "007", "area": 1.5}')),
+    "meta.xml": (archive, META),
+    "shapes.kml": (Maps(GRID).area, KML),
     "records.csv": (records, RECORDS, RECORDS.replace("gbifID", "id").replace("\t", ";")),
     "records.gz": (records, gzip.compress(RECORDS.encode(), mtime=0)),
     "outlines.txt": (
@@ -99,7 +134,7 @@ PARSERS = {
         "gsd:1\n1 1 5 1 5 4 1 4 plane 0\n0 0.5 0.5 0.2 0.2\n(1,1),(4,4),2\n1 .1 .1 .9 .1 .5 .9\n",
     ),
     "coco.json": (lambda path: diffatd.read_target(path, SCENE), json.dumps(COCO)),
-    "shapes.geojson": (lambda path: inputs.area_mask(path, GRID), json.dumps(SHAPES)),
+    "shapes.geojson": (Maps(GRID).area, json.dumps(SHAPES)),
     "suite.toml": (Suite.read, 'images = "a"\nmasks = "b"\nbudgets = [1]\nprior = "c"\ncell = 2\n'),
     "words": (words, "4x8\n10,50,10.1,50.1\n2.5km\n(alpha=5, schedule=front, steps=3)"),
     "request.json": (
@@ -143,6 +178,7 @@ def trials(name, seeds, folder):
 
 
 def main(seconds, names):
+    logging.disable()
     for name in names or PARSERS:
         seen, count, started, first = set(), 0, time.process_time(), random.getrandbits(60)
         last = started

@@ -11,9 +11,9 @@ from diffatd import boed
 RECIPES = {
     "location-finding": {
         "objective": "posterior",
-        "network": "places",
+        "network": "chain",
         "samples": 64,
-        "steps": 10_000,
+        "steps": 6000,
     },
     "temporal-discounting": {"objective": "greedy", "samples": 64, "inner": 2048, "minutes": 4},
     "death-process": {"objective": "spce", "samples": 256, "inner": 64, "minutes": 2},

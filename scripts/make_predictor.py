@@ -8,8 +8,8 @@ from pathlib import Path
 
 import torch
 
-from diffatd.disk.arrays import pack
-from diffatd.disk.files import write_whole
+from diffatd.base.files import write_atomically
+from diffatd.base.packing import pack
 from diffatd.nets.loop import Limit, Progress, Run
 from diffatd.training.examples import drawn
 from diffatd.training.predictor import train_predictor
@@ -26,5 +26,5 @@ out = Path(sys.argv[1])
 checkpoint = out.with_suffix(".checkpoint")
 run = Run(Limit(steps=STEPS), 0, torch.device("cpu"), checkpoint, report)
 weights = train_predictor(drawn, run, start=None, identity="drawn")
-write_whole(out, pack({"steps": STEPS}, weights))
+write_atomically(out, pack({"steps": STEPS}, weights))
 checkpoint.unlink()

@@ -7,7 +7,7 @@ from itertools import groupby
 import surface
 
 from diffatd.formats.scene import WHOLE
-from diffatd.policies.names import POLICIES
+from diffatd.policies.registry import POLICIES
 
 PAGE = surface.ROOT / "docs" / "reference.md"
 OPENING = """# Reference

@@ -4,6 +4,7 @@ python scripts/surface.py   # Adds what is new to tests/released/surface.txt. It
 """
 
 import inspect
+import re
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -15,19 +16,35 @@ from diffatd.bench.experiments import EXPERIMENTS
 from diffatd.bench.methods import METHODS
 from diffatd.bench.outputs import RESULTS, SUMMARY
 from diffatd.cli import application
-from diffatd.policies.names import POLICIES
+from diffatd.policies.registry import POLICIES
 from diffatd.web.app import ROUTES
 
 ROOT = Path(__file__).parents[1]
 RECORD = ROOT / "tests" / "released" / "surface.txt"
 MODULES = ("diffatd", "diffatd.policies", "diffatd.samples", "diffatd.gym", "diffatd.boed")
 # Users are given instances of any other class, so its constructor is not public.
-BUILT_BY_USERS = {"Search", "Grid", "Scores", "Model", "Experiment", "Labeller", "Maximiser"}
+BUILT_BY_USERS = {
+    "Search",
+    "Grid",
+    "Sites",
+    "Stage",
+    "Scores",
+    "Model",
+    "Experiment",
+    "Labeller",
+    "Maximiser",
+}
 BUILT_BY_USERS |= {"SearchEnv", *(policy.__name__ for policy in POLICIES.values())}
 # The package's own modules share these, so they have no underscore.
 INTERNAL = {
     "Prior": {"scaling", "parts"},
-    "Scene": {"place"},
+    "Scene": {"place", "nodata", "bands", "values", "channels_moved_last"},
+    "Grid": {"from_index", "within", "distances", "sums", "spacing", "describe", "noun"},
+    "Sites": {"from_index", "distances", "spacing", "describe", "noun", "given_features"}
+    | {"ids", "positions"},
+    "Stage": {"pixel_at", "pixels", "position"},
+    "Costs": {"axes", "lengths", "space"},
+    "SearchState": {"problem"},
     "Model": {"dtype", "device"},
     "DesignPolicy": {"box", "centre", "design", "high", "layout", "low", "network", "propose"}
     | {"scale", "scatter", "size", "steps"},
@@ -118,6 +135,21 @@ def facts():
 
 def recorded():
     return RECORD.read_text("utf-8").splitlines() if RECORD.exists() else []
+
+
+def broken(promised, present):
+    """The promised lines that no longer hold. An argument may become optional, and no more."""
+    present = set(present)
+    given = {re.sub(r"\((\w+) = .*\)", r"(\1)", line) for line in present}
+    required = dict(line.split(" requires ") for line in present if " requires " in line)
+
+    def holds(line):
+        owner, _, needed = line.partition(" requires ")
+        if needed and owner in required:
+            return set(required[owner].split(", ")) <= {"-", *needed.split(", ")}
+        return line in present or line in given
+
+    return sorted(line for line in promised if not holds(line))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter
 
 import diffatd
 from diffatd.cli import main
-from diffatd.episode import episode
+from diffatd.search.simulation import episode
 
 
 @pytest.fixture

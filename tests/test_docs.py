@@ -8,9 +8,11 @@ import shlex
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 import rasterio
 import shapely
+import tifffile
 from PIL import Image
 from typer.main import get_command
 
@@ -22,11 +24,14 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 CODE = re.compile(r"```(python|sh)\n(.*?)```|\| `(diffatd \w+ \w+\.atd[^`]*)` \|", re.S)
 # The other pages' commands take minutes, or need large downloads, so they are only parsed.
 FOLLOWED = {"README", "campaigns", "instrument", "survey", "imagery", "research"}
+FOLLOWED |= {"layers", "outcomes", "sites", "screening"}
 MEASURED = {
     "survey": ("bees.atd", 8),
     "imagery": ("site.atd", 6),
     "README": ("bees.atd", 8),
     "instrument": ("scan.atd", 56),
+    "sites": ("ponds.atd", 8),
+    "screening": ("screen.atd", 24),
 }
 
 
@@ -52,6 +57,15 @@ def readers_files(tmp_path, monkeypatch, rng, clouds):
     for name, place in {"site": site, "chance": site, "habitat": park}.items():
         with rasterio.open(f"{name}.tif", "w", "GTiff", 200, 120, 1, *place, "uint8") as file:
             file.write(clouds(1, 120, 200))
+    with rasterio.open("landcover.tif", "w", "GTiff", 200, 120, 1, *park, "uint8") as file:
+        file.write(clouds(1, 120, 200, seed=1) // 64)
+        file.write_colormap(1, {code: (80 * code, 200, 0) for code in range(4)})
+    for name in ("stem", "copper"):
+        scale = {"resolution": (2, 2), "metadata": {"unit": "um"}}
+        tifffile.imwrite(f"{name}.tif", clouds(1, 64, 64)[0], imagej=True, **scale)
+    for name, header in {"ponds": "pond,lon,lat,depth", "library": "compound,a,b,c"}.items():
+        rows = np.c_[range(120), rng.uniform([10, 50, 0], [10.1, 50.08, 3], (120, 3))]
+        np.savetxt(f"{name}.csv", rows, "%03d,%.5f,%.5f,%.2f", header=header, comments="")
     for folder, image in {
         "scans": clouds(1, 32, 32)[0],
         "masks": clouds(1, 32, 32)[0] > 150,
@@ -95,8 +109,11 @@ def test_the_code_runs(page, cli):
         assert names["search"].events
     if page.stem == "research":
         with Path("out/mine/results.csv").open() as file:
-            rates = {row["policy"]: float(row["success_rate"]) for row in csv.DictReader(file)}
-        assert rates["mine.py:Warmer(reach=3)"] == pytest.approx(rates["auto"], abs=0.2)
+            assert "mine.py:Warmer(reach=3)" in {row["policy"] for row in csv.DictReader(file)}
+        search = Search(shape=(1, 9), budget=9, policy=runpy.run_path("mine.py")["Warmer"](reach=3))
+        search.tell((0, 2), outcome=0.5)
+        scores, warmth = search.explain().scores, 0.5 * np.exp(-abs(np.arange(9) - 2) / 3)
+        assert (scores.total - scores.parts["usual"])[0] == pytest.approx(0.01 * warmth)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

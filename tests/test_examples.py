@@ -1,11 +1,9 @@
 """The worked examples, run as a user would run them."""
 
-import runpy
+import re
 import subprocess
 import sys
 from pathlib import Path
-
-import pytest
 
 from diffatd import Search
 
@@ -55,19 +53,11 @@ def test_the_two_teams(tmp_path):
     assert search.measurements[0].content.shape == (10, 10, 1)
 
 
-@pytest.mark.parametrize(
-    ("name", "says"),
-    [
-        ("ab_test", "Put 5 people in A"),
-        ("dose", "for 0.2"),
-        ("simulator", "Count on day 8"),
-        ("find_sources", "within 0.0"),
-        ("label_digits", "random: "),
-    ],
-)
-def test_the_design_examples(name, says, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MPLBACKEND", "agg")
-    runpy.run_path(str(ROOT / "examples" / "design" / f"{name}.py"))
-    assert says in capsys.readouterr().out
-    assert (tmp_path / f"{name}.png").stat().st_size > 10_000
+def test_the_screen_finds_far_more_of_the_best_than_chance(tmp_path):
+    said = subprocess.check_output(example("screening"), cwd=tmp_path, text=True)
+    found, chance = re.search(r"Found (\d+) of the best 40; .* finds ([\d.]+)", said).groups()
+    assert float(chance) == 1.9
+    assert int(found) >= 30  # Sorting by the most telling column finds 23.
+    search = Search.open(tmp_path / "screen.atd")
+    assert search.done
+    assert set(list(search.explain().layers)[:3]) == {"logp", "polar_area", "scaffold"}

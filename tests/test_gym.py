@@ -26,3 +26,14 @@ def test_it_shows_only_what_was_measured(clouds):
     assert np.count_nonzero(seen["content"]) == 16
     assert (info["action_mask"].tolist(), info["action_mask"].dtype) == ([0, 1, 1, 1], np.int8)
     assert env.step(0)[1:3] == (0, True)
+
+
+def test_gymnasium_can_make_it(clouds):
+    gymnasium, scenes = pytest.importorskip("gymnasium"), clouds(2, 8, 8)
+    spec = gymnasium.envs.registration.EnvSpec("Search-v0", "diffatd.gym:SearchEnv")
+    settings = {"scenes": scenes, "targets": scenes > 128, "budget": 2}
+    env = gymnasium.make(spec, render_mode=None, **settings)
+    env.reset(options={"scene": 1})
+    assert env.step(3)[1] == (scenes[1, 0, 3] > 128)
+    with pytest.raises(ValueError, match="render_mode"):
+        SearchEnv(render_mode="human", **settings)

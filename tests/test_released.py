@@ -12,10 +12,10 @@ import torch
 
 import diffatd
 from diffatd import Search, boed
+from diffatd.models.diffusion.denoisers import denoiser_of
+from diffatd.models.priors.evidence import FEATURES
+from diffatd.models.priors.predictor import Predictor
 from diffatd.policies import DiffATD
-from diffatd.priors.denoisers import denoiser_of
-from diffatd.priors.evidence import FEATURES
-from diffatd.priors.predictor import Predictor
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -46,6 +46,75 @@ def test_a_survey_on_the_map_continues(tmp_path):
     assert (search.found, search.grid.metres) == (28, (1000, 1000))
     assert len(search.undo()) == 2
     assert len(search.ask_batch(9)) == 4
+
+
+class Spy:
+    """A policy that keeps what it is shown."""
+
+    def score(self, state, rng):
+        self.state = state
+        return diffatd.Scores(rng.random(state.free.shape))
+
+
+def test_a_search_of_values_on_a_stage_continues(tmp_path):
+    search = Search.open(shutil.copy(RELEASED / "format-2.atd", tmp_path))
+    assert [(*m.cell, *m.cell.position, m.outcome, m.note) for m in search.measurements] == [
+        (0, 1, 101.5, 199.5, -4.25, "dérive"),
+        (2, 2, 102.5, 197.5, 2.5, None),
+        (3, 3, 103.5, 196.5, -0.5, None),
+    ]
+    assert search.measurements[0].content.sum() == 28
+    assert search.grid.stage == diffatd.Stage((0.5, -0.5), (100, 200), "um")
+    status = {"goal": "low", "threshold": 0, "found": 2, "layers": ["overview", "phase", "tilt"]}
+    assert status.items() <= search.status().items()
+    assert search.spent == pytest.approx(6 + 1 + np.hypot(1, 6) + np.hypot(1, 3))
+
+    Search.open(tmp_path / "format-2.atd", policy=(spy := Spy())).explain()
+    known = spy.state.problem
+    np.testing.assert_equal(spy.state.layers["overview"][0], [np.nan, -13.5, -11.5, -9.5])
+    assert known.layers["overview"].texture.values()[1] == pytest.approx(16.25**0.5)
+    assert [known.layers["phase"].level(code) for code in known.layers["phase"].codes[:3]] == [
+        *"αβα"
+    ]
+    assert spy.state.layers["tilt"][:, 0].tolist() == [0, 0.5, 1, 1.5]
+    assert (spy.state.hint == np.eye(4)).all()
+    assert {name: layer.values()[1] for name, layer in known.earlier.items()} == pytest.approx(
+        {"earlier, by likeness": 0.1601, "earlier, by place": 0.2845}, abs=1e-4
+    )
+
+    assert [list(search.undo()[0].change) for _ in range(3)][1:] == [["hint"], ["layers"]]
+    status = {"goal": "high", "threshold": 1.5, "found": 1, "layers": ["overview", "phase"]}
+    assert status.items() <= search.status().items()
+    assert tuple(search.ask()) == (1, 1)
+    diffatd.simulate(search, np.eye(4))
+    assert len(search.measurements) == 8
+
+
+def test_a_search_of_sites_continues(tmp_path):
+    search = Search.open(shutil.copy(RELEASED / "format-2-sites.atd", tmp_path))
+    assert [site.id for site in search.sites] == ["007", "7", "Süd", "a b", "010", "x"]
+    assert [(m.cell.id, *m.cell.position, m.outcome, m.note) for m in search.measurements] == [
+        ("7", 10.01, 50.02, 5, None),
+        ("Süd", 10.02, 50.01, 0, "dry"),
+    ]
+    assert np.flatnonzero(search.excluded).tolist() == [5]
+    assert (search.spent, search.settings()["start"]) == (pytest.approx(38.57626), {"A": "007"})
+
+    Search.open(tmp_path / "format-2-sites.atd", policy=(spy := Spy())).explain()
+    features = {
+        "depth": [0.5, np.nan, 2, 1.25, 3, 0.75],
+        "shade": [0, 1, 0, np.nan, 1, 0],
+        "soil": [3, 1, 1, 2, 3, 2],
+    }
+    np.testing.assert_equal(spy.state.layers, features)
+    kinds = [(layer.categorical, layer.labels) for layer in spy.state.problem.layers.values()]
+    assert kinds == [(False, ()), (True, ("open", "wood")), (True, ())]
+    assert spy.state.hint.tolist() == [1, 0, 2, 1, 1, 3]
+
+    assert search.ask(team="A").id == "a b"
+    while not search.done:
+        search.tell(search.ask(team="A"), outcome=1)
+    assert search.found == 8
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,21 @@ def script(monkeypatch):
 def test_nothing_that_was_released_has_gone_or_changed(script):
     surface = script("surface")
     assert len(surface.recorded()) > 1000
-    assert sorted(set(surface.recorded()) - set(surface.facts())) == []
+    assert surface.broken(surface.recorded(), surface.facts()) == []
+
+
+@pytest.mark.parametrize(
+    ("now", "lost"),
+    [
+        (["f(a = None) at 0", "f(b = 1) at 1", "f requires -"], []),
+        (["f(a) at 0", "f(b = 2) at 1", "f requires a"], ["f(b = 1) at 1"]),
+        (["f(a) at 0", "f(b) at 1", "f requires a, b"], ["f requires a", "f(b = 1) at 1"]),
+        (["f(a = None) keyword-only", "f(b = 1) at 1", "f requires -"], ["f(a) at 0"]),
+        ([], ["f requires a", "f(a) at 0", "f(b = 1) at 1"]),
+    ],
+)
+def test_only_becoming_optional_is_no_break(script, now, lost):
+    assert script("surface").broken(["f(a) at 0", "f(b = 1) at 1", "f requires a"], now) == lost
 
 
 def test_nothing_becomes_public_unnoticed(script):

@@ -30,8 +30,11 @@ def fit(inputs, labels):
 
 
 _, axes = plt.subplots(figsize=(5.5, 3.5), layout="constrained")
-for rule in ("batch-bald", "bald", "random"):
-    labeller = boed.Labeller(digits[:1000], fit, rule=rule, draws=50)
+labellers = {
+    rule: boed.Labeller(digits[:1000], fit, rule=rule, draws=50)
+    for rule in ("batch-bald", "bald", "random")
+}
+for rule, labeller in labellers.items():
     labeller.tell(range(20), truth[:20])
     curve = {}
     while len(labeller.labels) < 120:

@@ -19,9 +19,9 @@ def outbreak(contact, day):
 model = boed.Model(LogNormal(-0.5, 0.4), simulator=outbreak)
 days = [2, 5, 8, 14, 24]
 _, (left, right) = plt.subplots(1, 2, figsize=(9, 3.5), layout="constrained")
-for method in ("abc", "marginal-likelihood"):
-    gain = boed.eig(model, days, method, samples=5000)
-    left.errorbar(days, gain.value, 2 * gain.stderr, marker="o", label=method)
+gains = [boed.eig(model, days, method, samples=5000) for method in ("abc", "marginal-likelihood")]
+for gain in gains:
+    left.errorbar(days, gain.value, 2 * gain.stderr, marker="o", label=gain.method)
 best = days[gain.value.argmax()]
 draws = boed.abc(model, best, 60, tolerance=1)
 print(f"Count on day {best}. If 60 are ill, the contact rate is {draws.mean():.2f}.")

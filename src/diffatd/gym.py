@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from diffatd.episode import judge
-from diffatd.errors import InputError
-from diffatd.extras import need
-from diffatd.grid import to_numpy
+from diffatd.base.arrays import to_numpy
+from diffatd.base.errors import InputError
+from diffatd.base.extras import need
 from diffatd.search import Search
+from diffatd.search.simulation import evaluate
 
 if TYPE_CHECKING:
     import gymnasium
@@ -34,11 +34,20 @@ class SearchEnv(gymnasium.Env[Observation, np.int64]):
     Args:
         scenes: (n, height, width[, channels]).
         targets: (n, height, width), true on the target.
+        render_mode: Only None, which `gymnasium.make` may pass on.
     """
 
     def __init__(
-        self, scenes: ArrayLike, targets: ArrayLike, *, cell: int | Sequence[int] = 1, budget: int
+        self,
+        scenes: ArrayLike,
+        targets: ArrayLike,
+        *,
+        cell: int | Sequence[int] = 1,
+        budget: int,
+        render_mode: None = None,
     ) -> None:
+        if render_mode is not None:
+            raise InputError(f"render_mode must be None, as it draws nothing, not {render_mode!r}.")
         self._scenes, self._targets = np.asarray(scenes), np.asarray(targets) > 0
         if (
             self._targets.ndim != 3
@@ -92,7 +101,7 @@ class SearchEnv(gymnasium.Env[Observation, np.int64]):
         self._turns -= 1
         observation, info = self._observe()
         if not self._turns:
-            rate = judge(self._search, self._target).success_rate
+            rate = evaluate(self._search, self._target).success_rate
             info |= {} if np.isnan(rate) else {"success_rate": rate}
         return observation, reward, not self._turns, False, info
 

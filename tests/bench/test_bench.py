@@ -84,6 +84,17 @@ def test_the_figures_are_those_worked_out_by_hand(cli, tmp_path):
     assert Image.open(tmp_path / "out/curves.png").width > 400
 
 
+def test_scenes_are_drawn_at_random_by_the_seed(cli):
+    def drawn(count, *words):
+        cli(*BENCH, "--policy", "raster", "--workers", 1, "--scenes", count, *words)
+        return [row["scene"] for row in table()]
+
+    firsts = [drawn(1, "--draw", seed) for seed in (0, 1, 5)]
+    assert len({name for (name,) in firsts}) == 3
+    assert drawn(2, "--draw", 5)[:1] == firsts[2]
+    assert drawn(2) == ["'=a", "b"]
+
+
 def test_the_bootstrap_interval_is_the_normal_one_for_many_scenes(rng):
     values = rng.normal(0.5, 0.1, 400)
     fixed = {"suite": "s", "noise": "", "budget": 1, "policy": "p", "attainable": 1, "seed": 0}

@@ -1,6 +1,8 @@
 """The models of reference.npz, whose exact information was found by independent quadrature."""
 
+import runpy
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -69,6 +71,11 @@ def reference():
 def case(reference):
     """case(name) gives a model, its designs and their exact information."""
     return lambda name: (MODELS[name], reference[f"{name}_designs"], reference[f"{name}_eig"])
+
+
+@pytest.fixture(scope="session")
+def cases():
+    return SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("nuisance_cases.py"))))
 
 
 @pytest.fixture(scope="session")

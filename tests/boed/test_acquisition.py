@@ -6,7 +6,6 @@ import torch
 
 from diffatd import InputError, boed
 from diffatd.boed.kriging import Kriging, matern
-from diffatd.boed.maximiser import RULES
 
 
 def test_the_reference(reference):
@@ -68,26 +67,11 @@ def test_kriged_draws_have_the_posterior_covariance(rng):
     np.testing.assert_allclose(np.cov(errors.T), prior - prior[:, seen] @ gain, atol=0.01)
 
 
-@pytest.mark.parametrize("rule", RULES)
-def test_the_loop_finds_the_higher_of_two_peaks(rule):
-    maximiser = boed.Maximiser(torch.linspace(0, 1, 201), rule)
-    for _ in range(18):
-        x = maximiser.ask()
-        maximiser.tell(x, -((6 * x - 2) ** 2) * (12 * x - 4).sin())  # Forrester's function.
-    place, value = maximiser.best
-    assert place == pytest.approx(0.757, abs=0.011)
-    assert maximiser.predict()[0].max() == pytest.approx(value, abs=0.2)
-
-
 def test_bad_arguments():
-    maximiser = boed.Maximiser([0.0, 1.0])
     for call, message in [
         (lambda: boed.expected_improvement([0.0, 1], [1.0, 1, 1], 0), "must broadcast"),
         (lambda: boed.expected_improvement(0, -1, 0), "std"),
         (lambda: boed.upper_confidence_bound(0, 1, 2.0), "level"),
-        (lambda: maximiser.tell(0.5, 1), "one of the candidates"),
-        (lambda: maximiser.tell(0, math.nan), "finite"),
-        (maximiser.predict, "No value"),
     ]:
         with pytest.raises(InputError, match=message):
             call()

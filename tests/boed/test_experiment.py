@@ -24,6 +24,15 @@ def test_the_posterior_and_the_gain_match_the_closed_form(line):
     assert len(after.draws.unique()) > 2000
 
 
+def test_the_expected_gain_is_that_of_the_next_design(line):
+    experiment = boed.Experiment(line, [0.5, 3.0])
+    for told in range(3):
+        expected = math.log1p((3 * conjugate(STEPS[:told])[1]) ** 2) / 2
+        assert experiment.expected_gain.value == pytest.approx(expected, abs=0.04)
+        assert experiment.ask() == 3
+        experiment.tell(*STEPS[told])
+
+
 def test_moves_respect_a_bounded_prior():
     coin = boed.Model(Beta(2.0, 3.0), lambda p, n: Binomial(n, p))
     after = boed.Experiment(coin, [1], history=[(200, 190), (300, 291)]).posterior

@@ -2,8 +2,11 @@ import math
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import torch
+from scipy import stats
+from scipy.special import entr
 from torch import nn
 from torch.distributions import (
     Bernoulli,
@@ -140,6 +143,49 @@ def test_exact_samples_a_prior_of_many_parameters():
     assert gain.value == pytest.approx(
         boed.eig(one, [1.0], "exact").value, abs=4 * float(gain.stderr)
     )
+
+
+def ramsey_gain(time):
+    """By the midpoint rule, with 200 nodes to a period."""
+    rate, decay = np.linspace(1, 60, 30_001)[1::2, None], np.linspace(5, 20, 201)[1::2]
+    yes = 0.5 + 0.5 * np.exp(-time / decay) * np.cos(rate * time)
+    return float(stats.bernoulli.entropy(yes.mean()) - (entr(yes) + entr(1 - yes)).mean())
+
+
+@pytest.mark.parametrize(("time", "seed"), [(3.47, 0), (3.47, 1), (8.0, 2)])
+def test_exact_refines_its_rule_for_a_likelihood_that_oscillates(time, seed):
+    model = boed.Model(
+        [Uniform(1.0, 60.0), Uniform(5.0, 20.0)],
+        lambda t, x: Bernoulli(0.5 + 0.5 * (-x / t[:, 1]).exp() * (t[:, 0] * x).cos()),
+    )
+    gain = boed.eig(model, [time], "exact", seed=seed)
+    assert gain.value == pytest.approx(ramsey_gain(time), abs=3e-5)
+    assert gain.stderr < 3e-5
+
+
+def test_the_error_of_a_rule_that_cannot_settle_covers_the_truth(monkeypatch):
+    monkeypatch.setattr("diffatd.boed.exact.MAX_WORK", 2**15)
+    model = boed.Model(Uniform(0.0, 1.0), lambda t, x: Bernoulli((x * t).cos() ** 2))
+    with pytest.warns(boed.EstimateWarning, match="did not settle"):
+        gains = [boed.eig(model, [3000 * math.pi], "exact", seed=seed) for seed in range(5)]
+    for gain in gains:
+        assert 0 < abs(gain.value - (1 - math.log(2))) < gain.stderr < 0.2
+
+
+def test_a_likelihood_that_is_itself_random_is_refused():
+    model = boed.Model(Normal(0.0, 1.0), lambda t, x: Normal(0 * t + x * torch.randn_like(t), 1.0))
+    for call in [
+        lambda: boed.eig(model, [0.0, 3.0]),
+        lambda: boed.optimise_design(model, 3.0),
+        lambda: boed.posterior(model, 3.0, 1.0),
+        lambda: boed.Experiment(model, [3.0], history=[(3.0, 1.0)]),
+        lambda: boed.evaluate_policy(model, [3.0], 1),
+        lambda: boed.train_design_policy(model, 1, 3.0),
+    ]:
+        with pytest.raises(InputError, match=r"itself random.*interest="):
+            call()
+    # A method that only draws outcomes is right as it is.
+    assert boed.eig(model, [3.0], "posterior").value == pytest.approx(0, abs=0.01)
 
 
 def test_a_flow_follows_two_modes_where_a_gaussian_cannot():

@@ -1,7 +1,22 @@
 import copy
 
+import numpy as np
 import pytest
 import torch
+from scipy import stats
+from sklearn.datasets import make_blobs
+from sklearn.ensemble import (
+    BaggingClassifier,
+    ExtraTreesClassifier,
+    GradientBoostingClassifier,
+    RandomForestClassifier,
+    VotingClassifier,
+)
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from torch import nn
 from torch.nn import functional as F
 
@@ -107,3 +122,65 @@ def test_no_item_is_asked_twice_and_mistakes_are_refused():
     labeller.pending.clear()
     with pytest.raises(InputError, match="one model"):
         labeller.ask()
+
+
+def three_clouds():
+    """Their classes are 0, 2 and 3, so that a class's number is not its position."""
+    inputs, labels = make_blobs(300, centers=[[0, 0], [3, 0], [0, 3]], random_state=0)
+    return inputs, labels + (labels > 0)
+
+
+@pytest.mark.parametrize(
+    "ensemble",
+    [
+        RandomForestClassifier(7),
+        ExtraTreesClassifier(7),
+        BaggingClassifier(GaussianNB(), 7, max_features=1),
+        BaggingClassifier(KNeighborsClassifier(1), 7, max_samples=3),  # Some miss a class.
+        BaggingClassifier(RidgeClassifier(), 7),  # Its members only vote.
+        VotingClassifier([("a", GaussianNB()), ("b", LogisticRegression())], voting="soft"),
+        make_pipeline(StandardScaler(), RandomForestClassifier(7)),
+    ],
+    ids=lambda ensemble: type(ensemble).__name__,
+)
+def test_the_members_of_an_ensemble_average_to_its_own_prediction(ensemble):
+    inputs, labels = three_clouds()
+    probs = boed.class_probabilities(ensemble.fit(inputs[:40], labels[:40]), inputs)
+    assert probs.shape in [(300, 7, 4), (300, 2, 4)]
+    assert not probs[..., 1].any()
+    torch.testing.assert_close(probs.mean(1)[:, [0, 2, 3]].numpy(), ensemble.predict_proba(inputs))
+
+
+def test_a_forest_is_asked_about_what_its_trees_dispute():
+    (inputs, labels), forest = three_clouds(), RandomForestClassifier(30)
+    labeller = boed.Labeller(inputs, forest, rule="bald")
+    labeller.tell(range(30), labels[:30])
+    votes = np.array([tree.predict(inputs) for tree in labeller.classifier.estimators_])
+    dispute = stats.entropy([(votes == each).sum(0) for each in range(3)])
+    assert dispute[labeller.ask(5)] == pytest.approx(np.sort(dispute[30:])[:-6:-1])
+    assert not hasattr(forest, "estimators_")
+
+
+def test_scikit_learn_from_the_first_label_or_by_a_function():
+    inputs, labels = three_clouds()
+    for fit in (BaggingClassifier(), lambda x, y: RandomForestClassifier(9).fit(x, y)):
+        labeller = boed.Labeller(inputs, fit)
+        for size in (1, 12, 4):
+            labeller.tell(asked := labeller.ask(size), labels[asked.numpy()])
+        assert len(labeller.labels) == 17
+
+
+def test_what_is_no_ensemble_of_equals_is_refused():
+    inputs, labels = three_clouds()
+    for fit, options, message in [
+        (GradientBoostingClassifier(n_estimators=3), {}, "boosting is one model"),
+        (RandomForestClassifier(3), {"draws": 5}, "needs a torch module"),
+        (lambda x, y: RandomForestClassifier(3), {}, "not been fitted"),
+        (RidgeClassifier(), {}, "has predict_proba"),
+    ]:
+        labeller = boed.Labeller(inputs, fit, **options)
+        labeller.tell(range(30), labels[:30])
+        with pytest.raises(InputError, match=message):
+            labeller.ask()
+    with pytest.raises(InputError, match="fit must be a function"):
+        boed.Labeller(inputs, "forest")

@@ -1,11 +1,13 @@
 import itertools
 import math
+from pathlib import Path
 
 import pytest
 import torch
 from torch.distributions import Bernoulli, MultivariateNormal, Normal
 
 from diffatd import FileError, InputError, NumericalError, boed
+from diffatd.base.packing import unpack
 from diffatd.boed.sequence import objectives
 from diffatd.boed.sequence.parallel import outcomes_at
 from diffatd.boed.tensors import seeded
@@ -63,13 +65,14 @@ def test_a_learned_policy_beats_every_fixed_design(objective, steps):
     assert boed.evaluate_policy(PROBE, policy, 3, samples=400, inner=500)[0].value > fixed + 0.08
 
 
-def test_the_posterior_bound_learns_to_close_in_on_a_source():
+@pytest.mark.parametrize("network", ["places", "chain"])
+def test_the_posterior_bound_learns_to_close_in_on_a_source(network):
     model = boed.Model(
         Normal(0.0, 1.0),
         lambda theta, x: Normal((5 * (x - theta)).tanh(), 0.2, validate_args=False),
     )
     policy = boed.train_design_policy(
-        model, 4, 0.0, objective="posterior", network="places", steps=200, samples=64
+        model, 4, 0.0, objective="posterior", network=network, steps=200, samples=64
     )
     theta, designs, _ = boed.rollouts(model, policy, 4, 200)
     misses = (designs - theta[:, None]).abs().median(0).values
@@ -88,6 +91,17 @@ def test_designs_stay_within_their_limits_and_survive_a_file(tmp_path):
     (tmp_path / "b.policy").write_bytes((tmp_path / "a.policy").read_bytes()[:-9])
     with pytest.raises(FileError, match="truncated"):
         boed.load_design_policy(tmp_path / "b.policy")
+
+
+@pytest.mark.parametrize(("network", "version"), [("sum", 1), ("places", 1), ("chain", 2)])
+def test_a_file_has_the_oldest_version_that_can_hold_it(network, version, tmp_path):
+    boed.train_design_policy(PROBE, 2, 0.0, network=network, steps=1).save(tmp_path / "a")
+    assert unpack((tmp_path / "a").read_bytes(), "a", "")[0]["version"] == version
+
+
+def test_a_file_of_version_2_gives_the_same_design():
+    policy = boed.load_design_policy(Path(__file__).parents[1] / "released" / "format-2.policy")
+    assert policy([[1.0]], [[1.0]]).item() == pytest.approx(0.41249, abs=1e-4)
 
 
 def test_a_nan_stops_training_and_the_checkpoint_resumes_it(tmp_path, monkeypatch):
@@ -129,10 +143,10 @@ def test_a_likelihood_is_mapped_over_designs():
 def test_the_bundled_policy():
     policy, task = boed.load_design_policy("location-finding"), boed.problem("location-finding")
     assert policy(torch.empty(5, 0, 2), torch.empty(5, 0)).shape == (5, 2)
-    sources, designs, outcomes = boed.rollouts(task.model, policy, 30, 40)
-    near, far = torch.cdist(sources, designs).amin(2).sort().values.median(0).values
-    assert near < 0.04
-    assert far < 0.5
+    sources, designs, outcomes = boed.rollouts(task.model, policy, 30, 200)
+    near, far = torch.cdist(sources, designs).amin(2).sort().values.T
+    assert near.median() < 0.03
+    assert (far > 0.3).float().mean() < 0.2
     order = torch.randperm(12)
     shuffled = policy(designs[:, order].double().numpy(), outcomes[:, order].double())
     torch.testing.assert_close(shuffled, designs[:, 12].double(), atol=1e-3, rtol=0)

@@ -1,7 +1,9 @@
 import math
 
+import numpy as np
 import pytest
 import torch
+from scipy import stats
 from torch.distributions import Beta, Binomial, Normal, kl_divergence
 
 from diffatd import InputError, boed
@@ -18,6 +20,19 @@ def test_a_normal_posterior_and_its_information(line):
     assert found.divergence.value == pytest.approx(
         float(divergence), abs=4 * float(found.divergence.stderr)
     )
+
+
+def test_intervals_and_covariance():
+    ends = boed.posterior(COIN, 10, 9).interval(0.9)
+    assert ends == pytest.approx(stats.beta(11, 4).interval(0.9), abs=0.004)
+    pair = boed.Model(Normal(torch.zeros(2), 1.0), lambda t, x: Normal(t @ x, 1.0))
+    after = boed.posterior(pair, [1.0, 2.0], 3.0)
+    covariance = np.linalg.inv([[2, 2], [2, 5]])
+    np.testing.assert_allclose(after.covariance, covariance, atol=0.02)
+    right = stats.norm([0.5, 1], covariance.diagonal() ** 0.5).interval(0.95)
+    np.testing.assert_allclose(torch.stack(after.interval()), right, atol=0.06)
+    with pytest.raises(InputError, match="level must lie between 0 and 1"):
+        after.interval(95)
 
 
 def test_the_errors_are_the_spread_between_seeds():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from diffatd import Exhausted, Grid, InputError, Search
-from diffatd.campaign.routes import short_route
+from diffatd.search.routes import short_route
 
 
 def length(stops):
@@ -74,3 +74,11 @@ def test_bad_costs_and_areas_are_refused(settings, cause, tmp_path):
     with pytest.raises(InputError, match=cause):
         Search(shape=(4, 4), budget=2, path=tmp_path / "a.atd", **settings)
     assert not list(tmp_path.iterdir())
+
+
+def test_an_unnamed_team_that_never_set_out_does_not_keep_the_search_going():
+    search = Search(shape=(1, 9), budget=9, travel=1, cost_budget=10, start=(0, 0))
+    search.tell((0, 8), outcome=0, team="A")
+    assert search.done
+    with pytest.raises(Exhausted):
+        search.ask(team="A")

@@ -38,11 +38,11 @@ def test_every_command_in_turn(run, tmp_path):
     assert run("undo run.atd --json")["found"] == 0.5
     assert run("extend run.atd 5 --json")["budget"] == 55
     assert [(c["row"], c["col"]) for c in run("ask run.atd -n 2 --team B --json")] == [
-        (0, 1),
         (0, 5),
+        (0, 6),
     ]
     assert run("include run.atd --row 0 --col 2 --json")["excluded"] == 0
-    assert "Pending for B: (0, 1), (0, 5)" in run("status run.atd")
+    assert "Pending for B: (0, 5), (0, 6)" in run("status run.atd")
     assert run("release run.atd --all --team B --json")["pending"] == 2
     assert run("export run.atd").splitlines()[1] == "1,0,0,,0.5,,'=cmd"
     kinds = {row["kind"] for row in run("export run.atd --what history --json")}
@@ -137,9 +137,7 @@ def test_hints_combine_and_may_be_polygons(run, tmp_path):
     assert expected[1, 1] > expected[1, 0] > expected[0, 0]
     assert expected[1, 1] > expected[0, 1] > expected[0, 0]
     np.save("ndvi.npy", -np.ones((4, 4)))
-    assert "ndvi.npy: hint holds -1" in run(
-        "new x.atd --shape 4x4 --budget 4 --hint ndvi.npy", True
-    )
+    assert "ndvi.npy holds -1" in run("new x.atd --shape 4x4 --budget 4 --hint ndvi.npy", True)
 
 
 def test_opening_an_area_warns_of_an_earlier_closure_within_it(run):

@@ -22,8 +22,9 @@ def folder(tmp_path, clouds, monkeypatch):
 
 def test_the_demo_beats_random_and_draws(cli, tmp_path):
     text = cli("demo", "--out", tmp_path)
-    rates = np.reshape(re.findall(r"success rate ([\d.]+)", text), (2, 3)).astype(float)
-    assert (rates[:, :2] > 2 * rates[:, 2:]).all()
+    rates = np.reshape(re.findall(r"success rate ([\d.]+)", text), (2, 4)).astype(float)
+    assert (rates[:, :3] > 2 * rates[:, 3:]).all()
+    assert rates[0, 0] > rates[0, 1]  # The overview shows galaxies that probes miss.
     assert Image.open(tmp_path / "demo.gif").n_frames > 20
 
 

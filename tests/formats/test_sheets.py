@@ -7,8 +7,8 @@ import pytest
 
 import diffatd
 from diffatd import DiffATDError, Grid, Search
+from diffatd.formats.numerals import number_in
 from diffatd.formats.sheets import read_sheet
-from diffatd.formats.tables import number_in
 
 GRID = Grid((9, 9))
 NOTES = ["", "près de l'étang; 2 m", 'said "yes", twice', "two\nlines", "Größe €5"]
@@ -160,3 +160,96 @@ def test_a_sheet_may_be_told_again_after_an_amendment_and_is_never_overwritten(t
     assert (search.found, search.measurements[0].note) == (0.1, "€x")
     with pytest.raises(DiffATDError, match="already exists"):
         search.export(path)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_an_export_reads_back_whatever_its_text(seed, tmp_path):
+    pick = random.Random(seed)
+    letters = [*" \n\r\t'\",;|=-a1é€\0\x1b\u00a0\u2028", ",,,", "\n1,1,1,"][: pick.choice([12, 99])]
+
+    def text():
+        return "".join(pick.choices(letters, k=pick.randint(1, 6)))
+
+    search, copy = (Search(grid=GRID, budget=9, outcomes="count") for _ in range(2))
+    for row in range(9):
+        outcome = pick.choice([0, 1.234, 1200, 1e15, 1e-300])
+        search.tell((row, 0), outcome=outcome, note=text(), team=text())
+    search.export(tmp_path / "a.csv")
+    assert (search.tell_sheet(tmp_path / "a.csv"), copy.tell_sheet(tmp_path / "a.csv")) == (0, 9)
+    assert copy.measurements == search.measurements
+
+
+def test_an_export_with_two_visits_to_a_cell_reads_back(tmp_path):
+    search = Search(grid=GRID, budget=9)
+    search.tell((1, 1), outcome=0)
+    search.tell((1, 1), outcome=1, repeat=True)
+    search.export(tmp_path / "a.csv")
+    assert search.tell_sheet(tmp_path / "a.csv") == 0
+
+
+@pytest.mark.parametrize("count", ["'1,250", "+1,250", "1.250", " 1,250", "\uff11,250"])
+def test_thousands_are_ambiguous_however_they_are_typed(count, tmp_path):
+    (tmp_path / "a.csv").write_text(f"row;col;outcome\n1;1;{count}\n", "utf-8")
+    with pytest.raises(DiffATDError, match=r"could mean 1250 or 1\.2500"):
+        read_sheet(tmp_path / "a.csv", GRID, outcomes="count")
+
+
+def test_a_count_with_three_decimals_gets_a_remark(new, cli, here, caplog):
+    search = new("--outcomes", "count")
+    (here / "a.csv").write_text("row,col,outcome\n1,1,1.200\n")
+    assert "row 2: outcome 1.200 was read as 1.2, not as 1200" in cli("tell", "0.atd", "a.csv")
+    search.tell_sheet("a.csv")
+    assert "was read as 1.2" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'lat,lon,outcome\n"51°45\'36.0""N","1°15\'36.0""W",3',
+        "lat,lon,outcome\nN 51° 45.6\u2032,W 001° 15.6\u2032,3",
+        "lat;lon;outcome\n51,76 N;1,26w;3",
+        "lat,lon,outcome\n51:45:36,-1:15:36,3",
+        "lat,lon,outcome\n51.76°,-1.26°,3",
+        "location-Latitude,location-Longitude,location-Accuracy,visit-outcome\n51.76,-1.26,4,3",
+        "place;_place_latitude;_place_longitude;visit/outcome\n51.76 -1.26 60 4;51.76;-1.26;3",
+        "ObjectID,outcome,x,y\n1,3,-1.26,51.76",
+        "xcoord,ycoord,outcome\n-1.26,51.76,3",
+        'WKT,outcome\n"POINT Z (-1.26 51.76 60)",3',
+        "row,col,base_lat,base_lon,outcome\n7,6,50,0,3",
+    ],
+)
+def test_positions_as_receivers_and_apps_write_them(text, park, tmp_path):
+    (tmp_path / "a.csv").write_text(text, "utf-8")
+    assert told(tmp_path / "a.csv", park, outcomes="count") == [(7, 6, 3, "")]
+
+
+@pytest.mark.parametrize("lon", ["-1°15'W", "1°75'W", "1.26N", "1.5 30", "W", "1 2 3 4"])
+def test_what_is_no_longitude_is_refused(lon, park, tmp_path):
+    (tmp_path / "a.csv").write_text(f"lat,lon,outcome\n51.76,{lon},1", "utf-8")
+    with pytest.raises(DiffATDError, match=r"row 2: lon is .* not a number of degrees"):
+        told(tmp_path / "a.csv", park)
+
+
+@pytest.mark.parametrize("place", ["-12.346.651;517.402.844", "-12346651;51,7402844"])
+def test_coordinates_that_lost_their_point_still_check_the_cell(place, park, tmp_path):
+    (tmp_path / "a.csv").write_text(f"row;col;lon;lat;outcome\n11;9;{place};1")
+    assert told(tmp_path / "a.csv", park) == [(11, 9, 1, "")]
+    (tmp_path / "a.csv").write_text(f"row;col;lon;lat;outcome\n2;2;{place};1")
+    with pytest.raises(DiffATDError, match="far from cell"):
+        told(tmp_path / "a.csv", park)
+
+
+@pytest.mark.parametrize(("name", "kind"), [("a.gpx", "GPX file"), ("0.atd", "search file")])
+def test_a_file_in_the_wrong_place_is_named_as_what_it_is(name, kind, new, cli):
+    search = new()
+    search.ask()
+    search.export("a.gpx", what="pending")
+    assert kind in cli("tell", "0.atd", name, fails=True)
+    assert kind in cli("occurrences", name, "--scenes", 1, "--out", "a.npy", fails=True)
+    for option in [
+        "--scene",
+        "--area",
+        "--cost",
+        *["--hint", "--exclude", "--prior"] * (name == "0.atd"),
+    ]:
+        assert kind in new(option, name, fails=True), option

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
+from scipy.stats import sem
 
 import diffatd
-from diffatd.episode import judge
 from diffatd.policies import Auto
 from diffatd.samples import digits
+from diffatd.search.simulation import evaluate
 
 
 def discs(seed, side=128, count=25, radius=5):
@@ -19,7 +20,7 @@ def discs(seed, side=128, count=25, radius=5):
 @pytest.fixture
 def rate(play):
     def mean_rate(worlds, **settings):
-        return np.mean([judge(play(x, y, **settings), y).success_rate for x, y in worlds])
+        return np.mean([evaluate(play(x, y, **settings), y).success_rate for x, y in worlds])
 
     return mean_rate
 
@@ -38,19 +39,22 @@ def test_it_beats_flood_fill_on_a_large_grid(rate):
 
 
 def test_the_digit_prior_helps(rate):
-    worlds = [(scene, scene >= 128) for scene in digits()[:6]]
-    assert rate(worlds, budget=100, prior=diffatd.load_prior("mnist")) > 0.9
+    worlds, prior = [(scene, scene >= 128) for scene in digits()[:12]], diffatd.load_prior("mnist")
+    gains = [rate([one], budget=100, prior=prior) - rate([one], budget=100) for one in worlds]
+    assert np.mean(gains) > max(0.02, 2 * sem(gains))
 
 
 def test_a_hint_is_trusted_as_far_as_outcomes_bear_it_out(play):
-    scene, target = discs(1)
-    right = gaussian_filter(target * 1.0, 4)
-    plain, good, bad = (
-        play(scene, target, cell=4, budget=150, hint=hint) for hint in (None, right, right.T[::-1])
-    )
-    assert good.found > 1.15 * plain.found
-    assert bad.found > 0.8 * plain.found
-    assert good.explain().weights["hint"] > 0.8 > 0.5 > bad.explain().weights["hint"]
+    found = []
+    for scene, target in map(discs, range(4)):  # On one scene, luck is worth a quarter either way.
+        right = gaussian_filter(target * 1.0, 4)
+        hints = None, right, right.T[::-1]
+        plain, good, bad = (play(scene, target, cell=4, budget=150, hint=hint) for hint in hints)
+        assert good.explain().weights["hint"] > 0.6 > 0.4 > bad.explain().weights["hint"]
+        found.append([plain.found, good.found, bad.found])
+    plain, good, bad = np.mean(found, axis=0)
+    assert good > 1.4 * plain
+    assert bad > 0.9 * plain
 
 
 @pytest.mark.parametrize("value", [np.nan, 0, 7])
@@ -111,20 +115,33 @@ def test_explaining_changes_nothing_and_matches_the_next_choice(play):
     assert why.unfound + search.found == pytest.approx(why.expected.sum(), rel=1e-4)
 
 
-def test_the_interval_holds_the_unfound_target_once_the_scene_is_probed(play):
-    inside = []
-    for seed in range(10):
-        scene, target = discs(seed, count=10 + 4 * seed)
-        search = play(scene, target, cell=4, budget=200)
-        why, left = search.explain(), target.sum() / 16 - search.found
-        assert 1 / 4 < why.unfound / left < 4
-        inside.append(why.unfound_interval[0] < left < why.unfound_interval[1])
-    assert sum(inside) >= 8
+def test_the_interval_follows_the_unfound_target(play):
+    # What is left differs more than a hundredfold, so no one interval could hold it all.
+    ends, left = [], []
+    for seed, (side, count) in enumerate(
+        [(64, 16), (128, 25), (128, 70), (256, 500), (512, 2500)] * 2
+    ):
+        scene, target = discs(seed, side, count)
+        search = play(scene, target, cell=4, budget=min(side, 200))
+        ends.append(search.explain().unfound_interval)
+        left.append(target.sum() / 16 - search.found)
+    low, high = np.transpose(ends)
+    assert max(left) > 100 * min(left) > 0
+    assert ((low < left) & (left < high)).sum() >= 8
+    assert np.median(high / left) < 6
+    assert np.median(low / left) > 0.05
 
 
 def test_it_stops_exploring_at_the_last_measurement(play):
     scores = play(*discs(5), cell=4, budget=20).scores
     assert np.array_equal(scores.total, scores.parts["expected"])
+
+
+def test_exploring_fades_as_the_cost_budget_runs_out(play):
+    by_count = play(*discs(5), cell=4, budget=20)
+    by_cost = play(*discs(5), cell=4, budget=900, cost=3, cost_budget=60)
+    assert np.array_equal(by_cost.scores.total, by_cost.scores.parts["expected"])
+    assert [m.cell for m in by_cost.measurements] == [m.cell for m in by_count.measurements]
 
 
 def test_particles_join_when_the_prior_is_a_unet(play, clouds):

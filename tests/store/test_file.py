@@ -5,10 +5,11 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from diffatd import FileError, InputError, Scores, Search, record
-from diffatd.beliefs.particles import Particles
+from diffatd import FileError, InputError, Scores, Search
+from diffatd.models.diffusion.particles import Particles
 from diffatd.policies import Auto, DiffATD
-from diffatd.policies.names import POLICIES
+from diffatd.policies.registry import POLICIES
+from diffatd.search import record
 from diffatd.store import sqlite
 
 

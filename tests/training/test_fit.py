@@ -3,9 +3,9 @@ import pytest
 import torch
 
 from diffatd import FileError, InputError, fit_prior
+from diffatd.models.diffusion.unet import UNet
 from diffatd.nets import loop
 from diffatd.nets.muon import orthogonalise
-from diffatd.priors.unet import UNet
 from diffatd.training.scenes import Scenes
 from diffatd.training.unet import PRESETS
 
@@ -83,3 +83,9 @@ def test_images_of_mixed_sizes_are_tiled_and_lose_no_pixel():
 def test_bad_input_is_refused(images, settings, cause):
     with pytest.raises(InputError, match=cause):
         fit_prior(images, **settings)
+
+
+@pytest.mark.parametrize(("side", "patch"), [(32, 2), (128, 4)])
+def test_the_small_network_suits_the_size_of_the_scenes(clouds, side, patch):
+    prior = fit_prior(clouds(2, side, side), kind="unet", steps=1)
+    assert prior.parts["unet"].settings["architecture"]["patch"] == patch

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import diffatd
-from diffatd.priors.denoisers import denoiser_of
+from diffatd.models.diffusion.denoisers import denoiser_of
 
 SCRIPT = """
 import torch

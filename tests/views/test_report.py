@@ -6,7 +6,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import diffatd
-from diffatd.views import layers
+from diffatd.views import maps
 
 NOTE = "<script>alert(1)</script> $x$"
 
@@ -85,7 +85,22 @@ def test_a_snapshot_is_the_past_and_keeps_its_changes():
 
 
 def test_a_large_scene_is_thinned_in_place(monkeypatch, clouds, play):
-    monkeypatch.setattr(layers, "MAX_SIDE", 4)
+    monkeypatch.setattr(maps, "MAX_SIDE", 4)
     scene = clouds(1, 11, 8, 3)[0]
     search = play(scene, scene[..., 0] > 0, cell=(2, 3), budget=18, policy="random")
-    np.testing.assert_array_equal(layers.revealed(search)[..., :3], scene[::3, ::2])
+    np.testing.assert_array_equal(
+        maps.revealed(search.grid, search.measurements)[..., :3], scene[::3, ::2]
+    )
+
+
+def test_positions_and_values_keep_their_digits_under_the_present_goal(cli, tmp_path):
+    grid = diffatd.Grid((4, 4), stage=diffatd.Stage(0.25, (12345, 0)))
+    search = diffatd.Search(grid=grid, budget=3, outcomes="value", path=tmp_path / "a.atd")
+    search.tell((0, 1), outcome=1520.25)
+    search.amend((0, 1), outcome=1520.375)
+    search.set_goal(goal="low", threshold=1500)
+    cli("report", tmp_path / "a.atd")
+    _, settings, measured, _ = tables((tmp_path / "a.html").read_text("utf-8"))
+    assert measured[1][3:] == ["12345.375", "0.125", "1,520.375", "1,520.25 → 1,520.375"]
+    assert ["Outcomes", "values, seeking those of 1500 or lower"] in settings
+    assert ["Pixel, x and y", "0.25, 0.25 um"] in settings

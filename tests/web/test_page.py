@@ -131,8 +131,11 @@ def test_by_keyboard_and_by_touch_with_a_mistake(page, serve, search):
     expect(outcome).to_have_value("7")
     expect(outcome).to_have_attribute("aria-invalid", "true")
     assert "400" in page.errors.pop()  # The browser logs every refused request.
-    for key in ("Backspace", "1", "Enter"):
-        page.keyboard.press(key)
+    outcome.fill("0x1")
+    page.keyboard.press("Enter")
+    expect(page.locator("#tell .message")).to_contain_text("is not a number")
+    outcome.fill("1")
+    page.keyboard.press("Enter")
     expect(page.locator("#found")).to_have_text("1")
     assert tuple(search.measurements[0].cell) == (4, 5)
 
@@ -166,3 +169,20 @@ def test_the_demo_can_be_stepped_played_and_run(page, serve, tmp_path):
     page.wait_for_function("() => document.getElementById('left').textContent < 144")
     button(page, "Pause").click()
     expect(page.locator("#rival")).to_contain_text("policy alone")
+
+
+def test_it_shows_the_layers_the_goal_and_stage_positions(page, serve, tmp_path, rng):
+    grid = diffatd.Grid((12, 12), stage=diffatd.Stage(0.5, (100, 200)))
+    layers = dict(zip(("1", NOTE), rng.random((2, 12, 12)), strict=True))
+    values, path = 1000 + layers[NOTE], tmp_path / "run.atd"
+    search = diffatd.Search(
+        grid=grid, budget=20, layers=layers, outcomes="value", goal="low", path=path
+    )
+    diffatd.simulate(search, values)
+    page.goto(serve("serve", "run.atd"))
+    expect(page.locator("#effects th")).to_have_text([NOTE, "1"])
+    expect(page.locator("#about")).to_contain_text("seeking the lowest")
+    assert float(page.inner_text("#found")) == pytest.approx(search.status()["best"], abs=0.005)
+    page.mouse.click(*spot(page, search, 1, 2))
+    expect(page.locator("#cell-about")).to_contain_text("X 101.25, y 200.75 um")
+    expect(page.locator("#position")).to_contain_text("x 101.25, y 200.75 um")

@@ -10,7 +10,7 @@ from PIL import Image
 
 import diffatd
 from diffatd.web import app, drawing, writing
-from diffatd.web.desk import Desk
+from diffatd.web.handles import Handles
 
 
 def file(data, name):
@@ -70,13 +70,13 @@ def test_a_slow_ask_holds_up_neither_a_look_nor_a_record(search, tmp_path):
             assert finish.wait(30)
             return diffatd.Scores(-np.arange(192.0).reshape(12, 16))
 
-    desk = Desk(tmp_path / "run.atd")
-    desk.slow = diffatd.Search.open(tmp_path / "run.atd", policy=Slow())
+    handles = Handles(tmp_path / "run.atd")
+    handles.slow = diffatd.Search.open(tmp_path / "run.atd", policy=Slow())
     with ThreadPoolExecutor(1) as pool:
-        asked = pool.submit(writing.ask, desk)
+        asked = pool.submit(writing.ask, handles)
         assert thinking.wait(30)
-        writing.tell(desk, row=0, col=0, outcome=1)
-        assert drawing.view(desk)["curve"] == [0, 1]
+        writing.tell(handles, row=0, col=0, outcome=1)
+        assert drawing.view(handles)["curve"] == [0, 1]
         finish.set()
     assert (asked.result()[0]["row"], asked.result()[0]["col"]) == (0, 1)
 
@@ -157,6 +157,8 @@ def test_a_taken_port_is_named_and_another_host_gets_a_warning(search, cli, tmp_
     monkeypatch.setattr(socket, "create_server", lambda *_, **__: Outward())
     monkeypatch.setattr(server.uvicorn.Server, "run", lambda *_: None)
     said = []
-    server.serve(Desk(tmp_path / "run.atd"), host="lab", port=0, say=said.append, warn=said.append)
+    server.serve(
+        Handles(tmp_path / "run.atd"), host="lab", port=0, say=said.append, warn=said.append
+    )
     assert "plain HTTP" in said[0]
     assert "http://lab:8765/?token=" in said[1]

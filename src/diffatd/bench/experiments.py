@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from diffatd.bench.task import Noise
-from diffatd.policies.rules import RULES
+from diffatd.policies.acquisition import RULES
 
 BUDGETS: dict[str, tuple[int, ...]] = {
     "mnist": (100, 150, 200),
@@ -17,6 +17,7 @@ BUDGETS: dict[str, tuple[int, ...]] = {
 }
 SIMPLE = ("flood-fill", "centre-out", "random")
 PAPER = ("diffatd", "max-ent", "greedy")
+AS_PRINTED = "diffatd(sampler=ddim, steps=2000, sums=True)"
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,11 @@ EXPERIMENTS = {
         "Appendix O",
         ("diffatd", "diffatd(schedule=front)", "diffatd(schedule=back)"),
         _at("mnist", budgets=(100,)) | _at("overhead", budgets=(200,)),
+    ),
+    "settings": Experiment(
+        "Appendix J's sampler and steps, and the scores as printed",
+        ("diffatd", "diffatd(sampler=ddim)", "diffatd(sums=True)", AS_PRINTED),
+        _at("mnist", "overhead", budgets=(200,)),
     ),
     "bandits": Experiment(
         "Table 17",

@@ -2,20 +2,24 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from diffatd.base.checks import one_of
+from diffatd.base.extras import need
 from diffatd.bench.hub import pretrained
-from diffatd.errors import one_of
-from diffatd.extras import need
 from diffatd.search import Search
 from diffatd.views.style import as_rgb
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 MEAN, SD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 POINTS = 8  # A side of the grid of prompts.
-GROUND = 0.5  # A mask that holds this share of the frame's edge is taken to be background.
+GROUND = 0.5  # A clicked mask that holds this share of the frame's edge is taken to be background.
+EDGE_POWER = 8  # Set on training scenes.
 _embedded: dict[tuple[str, bytes], Any] = {}
 
 
@@ -24,8 +28,8 @@ class FullSeg:
     """An oracle and not a policy. SAM needs a prompt, and the paper does not say what it used.
 
     Args:
-        prompt: `grid` tries 8x8 points, and scores a pixel by the surest mask that covers it,
-            leaving out background. `click` also sees the answer: it points at each true object.
+        prompt: `grid` tries 8x8 points, and scores a pixel by the most object-like mask that covers
+            it. `click` also sees the answer: it points at each true object.
     """
 
     model: str = "facebook/sam-vit-base"
@@ -64,14 +68,29 @@ class FullSeg:
                 )
                 masks = F.interpolate(found.pred_masks[0], size, mode="bilinear", antialias=True)
                 sure = found.iou_scores[0].clamp(0, 1)
-                edge = torch.cat(
-                    [masks[:, :, [0, -1]].flatten(2), masks[..., [0, -1]].flatten(2)], 2
-                )
-                sure = sure * ((edge > 0).float().mean(2) < GROUND)
                 if self.prompt == "click":  # One reading of each click: SAM's surest.
+                    sure = sure * (_edge_share(masks) < GROUND)
                     sure = sure * (sure == sure.amax(1, keepdim=True))
+                else:
+                    sure = object_weights(masks, sure)
                 best = best.maximum((masks.sigmoid() * sure[..., None, None]).amax((0, 1)))
         return best.cpu().numpy()
+
+
+def object_weights(masks: "Tensor", sure: "Tensor") -> "Tensor":
+    """How far each mask of logits (prompts, readings, height, width) outlines an object.
+
+    SAM is surest of fields, roads and water, so its own `sure` would spend the budget on those.
+    They run out of the frame, which objects seldom do. Stability is SAM's measure of a crisp mask.
+    """
+    stability = (masks > 1).sum((2, 3)) / (masks > -1).sum((2, 3)).clamp(min=1)
+    return sure * stability * (1 - _edge_share(masks)) ** EDGE_POWER
+
+
+def _edge_share(masks: "Tensor") -> "Tensor":
+    inside = (masks > 0).float()
+    sides = inside[:, :, [0, -1]].sum((2, 3)) + inside[..., [0, -1]].sum((2, 3))
+    return sides / (2 * sum(masks.shape[2:]))
 
 
 @cache

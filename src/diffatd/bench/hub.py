@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from diffatd.errors import FileError
-from diffatd.extras import need
+from diffatd.base.errors import FileError
+from diffatd.base.extras import need
 
 
 def pretrained(kind: str, source: str, device: str | None = None) -> Any:

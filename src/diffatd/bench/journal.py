@@ -5,9 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from diffatd import __version__
+from diffatd.base.errors import FileError
+from diffatd.base.files import check_writable
 from diffatd.bench.task import Row
-from diffatd.disk.files import check_writable
-from diffatd.errors import FileError
 
 
 class Journal:

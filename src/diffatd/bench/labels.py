@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from diffatd.base.errors import FileError, InputError
 from diffatd.bench.pairs import pair_up, some, stem
-from diffatd.errors import FileError, InputError
 from diffatd.formats.annotations import Mask, coco_mask, text_mask
 from diffatd.formats.images import SUFFIXES, read_scene
-from diffatd.formats.polygons import read_json
 from diffatd.formats.scene import WHOLE, Scene
 from diffatd.formats.targets import read_target
+from diffatd.formats.vectors import read_json
 
 
 class Labels:

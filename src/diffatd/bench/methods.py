@@ -10,11 +10,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from diffatd.base.errors import DiffATDError, InputError
+from diffatd.base.files import read_whole
 from diffatd.bench.fullseg import FullSeg
 from diffatd.bench.vision import Vision
-from diffatd.disk.files import read_whole
-from diffatd.errors import DiffATDError, InputError
-from diffatd.policies.names import POLICIES, policy_from
+from diffatd.policies.registry import POLICIES, policy_from
 
 METHODS: dict[str, Callable[..., Any]] = POLICIES | {"fullseg": FullSeg, "vlm": Vision}
 

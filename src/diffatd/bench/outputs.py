@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from diffatd.base.files import write_atomically
 from diffatd.bench.plan import Planned
 from diffatd.bench.summary import SETTING, grouped, summarise, table
 from diffatd.bench.task import Row
-from diffatd.disk.files import write_whole
-from diffatd.episode import simulate
 from diffatd.formats.sheets import csv_text
 from diffatd.policies import DiffATD
+from diffatd.search.simulation import simulate
 from diffatd.views.curves import curves_figure
 from diffatd.views.reconstruction import reconstruction_figure
 from diffatd.views.style import save
@@ -33,8 +33,8 @@ def write_results(rows: Sequence[Row], folder: Path) -> str:
     summary = summarise(rows)
     for name, columns, lines in (("results", RESULTS, rows), ("summary", SUMMARY, summary)):
         tidy = ({column: _tidy(line.get(column)) for column in columns} for line in lines)
-        write_whole(folder / f"{name}.csv", csv_text(columns, tidy).encode())
-    write_whole(folder / "summary.md", (text := table(summary)).encode())
+        write_atomically(folder / f"{name}.csv", csv_text(columns, tidy).encode())
+    write_atomically(folder / "summary.md", (text := table(summary)).encode())
     panels = {}
     scored = (row for row in rows if row.get("attainable"))
     for (suite, noise, budget), searches in list(grouped(scored, *SETTING).items())[:MAX_PANELS]:
@@ -50,12 +50,13 @@ def write_results(rows: Sequence[Row], folder: Path) -> str:
 
 def write_reconstruction(planned: Sequence[Planned], path: Path) -> None:
     """Runs the last noisy search of each suite again, here, to see its particles."""
-    searches = {}
+    searches: dict[str, Any] = {}
     for suite, each in {p.label["suite"]: p for p in planned if p.label["noise"]}.items():
         task = each.task(each.entry.read())
         search, noisy = task.search(DiffATD()), task.pixels()
         simulate(search, task.case.target, noisy)
-        searches[suite] = task.case.pixels, noisy, search
+        assert search.scores and search.scores.scene is not None  # noqa: PT018
+        searches[suite] = task.case.pixels, noisy, search.measurements, search.scores.scene
     save(reconstruction_figure(searches), path)
 
 

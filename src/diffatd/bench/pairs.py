@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from diffatd.errors import FileError, InputError
+from diffatd.base.errors import FileError, InputError
 from diffatd.formats.images import SUFFIXES, image_files
 
 LABELS = (*SUFFIXES, ".txt", ".json", ".geojson")

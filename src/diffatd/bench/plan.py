@@ -9,14 +9,16 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
+from diffatd.base.checks import whole_number
+from diffatd.base.errors import InputError, naming
+from diffatd.base.files import read_whole
+from diffatd.bench.cases import Case, Entry
 from diffatd.bench.methods import method_from, source_of
-from diffatd.bench.suite import Case, Entry, Suite
+from diffatd.bench.suite import Suite
 from diffatd.bench.task import Noise, Row, Task
-from diffatd.disk.files import read_whole
-from diffatd.errors import InputError, naming, whole_number
 from diffatd.formats.images import image_files
-from diffatd.priors.prior import KINDS, Prior, to_bytes
-from diffatd.priors.sources import load_prior
+from diffatd.models.priors.prior import KINDS, Prior, to_bytes
+from diffatd.models.priors.sources import load_prior
 
 MAX_SEARCHES = 1_000_000
 MAX_SAMPLES = 8
@@ -32,6 +34,7 @@ class Comparison:
     noises: Sequence[Noise | None] = (None,)
     scenes: int | None = None
     device: str = "cpu"
+    draw: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,29 +72,30 @@ def _survey(comparison: Comparison) -> Survey:
         raise InputError(f"The suite {suite.name} has no budget; give --budget.")
     for method in comparison.methods:
         method_from(method)
-    entries = suite.entries(comparison.scenes)
+    entries = suite.entries(comparison.scenes, comparison.draw)
     axes = entries, comparison.methods, suite.budgets, comparison.seeds, comparison.noises
     if math.prod(map(len, axes)) > MAX_SEARCHES:
         raise InputError(f"That is more than {MAX_SEARCHES:,} searches; ask for fewer.")
-    entries[0].check_not_swapped()
+    entries[0].check()
     digests, samples = {}, dict[object, tuple[Entry, Case]]()
     for entry in entries:
         case = entry.read()
-        arrays = case.pixels, case.target, case.closed, case.hint
-        digests[entry.name] = _digest(*(a.tobytes() for a in arrays if a is not None))
+        digests[entry.name] = _digest(*case.contents())
         if len(samples) < MAX_SAMPLES:
-            samples.setdefault((case.grid.shape, case.pixels.dtype), (entry, case))
+            kind = case.pixels is None or (case.pixels.shape, case.pixels.dtype)
+            samples.setdefault(kind, (entry, case))
     return Survey(entries, digests, list(samples.values()))
 
 
 def _try_out(comparison: Comparison, survey: Survey, prior: Prior | None) -> None:
     settings = survey.samples, comparison.methods, comparison.suite.budgets
     for (entry, case), method, budget in product(*settings):
-        with naming(f"{method} on {entry.pair.image}"):
+        with naming(f"{method} on {entry.source}"):
             trial = Task(case, 0, method, budget, 0, None, prior, comparison.device)
-            search, corner = trial.search(method_from(method)), case.grid.at((0, 0))
+            search, corner = trial.search(method_from(method)), case.space.from_index(0)
             search.include(corner)
-            search.tell(corner, outcome=0, content=case.pixels[corner.window])
+            content = None if case.pixels is None else case.pixels[corner.window]
+            search.tell(corner, outcome=0, content=content)
 
 
 def _searches(comparison: Comparison, survey: Survey, prior: Prior | None) -> Iterator[Planned]:

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from diffatd.base.errors import FileError, InputError
+from diffatd.base.files import check_writable, write_atomically
 from diffatd.bench.labels import Labels, covered
-from diffatd.disk.files import check_writable, write_whole
-from diffatd.errors import FileError, InputError
 from diffatd.formats.images import read_scene
 from diffatd.formats.scene import WHOLE, Scene
 from diffatd.samples import enlarge
@@ -65,7 +65,7 @@ def _fill(pieces: Iterable[Piece], out: Path, settings: dict[str, Any]) -> tuple
         )
     keys = {folder: folder for folder, count in counts.items() if count} | settings
     lines = (f"{key} = {json.dumps(value)}\n" for key, value in keys.items() if value)
-    write_whole(out / "suite.toml", "".join(lines).encode())
+    write_atomically(out / "suite.toml", "".join(lines).encode())
     return counts["images"], counts["train"]
 
 
@@ -135,10 +135,10 @@ def _write_image(folder: Path, name: str, pixels: NDArray[Any]) -> None:
     bands, plain = pixels.shape[2], pixels[..., 0] if pixels.shape[2] == 1 else pixels
     if pixels.dtype == np.uint8 and bands in (1, 3):
         Image.fromarray(plain).save(data, "png")
-        write_whole(folder / f"{name}.png", data.getvalue())
+        write_atomically(folder / f"{name}.png", data.getvalue())
     else:
         import tifffile
 
         layout = {"planarconfig": "contig"} if bands > 1 else {}
         tifffile.imwrite(data, plain, photometric="minisblack", compression="zlib", **layout)  # type: ignore[arg-type]
-        write_whole(folder / f"{name}.tif", data.getvalue())
+        write_atomically(folder / f"{name}.tif", data.getvalue())

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from diffatd.base.errors import InputError
 from diffatd.bench.preparation import Piece
-from diffatd.errors import InputError
 from diffatd.formats.occurrences import Occurrences, blurred, read_occurrences
 from diffatd.formats.regions import REGION_DEGREES, REGION_SIDE, corners, for_regions, region
 

@@ -1,66 +1,28 @@
-"""Scenes whose targets are known, from two folders or a small TOML file."""
+"""Scenes or sites whose targets are known, from folders, a table, or a small TOML file."""
 
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from diffatd.bench.pairs import Pair, pair_up, some, stem
-from diffatd.disk.files import PathLike, read_text
-from diffatd.errors import FileError, InputError
-from diffatd.formats.images import SUFFIXES, read_image, read_map, read_scene
-from diffatd.formats.scene import WHOLE
-from diffatd.formats.targets import read_target
-from diffatd.grid import Grid
-from diffatd.priors.prior import KINDS
+from diffatd.base.checks import one_of
+from diffatd.base.errors import FileError, InputError, naming
+from diffatd.base.files import PathLike, read_text
+from diffatd.base.remarks import remark
+from diffatd.bench.cases import ColumnEntry, Entry, SceneEntry
+from diffatd.bench.pairs import pair_up, some, stem
+from diffatd.campaign.outcomes import OUTCOMES
+from diffatd.campaign.words import listed
+from diffatd.formats.layers import layers_in
+from diffatd.formats.roles import Choice, headings, number_column, sites_from
+from diffatd.formats.sites import read_columns
+from diffatd.models.priors.prior import KINDS
 
-PATHS = ("images", "masks", "hints", "train")
-
-
-@dataclass(frozen=True, eq=False)
-class Case:
-    """One scene, in memory."""
-
-    pixels: NDArray[Any]
-    target: NDArray[np.bool_]
-    grid: Grid
-    closed: NDArray[np.bool_]
-    """Cells with no data."""
-    hint: NDArray[np.float64] | None
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One scene, on disk."""
-
-    name: str
-    number: int
-    pair: Pair
-    hint: Path | None
-    cell: Any
-
-    def read(self) -> Case:
-        scene = read_scene(self.pair.image)
-        grid = Grid(scene.shape, self.cell)
-        target = np.any([read_target(label, scene) for label in self.pair.labels], axis=0)
-        hint = read_map(self.hint, grid) if self.hint else None
-        return Case(scene[WHOLE], target, grid, scene.empty_cells(grid), hint)
-
-    def check_not_swapped(self) -> None:
-        """Any picture reads as a mask, and the results would look fine."""
-        mask = next(iter(self.pair.labels))
-        if mask.name.lower().endswith(SUFFIXES):
-            image_values, mask_values = (
-                len(np.unique(read_image(p))) for p in (self.pair.image, mask)
-            )
-            if image_values == 2 and mask_values > 32:
-                raise InputError(
-                    f"The image {self.pair.image} has two values, and its mask {mask} has "
-                    f"{mask_values}; the images and the masks seem to be swapped."
-                )
+PATHS = ("images", "masks", "hints", "train", "sites")
+LISTS = ("layers", "targets", "coordinates", "features", "categorical", "ignore")
 
 
 @dataclass(frozen=True)
@@ -68,8 +30,9 @@ class Suite:
     """The keys of a suite file. Its paths are relative to it."""
 
     name: str
-    images: Path
-    masks: Path
+    images: Path | None = None
+    masks: Path | None = None
+    """For counts or values, maps of them."""
     cell: Any = 1
     budgets: tuple[int, ...] = ()
     hints: Path | None = None
@@ -77,6 +40,20 @@ class Suite:
     """Unlabelled scenes, to fit a prior on."""
     prior: str | None = None
     """A kind to fit on `train`, or whatever `load_prior` takes."""
+    layers: Sequence[Path] = ()
+    """Folders, whose files are named as the images are."""
+    outcomes: str = "share"
+    goal: str = "high"
+    threshold: float | None = None
+    sites: Path | None = None
+    """A table, in place of images and masks."""
+    targets: Sequence[str] = ()
+    """Its columns of outcomes. Each makes a search, and none is a feature."""
+    id: str | None = None
+    coordinates: Sequence[str] | None = None
+    features: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    ignore: Sequence[str] = ()
 
     @classmethod
     def read(cls, path: PathLike) -> "Suite":
@@ -87,15 +64,21 @@ class Suite:
         except (ValueError, RecursionError) as error:
             raise FileError(f"{path} is not valid TOML: {error}.") from error
         known = [field.name for field in fields(cls)]
-        if not {"images", "masks"} <= given.keys() <= set(known):
+        needed = {"sites", "targets"} if "sites" in given else {"images", "masks"}
+        if not needed <= given.keys() <= set(known):
             odd = ", ".join(sorted(given.keys() - set(known))) or "no others"
             raise InputError(
-                f"{path} must give images and masks, and only keys among {', '.join(known)}; it "
-                f"has {odd}."
+                f"{path} must give images and masks, or sites and targets, and only keys among "
+                f"{', '.join(known)}; it has {odd}."
             )
-        for key in given.keys() & {*PATHS, "name", "prior"}:
+        for key in given.keys() & {*PATHS, "name", "prior", "id"}:
             if not isinstance(given[key], str):
                 raise InputError(f"{path}: {key} must be text in quotes, not {given[key]!r}.")
+        for key in given.keys() & set(LISTS):
+            given[key] = given[key] if isinstance(given[key], list) else [given[key]]
+            if not all(isinstance(name, str) for name in given[key]):
+                raise InputError(f"{path}: {key} must be texts in quotes, not {given[key]!r}.")
+        given["layers"] = [path.parent / folder for folder in given.get("layers", ())]
         given |= {key: path.parent / given[key] for key in PATHS if key in given}
         if given.get("prior", "auto") not in KINDS and (path.parent / given["prior"]).exists():
             given["prior"] = str(path.parent / given["prior"])
@@ -104,8 +87,45 @@ class Suite:
         given.setdefault("name", path.resolve().parent.name if path.stem == "suite" else path.stem)
         return cls(**given)
 
-    def entries(self, count: int | None = None) -> list[Entry]:
-        """All scenes, or `count` of them evenly spaced. Every image must have a mask, and back."""
+    def entries(self, count: int | None = None, draw: int | None = None) -> list[Entry]:
+        """All scenes or columns, or `count` of them: evenly spaced, or random by seed `draw`."""
+        aim: dict[str, Any] = {
+            "outcomes": self.outcomes,
+            "goal": self.goal,
+            "threshold": self.threshold,
+        }
+        one_of("outcomes", self.outcomes, OUTCOMES)
+        aim = {key: value for key, value in aim.items() if value != getattr(Suite, key)}
+        entries = self._columns(self.sites, aim) if self.sites else self._scenes(aim)
+        count = min(count or len(entries), len(entries))
+        if draw is not None:  # A larger count then adds to a smaller one.
+            order = np.random.default_rng(draw).permutation(len(entries))
+            return [entries[index] for index in order[:count]]
+        return [entries[index * len(entries) // count] for index in range(count)]
+
+    def _columns(self, path: Path, aim: dict[str, Any]) -> list[Entry]:
+        table = read_columns(path, self.id)
+        targets = headings(table, self.targets)
+        if both := set(targets) & set(headings(table, self.features)):
+            raise InputError(f"{min(both)} is a target, so it cannot also be a feature.")
+        ignored = [*self.ignore, *targets]
+        choice = Choice(self.id, self.coordinates, self.features, self.categorical, ignored)
+        (sites, roles), entries = sites_from(table, choice), list[Entry]()
+        remark(f"The features in {path} are: {listed(roles.numbers + roles.categories) or 'none'}.")
+        if self.layers:
+            layers, paletted = layers_in(self.layers, sites)
+            aim = aim | {"layers": layers, "categorical": paletted}
+        for number, name in enumerate(targets):
+            outcomes = number_column(table, name)
+            for index in np.flatnonzero(~np.isnan(outcomes)).tolist():
+                with naming(table.row_name(index)):
+                    OUTCOMES[self.outcomes].check(outcomes[index], name)
+            entries.append(ColumnEntry(name, number, sites, outcomes, aim))
+        return entries
+
+    def _scenes(self, aim: dict[str, Any]) -> list[Entry]:
+        """Every image must have a mask, and every mask an image."""
+        assert self.images and self.masks  # noqa: PT018
         pairs, strays = pair_up(self.images, self.masks)
         if bare := [pair.image for pair in pairs.values() if not pair.labels]:
             raise InputError(f"{self.masks} has no mask for {some(bare)}; name each as its image.")
@@ -114,12 +134,27 @@ class Suite:
                 strays += [label for label, part in pair.labels.items() if part]
         if strays:
             raise InputError(f"{self.images} has no image for the mask {some(strays)}; check both.")
-        hints = pair_up(self.images, self.hints)[0] if self.hints else {}
-        if bare := [pair.image for pair in hints.values() if not pair.labels]:
-            raise InputError(f"{self.hints} has no hint for {some(bare)}; name each as its image.")
-        entries = [
-            Entry(name, number, pair, next(iter(hints[name].labels)) if hints else None, self.cell)
+        hints = _files_of(self.images, self.hints, "hint") if self.hints else {}
+        layers = [_files_of(self.images, folder, "layer") for folder in self.layers]
+        return [
+            SceneEntry(
+                name,
+                number,
+                pair,
+                hints[name][0] if hints else None,
+                [file for folder in layers for file in folder[name]],
+                self.cell,
+                aim,
+            )
             for number, (name, pair) in enumerate(pairs.items())
         ]
-        count = min(count or len(entries), len(entries))
-        return [entries[index * len(entries) // count] for index in range(count)]
+
+
+def _files_of(images: Path, folder: Path, what: str) -> dict[str, list[Path]]:
+    """By the image that they belong to. The images' own folder gives each image itself."""
+    pairs = pair_up(images, folder)[0]
+    if folder.resolve() == images.resolve():
+        return {name: [pair.image] for name, pair in pairs.items()}
+    if bare := [pair.image for pair in pairs.values() if not pair.labels]:
+        raise InputError(f"{folder} has no {what} for {some(bare)}; name each as its image.")
+    return {name: list(pair.labels) for name, pair in pairs.items()}

@@ -16,16 +16,16 @@ from typing import Any
 
 import numpy as np
 import psutil
-from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from diffatd.base.errors import DiffATDError
+from diffatd.bench.cases import Case
 from diffatd.bench.fullseg import FullSeg
 from diffatd.bench.methods import method_from
-from diffatd.bench.suite import Case
-from diffatd.episode import episode, judge
-from diffatd.errors import DiffATDError
-from diffatd.priors.prior import Prior
+from diffatd.models.priors.prior import Prior
 from diffatd.search import Search
+from diffatd.search.simulation import episode, evaluate, found_curve
+from diffatd.space.grid import Grid
 
 Row = dict[str, Any]
 Noise = tuple[float, float]
@@ -49,7 +49,9 @@ class Task:
         """Scenes get different seeds, or their errors would be alike."""
         case = self.case
         return Search(
-            grid=case.grid,
+            **case.known,
+            grid=case.space if isinstance(case.space, Grid) else None,
+            sites=None if isinstance(case.space, Grid) else case.space,
             budget=self.budget,
             prior=self.prior,
             policy="raster" if isinstance(method, FullSeg) else method,
@@ -59,10 +61,10 @@ class Task:
             device=self.device,
         )
 
-    def pixels(self) -> NDArray[Any]:
+    def pixels(self) -> Any:
         """With the same noise for every policy. The outcomes stay true."""
         pixels = self.case.pixels
-        if self.noise is None:
+        if self.noise is None or pixels is None:
             return pixels
         rng = np.random.default_rng([self.seed, zlib.crc32(pixels.tobytes())])
         noisy = pixels + rng.normal(*self.noise, pixels.shape)
@@ -97,9 +99,9 @@ def _figures(task: Task) -> Row:
             "error": f"{type(error).__name__}: {error}"
             + where * (not isinstance(error, DiffATDError))
         }
-    curve = search.curve()
+    curve = found_curve(search, target)
     found = np.interp(np.linspace(0, task.budget, 101), range(len(curve)), curve)
-    return asdict(judge(search, target)) | {
+    return asdict(evaluate(search, target)) | {
         "ms_per_cell": round(1000 * seconds / max(len(curve) - 1, 1), 2),
         "memory_mb": round(peak[0] / 2**20),
         "unusable": int(unusable),

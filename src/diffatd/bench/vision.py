@@ -10,13 +10,13 @@ from typing import ClassVar
 import numpy as np
 from PIL import Image, ImageDraw
 
+from diffatd.base.checks import amount, whole_number
+from diffatd.base.extras import need
 from diffatd.bench.chat import ask_local, ask_server, check_url
-from diffatd.errors import amount, whole_number
-from diffatd.events import Measurement
-from diffatd.extras import need
+from diffatd.campaign.events import Measurement
 from diffatd.policies.base import Scores
-from diffatd.state import SearchState
-from diffatd.views.layers import revealed
+from diffatd.policies.state import SearchState
+from diffatd.views.maps import revealed
 
 SIDE, LISTED = 512, 20
 PAIR = re.compile(r"(?<![\d.-])(\d{1,8})\s*[,;]\s*(?:\"?col\w*\"?\s*[:=]?\s*)?(\d{1,8})", re.I)
@@ -26,7 +26,8 @@ PAIR = re.compile(r"(?<![\d.-])(\d{1,8})\s*[,;]\s*(?:\"?col\w*\"?\s*[:=]?\s*)?(\
 class Vision:
     """Shows the model what has been revealed, and asks where to look next.
 
-    A reply that names no free cell is counted as `unusable`, and its turns go to random cells.
+    A local model can name only free cells. A server's reply that names none is counted as
+    `unusable`, and its turns go to random cells.
 
     Args:
         model: A transformers model, or with `url`, the server's name for one.
@@ -56,20 +57,24 @@ class Vision:
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
         seen, unusable = state.belief(_Seen), False
         if not seen.turns:
-            question = seen.picture(), seen.prompt(min(self.cells, state.left))
-            if self.url:
-                reply = ask_server(*question, self.model, self.url, self.timeout, self.retries)
-            else:
-                reply = ask_local(*question, self.model, state.device, 8 + 10 * self.cells)
-            named = dict.fromkeys((int(row), int(col)) for row, col in PAIR.findall(reply))
-            inside = [cell for cell in named if np.less(cell, state.free.shape).all()]
-            seen.queue = [cell for cell in inside if state.free[cell]][: self.cells]
+            seen.queue = self._ask(seen, state)
             seen.turns, unusable = len(seen.queue) or self.cells, not seen.queue
         seen.turns -= 1
         total = rng.random(state.free.shape)
         if seen.queue:
             total[seen.queue.pop(0)] = 2
         return Scores(total, figures={"unusable": float(unusable)})
+
+    def _ask(self, seen: "_Seen", state: SearchState) -> list[tuple[int, int]]:
+        count = max(1, min(self.cells, state.left))
+        question = seen.picture(), seen.prompt(count), self.model
+        if self.url is None:
+            free = [(row, col) for row, col in np.argwhere(state.free).tolist()]
+            return [free[n] for n in ask_local(*question, state.device, [*map(str, free)], count)]
+        reply = ask_server(*question, self.url, self.timeout, self.retries)
+        named = dict.fromkeys((int(row), int(col)) for row, col in PAIR.findall(reply))
+        inside = [cell for cell in named if np.less(cell, state.free.shape).all()]
+        return [cell for cell in inside if state.free[cell]][: self.cells]
 
 
 class _Seen:
@@ -84,7 +89,9 @@ class _Seen:
         """Grey where nothing is measured, with the cells that held target outlined in red."""
         height, width, _ = self.state.grid.shape
         canvas = np.full((height, width, 3), 128, np.uint8)
-        if (seen := revealed(self.state, max(height, width))) is not None:
+        if (
+            seen := revealed(self.state.grid, self.state.measurements, max(height, width))
+        ) is not None:
             canvas = np.where(seen[..., 3:], seen[..., :3], canvas)
         zoom = SIDE / max(height, width)
         size = max(1, round(width * zoom)), max(1, round(height * zoom))

@@ -20,9 +20,10 @@ from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
+from diffatd.base.checks import whole_number
+from diffatd.base.errors import DiffATDError
+from diffatd.base.extras import need
 from diffatd.bench.task import Row, Task, perform
-from diffatd.errors import DiffATDError, whole_number
-from diffatd.extras import need
 
 CONNECT_SECONDS = 10
 Key = TypeVar("Key")

@@ -11,8 +11,9 @@ import torch
 from torch import Tensor
 from torch.special import erfcx, log_ndtr, ndtr, ndtri
 
+from diffatd.base.checks import whole_number
+from diffatd.base.errors import InputError
 from diffatd.boed.tensors import BLOCK, real, subseed
-from diffatd.errors import InputError, whole_number
 
 LOG_ROOT_2PI = math.log(2 * math.pi) / 2
 

@@ -1,22 +1,27 @@
 """Continuous designs, by stochastic gradients on a lower bound (Foster et al. 2020)."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.distributions import Distribution
 
-from diffatd.boed import variational
-from diffatd.boed.checks import checked_model, example, need_likelihood
+from diffatd.base.checks import amount, one_of, whole_number
+from diffatd.base.errors import InputError, NumericalError
+from diffatd.boed import nuisance, variational
+from diffatd.boed.checks import check_not_random, checked_model, example, need_likelihood
 from diffatd.boed.choice import Choice, judged
+from diffatd.boed.costs import Constraint, cost_of, nearest_allowed
 from diffatd.boed.distributions import log_prob, support_of
 from diffatd.boed.guides.base import RATE, Guide
 from diffatd.boed.guides.fit import GuideLike, new_guide
+from diffatd.boed.interest import interest_of, split_of
 from diffatd.boed.limits import Box, Within, transform_of
+from diffatd.boed.log_likelihoods import table
 from diffatd.boed.model import Model, sample
 from diffatd.boed.nested import log_ratio
-from diffatd.boed.tables import table
 from diffatd.boed.tensors import real, seeded
-from diffatd.errors import InputError, NumericalError, amount, one_of, whole_number
 
 INNER = {"pce": 512, "ace": 10, "posterior": 0}
 FLAT = (
@@ -31,6 +36,8 @@ def optimise_design(
     method: str = "pce",
     *,
     within: Within = None,
+    cost: Callable[[Tensor], Any] | None = None,
+    constraint: Constraint | None = None,
     steps: int = 500,
     rate: float = 0.05,
     samples: int = 512,
@@ -44,6 +51,9 @@ def optimise_design(
         method: `pce`, `ace` or `posterior`. Only the last works on a simulator, which must then be
             differentiable in the design.
         within: `(low, high)`, or a torch constraint such as `positive` or `simplex`.
+        cost: A smooth function of the whole design. The gain over the cost is then climbed.
+        constraint: A smooth function of it, giving numbers that must all be at least 0. A step that
+            breaks it is moved back to the nearest design that does not, as is `start`.
         rate: Adam's first step size: in the design's units, or with `within`, in its logit or log.
         samples, inner: Draws in each step.
     """
@@ -54,6 +64,8 @@ def optimise_design(
         raise InputError(f"The method {method!r} has no use for {'guide' if guide else 'inner'}.")
     if method == "ace" and support_of(model.prior).is_discrete:
         raise InputError("'ace' has no gradient for discrete parameters; use 'pce' or 'posterior'.")
+    if method == "ace" and split_of(model):
+        raise InputError("optimise_design has no 'ace' with interest; use 'pce' or 'posterior'.")
     start = real("start", start, checked_model(model).dtype).detach().to(model.device)
     transform = transform_of(within, start)
     free = transform.inv(start).clone().requires_grad_()
@@ -64,12 +76,19 @@ def optimise_design(
     count = INNER[method] if inner is None else whole_number("inner", inner)
     samples, rate = whole_number("samples", samples, least=2), amount("rate", rate)
     example(model, start)
+    if method != "posterior":
+        check_not_random(model, [start])
     with seeded(seed), torch.enable_grad():
+        if constraint is not None:
+            allowed = nearest_allowed(constraint, transform, free, torch.ones_like(free))
+            if allowed is None:
+                raise InputError("constraint allows no design near start; give one that meets it.")
+            free.data = allowed
         q, groups = None, [{"params": [free], "lr": rate}]
         if method != "pce":
             with torch.no_grad():
-                drawn = variational.examples(model, start, 4096)
-                q = new_guide(guide or "auto", *drawn, support_of(model.prior), start)
+                interest, (theta, y) = interest_of(model), variational.examples(model, start, 4096)
+                q = new_guide(guide or "auto", interest.of(theta), y, interest.support, start)
             groups.append({"params": list(q.parameters()), "lr": RATE / 2})
         optimiser = torch.optim.Adam(groups)
         whole_number("steps", steps)
@@ -78,12 +97,18 @@ def optimise_design(
         for step in range(steps):
             optimiser.zero_grad()
             bound = lower_bound(model, transform(free), samples, count, q)
+            if cost is not None:
+                bound = bound / _smooth_cost(cost, transform(free))
             (-bound if bound.requires_grad else free.sum() * 0).backward()
             _check_gradient(free.grad, step)
             flat = flat and (free.grad is None or not free.grad.any())
             if flat and step == min(steps - 1, 10):
                 raise InputError(FLAT)
+            before = free.data.clone()
             optimiser.step()
+            if constraint is not None and free.grad is not None:
+                allowed = nearest_allowed(constraint, transform, free, _ease(optimiser, free))
+                free.data = before if allowed is None else allowed
             schedule.step()
     options = {"guide": guide} | ({"inner": max(count, 2000)} if method == "pce" else {})
     return judged(model, transform(free).detach(), None, method, seed, options)
@@ -91,6 +116,8 @@ def optimise_design(
 
 def lower_bound(model: Model, design: Tensor, samples: int, inner: int, q: Guide | None) -> Tensor:
     """One estimate, with an unbiased gradient: PCE with no guide, else ACE or the posterior."""
+    if q is None and (split := split_of(model)):
+        return _expected(*nuisance.climbed_terms(model, split, design, samples, inner))
     theta = model.draw(samples)
     outcome = model.outcome(theta, design) if model.likelihood else None
     y = sample(outcome) if outcome else model.simulate(theta, design)
@@ -101,11 +128,16 @@ def lower_bound(model: Model, design: Tensor, samples: int, inner: int, q: Guide
         terms = log_ratio(log_prob(outcome, y), others, inner, contrast=True)
     else:
         with torch.no_grad():
-            q.anchor(*variational.examples(model, design, samples), design)
+            drawn, seen = variational.examples(model, design, samples)
+            q.anchor(interest_of(model).of(drawn), seen, design)
         if inner:
             terms = variational.weighted_terms(model, design, q, theta, y, inner, contrast=True)
         else:
             terms = variational.posterior_terms(model, q, theta, y)
+    return _expected(terms, outcome, y)
+
+
+def _expected(terms: Tensor, outcome: Distribution | None, y: Tensor) -> Tensor:
     if outcome and not outcome.has_rsample:
         return with_score(terms, log_prob(outcome, y))
     return terms.mean()
@@ -118,6 +150,19 @@ def with_score(terms: Tensor, log_chance: Tensor) -> Tensor:
     """
     advantage = (terms - terms.mean()).detach() * len(terms) / (len(terms) - 1)
     return (terms + advantage * (log_chance - log_chance.detach())).mean()
+
+
+def _smooth_cost(cost: Callable[[Tensor], Any], design: Tensor) -> Tensor:
+    value = cost_of(cost, design)
+    if not value.requires_grad:
+        raise InputError("No gradient comes from cost; it must use torch operations on the design.")
+    return value
+
+
+def _ease(optimiser: torch.optim.Adam, free: Tensor) -> Tensor:
+    """Adam scales each coordinate. Stepping back in other units would stop short of the best."""
+    square = optimiser.state[free]["exp_avg_sq"]
+    return (square / square.max().clamp_min(1e-30)).clamp_min(1e-8) ** -0.25
 
 
 def _check_gradient(gradient: Tensor | None, step: int) -> None:

@@ -1,13 +1,17 @@
 """What users give with a model, checked against it."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from diffatd.boed.model import Model
+from diffatd.base.errors import InputError
+from diffatd.boed.distributions import log_prob
+from diffatd.boed.model import Model, sample
 from diffatd.boed.tensors import seeded, tensor
-from diffatd.errors import InputError
+
+WOBBLE = 0.01  # Nats by which a log-likelihood may differ between calls, as a fine integral would.
 
 
 def checked_model(model: Any) -> Model:
@@ -50,6 +54,28 @@ def example(model: Model, design: Tensor) -> Tensor:
             "among 7. The likelihood or simulator must keep the draws on its first axis alone."
         )
     return few
+
+
+@torch.no_grad()
+def check_not_random(model: Model, designs: Iterable[Tensor]) -> None:
+    """A likelihood that draws noise of its own would have that counted as information."""
+
+    def differs(design: Tensor) -> bool:
+        first, second = (model.outcome(theta, design) for _ in range(2))
+        seen = sample(first)
+        return bool((log_prob(first, seen) - log_prob(second, seen)).abs().mean() > WOBBLE)
+
+    if model.likelihood is None:
+        return
+    with seeded(0):
+        theta = model.draw(61)
+        random = any(map(differs, designs))
+    if random:
+        raise InputError(
+            "likelihood is itself random: it gave two distributions for the same theta and design. "
+            "Put what it draws into the prior, and name the parameters that matter with "
+            "Model(..., interest=[...]). If the noise is new at each observation, use simulator=."
+        )
 
 
 def draw_size(model: Model, design: Tensor) -> int:

@@ -1,4 +1,4 @@
-"""Draws of class probabilities from any torch classifier: MC dropout, an ensemble, or one model."""
+"""Draws of class probabilities from a torch or scikit-learn classifier, or an ensemble."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -9,10 +9,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
 
+from diffatd.base.checks import whole_number
+from diffatd.base.errors import InputError, NumericalError
+from diffatd.boed.ensembles import Estimator, member_probabilities
 from diffatd.boed.tensors import seeded, tensor
-from diffatd.errors import InputError, NumericalError, whole_number
 
-Classifier = nn.Module | Sequence[nn.Module]
+Classifier = nn.Module | Estimator | Sequence[nn.Module] | Sequence[Estimator]
 DROPOUTS = {
     F.dropout,
     F.dropout1d,
@@ -36,19 +38,29 @@ def class_probabilities(
 
     Args:
         classifier: A module, or a list of them for a deep ensemble. It gives logits,
-            log-probabilities or probabilities, (items, classes); one column is a binary logit.
+            log-probabilities or probabilities, (items, classes); one column is a binary logit. Or
+            a fitted scikit-learn classifier, or a list of them. Each member of a forest, or of a
+            bagging or voting ensemble, is a draw, and column k is the class numbered k.
         inputs: The pool, along the first axis.
         draws: Dropout masks for each module, each shared by the whole pool. With none, dropout is
             off and each module is one draw.
         batch: Items in one pass.
     """
     listed = isinstance(classifier, list | tuple | nn.ModuleList)
-    members: list[nn.Module] = list(classifier) if listed else [classifier]  # type: ignore[arg-type, list-item]
-    if not members or not all(isinstance(member, nn.Module) for member in members):
-        raise InputError("classifier must be a torch module, or a list of them.")
+    members: list[Any] = list(classifier) if listed else [classifier]  # type: ignore[arg-type]
+    modules = all(isinstance(member, nn.Module) for member in members)
+    if not members or not (modules or all(isinstance(member, Estimator) for member in members)):
+        raise InputError(
+            "classifier must be a torch module, or a fitted scikit-learn classifier that has "
+            "predict_proba, or a list of either."
+        )
     inputs = tensor("inputs", inputs)
     if not inputs.ndim or not len(inputs):
         raise InputError("inputs must hold at least one item along its first axis; it is empty.")
+    if not modules:
+        if draws is not None:
+            raise InputError("draws asks for MC dropout, which needs a torch module; leave it out.")
+        return torch.from_numpy(member_probabilities(members, inputs.numpy(force=True)))
     chunks = inputs.split(whole_number("batch", batch))
     count = None if draws is None else whole_number("draws", draws)
     with seeded(seed):

@@ -22,7 +22,7 @@ from torch.distributions import (
 )
 from torch.distributions.constraints import Constraint
 
-from diffatd.errors import InputError
+from diffatd.base.errors import InputError
 
 
 class Stack(Distribution):

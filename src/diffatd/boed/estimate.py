@@ -9,7 +9,7 @@ from typing import Literal
 
 from torch import Tensor
 
-from diffatd.errors import NumericalError
+from diffatd.base.errors import NumericalError
 
 Bound = Literal["lower", "upper", "neither"]
 Mean = tuple[float, float]

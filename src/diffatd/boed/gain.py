@@ -9,13 +9,21 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from diffatd.boed import exact, nested, ratio, rejection, variational
-from diffatd.boed.checks import checked, checked_model, default_method, need_likelihood
+from diffatd.base.checks import one_of, whole_number
+from diffatd.base.errors import InputError
+from diffatd.boed import exact, nested, nuisance, ratio, rejection, variational
+from diffatd.boed.checks import (
+    check_not_random,
+    checked,
+    checked_model,
+    default_method,
+    need_likelihood,
+)
 from diffatd.boed.estimate import Bound, Estimate, Mean, warn
 from diffatd.boed.guides.fit import GuideLike
+from diffatd.boed.interest import interest_of, split_of
 from diffatd.boed.model import Model
 from diffatd.boed.tensors import seeded
-from diffatd.errors import InputError, one_of, whole_number
 
 
 @dataclass(frozen=True)
@@ -25,23 +33,39 @@ class Method:
     options: dict[str, Any]
     """Those it takes, with their defaults."""
     simulators: bool = False
+    with_nuisance: Callable[..., nuisance.Bounded] | None = None
+    """Takes the place of `run` when there is nuisance, for all the designs at once."""
 
 
 SAMPLED = {"samples": 10_000}
 GUIDED = SAMPLED | {"guide": "auto", "steps": 300}
+
+
+def _nested(run: Callable[..., Mean], bound: Bound) -> Method:
+    split = partial(nuisance.nested, lower=bound == "lower")
+    return Method(run, bound, SAMPLED | {"inner": 2000}, with_nuisance=split)
+
+
+def _weighted(bound: Bound) -> Method:
+    run = partial(variational.weighted, contrast=bound == "lower")
+    split = partial(nuisance.weighted, lower=bound == "lower")
+    return Method(run, bound, GUIDED | {"inner": 20}, with_nuisance=split)
+
+
 METHODS = {
     "closed-form": Method(exact.closed_form, "neither", {}),
     "exact": Method(exact.exact, "neither", SAMPLED),
-    "nmc": Method(nested.nmc, "upper", SAMPLED | {"inner": 2000}),
-    "pce": Method(nested.pce, "lower", SAMPLED | {"inner": 2000}),
+    "nmc": _nested(nested.nmc, "upper"),
+    "pce": _nested(nested.pce, "lower"),
     "posterior": Method(variational.posterior, "lower", GUIDED, True),
     "marginal": Method(variational.marginal, "upper", GUIDED),
-    "vnmc": Method(partial(variational.weighted, contrast=False), "upper", GUIDED | {"inner": 20}),
-    "ace": Method(partial(variational.weighted, contrast=True), "lower", GUIDED | {"inner": 20}),
+    "vnmc": _weighted("upper"),
+    "ace": _weighted("lower"),
     "abc": Method(rejection.abc_gain, "lower", SAMPLED, True),
     "lfire": Method(ratio.lfire, "neither", SAMPLED | {"steps": 400}, True),
     "marginal-likelihood": Method(variational.marginal_likelihood, "neither", GUIDED, True),
 }
+SECOND_TRY, DOUBTFUL = 0.03, 0.15  # Slack, with nuisance, that is worth more work, and a warning.
 LEAST = {"samples": 2, "inner": 1, "steps": 0}
 
 
@@ -57,7 +81,7 @@ def eig(
     steps: int | None = None,
     seed: int = 0,
 ) -> Estimate:
-    """The mutual information between the parameters and the outcome, for each design.
+    """The mutual information between the parameters of interest and the outcome, for each design.
 
     Every design gets the same random numbers, so differences are surer than the errors suggest.
 
@@ -65,6 +89,8 @@ def eig(
         designs: Along the first axis. They may be scalars.
         method: `closed-form`, `exact`, `nmc`, `pce`, `posterior`, `marginal`, `vnmc`, `ace`, `abc`,
             `lfire` or `marginal-likelihood`. By default `nmc`, or `posterior` for a simulator.
+            With nuisance, the default also tries `vnmc` if `nmc` has too few draws that fit, and
+            gives the tighter. `marginal` cannot leave nuisance out.
         samples: N, the outcomes averaged over. A guide is fitted on as many others.
         inner: M or L, the draws of theta that each outcome is compared with.
         guide: `auto`, `gaussian`, `flow`, or your own `guide(given, design)`, which returns a
@@ -72,18 +98,52 @@ def eig(
         steps: Of gradient descent on the guide or the classifier.
     """
     designs = checked_designs(checked_model(model), "designs", designs)
-    name = method or default_method(model)
     given = {"samples": samples, "inner": inner, "guide": guide, "steps": steps}
+    name = method or default_method(model)
     chosen, options = method_options(model, name, given)
-    means = []
-    for design in designs:
+    if not chosen.simulators:
+        check_not_random(model, designs)
+    gain, slack = _estimate(model, designs, name, options, seed)
+    if slack is None:
+        return doubted(gain, options.get("inner"))
+    if max(slack) > SECOND_TRY and not method and inner is None:
+        quick = {"samples": options["samples"], "inner": 16, "guide": "gaussian", "steps": 0}
+        worst = slack.index(max(slack))
+        other, gaps = _estimate(model, designs[worst][None], "vnmc", quick, seed)
+        if other.value < gain.value[worst]:  # Of two upper bounds, the lower is the better.
+            gain, gaps = (
+                _estimate(model, designs, "vnmc", quick, seed)
+                if len(designs) > 1
+                else (other, gaps)
+            )
+            slack = [min(pair) for pair in zip(slack, gaps or slack, strict=True)]
+    if max(slack) > DOUBTFUL and gain.value.isfinite().all():
+        warn(
+            f"Few of the inner draws fit an outcome, so {gain.method} is probably too "
+            f"{'high' if chosen.bound == 'upper' else 'low'}. Raise inner, or use boed.bracket."
+        )
+    return doubted(gain, None)
+
+
+def _estimate(
+    model: Model, designs: Tensor, name: str, options: dict[str, Any], seed: int
+) -> tuple[Estimate, list[float] | None]:
+    """And the slack, if the method tells it."""
+    method, split, means, slack = METHODS[name], split_of(model), list[Mean](), None
+    if split and method.with_nuisance:
         with seeded(seed):
-            means.append(chosen.run(model, design, **options))
+            means, slack = method.with_nuisance(model, split, designs, **options)
+    else:
+        for design in designs:
+            with seeded(seed):
+                means.append(method.run(model, design, **options))
     dtype = torch.promote_types(model.dtype, designs.dtype)
     value, stderr = torch.tensor(means, dtype=dtype, device=designs.device).unbind(1)
-    if name in ("posterior", "vnmc", "ace", "abc"):  # These use the prior's density.
+    if not split and name in ("posterior", "vnmc", "ace", "abc"):  # These use the prior's density.
         stderr = stderr.hypot(stderr.new_tensor(getattr(model.prior, "density_error", 0.0)))
-    return doubted(Estimate(value, stderr, chosen.bound, name), options.get("inner"))
+    return Estimate(
+        value, stderr, method.bound if interest_of(model).exact else "neither", name
+    ), slack
 
 
 def bracket(
@@ -111,6 +171,11 @@ def method_options(model: Model, name: str, given: dict[str, Any]) -> tuple[Meth
     if not method.simulators:
         usable = ", ".join(name for name, other in METHODS.items() if other.simulators)
         need_likelihood(model, f"The method {name!r}", f"choose one of {usable}")
+    if name == "marginal" and split_of(model):
+        raise InputError(
+            "The method 'marginal' does not support interest, as it needs the likelihood of those "
+            "parameters alone. For an upper bound, use 'nmc' or 'vnmc'."
+        )
     given = {key: value for key, value in given.items() if value is not None and key != "seed"}
     for key, value in given.items():
         if key not in method.options:

@@ -6,10 +6,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from diffatd.base.checks import one_of, whole_number
+from diffatd.base.errors import Exhausted, InputError
 from diffatd.boed import pool
 from diffatd.boed.classifiers import Classifier, class_probabilities
+from diffatd.boed.ensembles import fitter
 from diffatd.boed.tensors import seeded, subseed, tensor
-from diffatd.errors import Exhausted, InputError, one_of, whole_number
 
 SCORES: dict[str, Callable[[Tensor], Tensor]] = {
     "bald": pool.bald,
@@ -26,7 +28,7 @@ class Labeller:
     Args:
         inputs: The pool, along the first axis.
         fit: `fit(inputs, labels)` trains and returns a classifier, or a list of them. It runs with
-            torch seeded.
+            torch and NumPy seeded. Or a scikit-learn classifier, of which a copy is fitted.
         rule: `batch-bald`, `bald`, `entropy`, `mean-std`, `uncertainty-reduction`,
             `entropy-search` or `random`.
         draws: Dropout masks, as in `class_probabilities`. Leave it out for an ensemble.
@@ -35,13 +37,14 @@ class Labeller:
     def __init__(
         self,
         inputs: Any,
-        fit: Callable[[Tensor, Tensor], Classifier],
+        fit: Callable[[Tensor, Tensor], Classifier] | Any,
         *,
         rule: str = "batch-bald",
         draws: int | None = None,
         seed: int = 0,
     ) -> None:
-        self._inputs, self._fit = tensor("inputs", inputs), fit
+        self._inputs, self._given = tensor("inputs", inputs), fit
+        self._fit = fit if callable(fit) else fitter(fit)
         if not self._inputs.ndim or not len(self._inputs):
             raise InputError("inputs must hold at least one item; the pool is empty.")
         self._rule = one_of("rule", rule, ["batch-bald", *SCORES, "random"])
@@ -89,7 +92,9 @@ class Labeller:
 
     def _choose(self, free: Tensor, n: int, taken: int) -> Tensor:
         seed = subseed(self._seed, taken)
-        if self._rule == "random" or not self.labels:
+        # Fitted to one class, scikit-learn's classifiers fail, or are sure of everything.
+        needed = 1 if callable(self._given) else 2
+        if self._rule == "random" or len(set(self.labels.values())) < needed:
             return torch.randperm(len(free), generator=torch.Generator().manual_seed(seed))[:n]
         probs = class_probabilities(
             self.classifier, self._inputs[free], draws=self._draws, seed=seed
@@ -97,7 +102,8 @@ class Labeller:
         if probs.shape[1] == 1 and self._rule != "entropy":
             raise InputError(
                 f"{self._rule} scores disagreement, which one model lacks. Give draws for MC "
-                "dropout, let fit return an ensemble, or use the rule 'entropy'."
+                "dropout, use an ensemble such as a forest (boosting is one model), or use the "
+                "rule 'entropy'."
             )
         if self._rule == "batch-bald":
             return pool.batch_bald(probs, n, samples=2000, seed=seed).indices

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.distributions import Transform, constraints, transform_to
 from torch.distributions.constraints import Constraint
 
-from diffatd.errors import InputError
+from diffatd.base.errors import InputError
 
 Ends = tuple[Any, Any]
 """The lowest and highest values, which may be infinite."""

@@ -7,12 +7,13 @@ import torch
 from torch import Tensor
 from torch.distributions import Distribution
 
+from diffatd.base.errors import DiffATDError, InputError, NumericalError
 from diffatd.boed.distributions import Several, Stack, joined, log_prob, support_of
+from diffatd.boed.positions import each_support, positions_of
+from diffatd.boed.simulators import Simulator, forms
 from diffatd.boed.tensors import seeded, tensor
-from diffatd.errors import DiffATDError, InputError, NumericalError
 
 Likelihood = Callable[[Tensor, Tensor], Distribution]
-Simulator = Callable[[Tensor, Tensor], Any]
 
 
 class Model:
@@ -20,17 +21,21 @@ class Model:
 
     Args:
         prior: Over the parameters `theta`. Its batch dimensions are independent parameters. So
-            are a list of scalar distributions, all continuous or all discrete.
+            are a list of scalar distributions. If it mixes discrete and continuous ones, as a
+            choice between models does, the whole numbers come as floats.
         likelihood: `likelihood(theta, design)` gives the outcome's distribution, for draws of
             `theta` along the leading axis and one design. Further batch dimensions are independent
-            parts of one outcome.
+            parts of one outcome. It must draw nothing itself: what is unknown belongs in `theta`.
         simulator: In place of a likelihood: `simulator(theta, design)` gives an outcome for each
             draw. It is seeded if it draws from torch's or NumPy's global generator.
+        interest: The positions in `theta` that matter, such as `[0]`. Information is then about
+            these alone. The rest are nuisance, which all the observations of an experiment share.
     """
 
     prior: Distribution
     likelihood: Likelihood | None
     simulator: Simulator | None
+    interest: list[Any] | None
 
     def __init__(
         self,
@@ -38,6 +43,7 @@ class Model:
         likelihood: Likelihood | None = None,
         *,
         simulator: Simulator | None = None,
+        interest: Sequence[Any] | None = None,
     ) -> None:
         if isinstance(prior, list | tuple):
             prior = _several(prior)
@@ -53,6 +59,9 @@ class Model:
             self.dtype = self.log_prior(theta).dtype
         except NotImplementedError:
             raise InputError("prior must have a log_prob, as well as sample.") from None
+        _check_interest(self.prior, interest)
+        self.interest = None if interest is None else list(interest)
+        self._form: Simulator | None = None
 
     def draw(self, count: int) -> Tensor:
         """Draws of theta from the prior."""
@@ -78,9 +87,7 @@ class Model:
         """An outcome for each draw."""
         if self.simulator is None:
             return sample(self.outcome(theta, design))
-        outcomes = tensor(
-            "The simulator's outcome", _call("simulator", self.simulator, theta, design)
-        )
+        outcomes = tensor("The simulator's outcome", self._simulated(theta, design))
         _check_draws("simulator", outcomes.shape, theta)
         return outcomes.to(self.device)
 
@@ -96,11 +103,22 @@ class Model:
                 simulator=lambda theta, designs: torch.stack(
                     [self.simulate(theta, design) for design in designs], 1
                 ),
+                interest=self.interest,
             )
         return Model(
             self.prior,
             lambda theta, designs: Stack([self.outcome(theta, design) for design in designs]),
+            interest=self.interest,
         )
+
+    def _simulated(self, theta: Tensor, design: Tensor) -> Any:
+        assert self.simulator
+        if self._form is None:
+            with seeded(0):  # Apart, so that a failed try leaves the caller's random numbers alone.
+                self._form = _first_to_work(forms(self.simulator), theta[:5], design)[0]
+        # Another design may take a branch that needs another form.
+        ways = [self._form, *forms(self.simulator)[self._form is self.simulator :]]
+        return _first_to_work(ways, theta, design)[1]
 
 
 def sample(outcome: Distribution) -> Tensor:
@@ -123,11 +141,32 @@ def no_nan(log_likelihood: Tensor) -> Tensor:
 
 def _several(parts: Sequence[Any]) -> Distribution:
     scalars = all(isinstance(p, Distribution) and not p.batch_shape + p.event_shape for p in parts)
-    if not scalars or len({support_of(part).is_discrete for part in parts}) != 1:
-        raise InputError(
-            "A list as prior must hold scalar distributions, all continuous or all discrete."
-        )
+    if not scalars or not parts:
+        raise InputError("A list as prior must hold scalar distributions, one for each parameter.")
     return Several([joined(part, 0) for part in parts])
+
+
+def _check_interest(prior: Distribution, interest: Any) -> None:
+    if interest is None:
+        return
+    shape, support = prior.event_shape, support_of(prior)
+    if len(positions_of(interest, shape)) < shape.numel() and not each_support(support, shape):
+        raise InputError(
+            f"interest needs each parameter to have a range of its own, but the prior's support is "
+            f"{support}. State it in other parameters, such as independent Gammas for a Dirichlet."
+        )
+
+
+def _first_to_work(ways: list[Simulator], theta: Tensor, design: Tensor) -> tuple[Simulator, Any]:
+    errors = []
+    for way in ways:
+        try:
+            return way, _call("simulator", way, theta, design)
+        except InputError as error:
+            if not isinstance(error.__cause__, TypeError | AttributeError | RuntimeError):
+                raise
+            errors.append(error)
+    raise errors[0]
 
 
 def _call(name: str, function: Simulator, theta: Tensor, design: Tensor) -> Any:
@@ -144,11 +183,13 @@ def _call(name: str, function: Simulator, theta: Tensor, design: Tensor) -> Any:
             return function(theta, design.to(theta.dtype))
     except DiffATDError:
         raise
-    except (RuntimeError, TypeError, ValueError, IndexError) as error:
+    except (RuntimeError, TypeError, ValueError, IndexError, AttributeError) as error:
         cause = str(error).partition("\n")[0]
         if "invalid values" in cause:
             nan = "NaN" if "nan" in str(error) else "values out of range, such as logits for probs"
             raise InputError(f"{name} made a distribution with {nan}. {cause[:-1]}.") from error
+        if "as indices" in cause:
+            cause = f"{cause.rstrip('.')}, so index with theta[..., i].long()"
         raise InputError(
             f"{name} failed on theta of shape {tuple(theta.shape)} ({theta.dtype}) and a design of "
             f"shape {tuple(design.shape)} ({design.dtype}): {cause.rstrip('.')}. It gets two "

@@ -11,8 +11,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from diffatd.base.checks import whole_number
+from diffatd.base.errors import InputError
 from diffatd.boed.tensors import BLOCK, real, subseed
-from diffatd.errors import InputError, whole_number
 
 MAX_JOINT_VALUES = 2**26
 ROUNDING = 2e-5  # More than single precision can put a gain out by.

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from diffatd.boed.distributions import support_of
 from diffatd.boed.estimate import Mean
 from diffatd.boed.guides.base import Standard, train, zero_output
 from diffatd.boed.guides.continuous import Continuous
+from diffatd.boed.interest import interest_of
 from diffatd.boed.model import Model
 from diffatd.boed.variational import examples, score
 
@@ -24,19 +24,22 @@ class _Classifier(nn.Module):
 
     def __init__(self, model: Model, theta: Tensor, y: Tensor) -> None:
         super().__init__()
-        self.model, self.left, self.right = model, _tower(theta), _tower(y)
-        support = support_of(model.prior)
-        self.line = None if support.is_discrete else Continuous(theta, y, support, "gaussian")
+        self.model, self.interest = model, interest_of(model)
+        phi, support = self.interest.of(theta), self.interest.support
+        self.left, self.right = _tower(phi), _tower(y)
+        self.line = None if support.is_discrete else Continuous(phi, y, support, "gaussian")
         self.trust = nn.Parameter(torch.ones(()))
         zero_output(self.left)
 
     def sides(self, theta: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-        weights, features = self.left(theta), self.right(y)
+        phi = self.interest.of(theta)
+        weights, features = self.left(phi), self.right(y)
         if self.line is None:
             return weights, features
-        (point, stretch), mean = self.line.whitened(theta), self.line.expected(y)
+        (point, stretch), mean = self.line.whitened(phi), self.line.expected(y)
         constant = point.shape[1] * math.log(2 * math.pi) / 2
-        alone = -point.square().sum(1) / 2 - constant - stretch - self.model.log_prior(theta)
+        prior = self.interest.log_density(self.model, theta)
+        alone = -point.square().sum(1) / 2 - constant - stretch - prior
         ones = torch.ones_like(alone)
         fitted = self.trust * torch.column_stack([point, alone, ones])
         return (

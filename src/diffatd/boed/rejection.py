@@ -7,15 +7,17 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from diffatd.base.checks import amount, whole_number
+from diffatd.base.errors import InputError
 from diffatd.boed.checks import checked, checked_model, checked_outcome, draw_size
-from diffatd.boed.distributions import support_of
 from diffatd.boed.estimate import Mean
 from diffatd.boed.guides.base import Standard
 from diffatd.boed.guides.continuous import Continuous
+from diffatd.boed.interest import interest_of
 from diffatd.boed.model import Model
+from diffatd.boed.positions import discrete_positions
 from diffatd.boed.tensors import BLOCK, rows, seeded, sizes, tensor
 from diffatd.boed.variational import examples, score
-from diffatd.errors import InputError, amount, whole_number
 
 Summary = Callable[[Tensor], Tensor]
 
@@ -42,9 +44,11 @@ def abc(
     summary = summary or rows
     target = rows(summary(checked_outcome(model, design, outcome)[None])).double()
     most = min(BLOCK // draw_size(model, design), 2**14)
-    kept, ranks, nearest = model.draw(0), target.new_empty(0), math.inf
+    ranks, nearest = target.new_empty(0), math.inf
     scale: Tensor | int | None = None
     whole_number("keep", keep)
+    with seeded(0):
+        kept = model.draw(1)[:0]  # Not every distribution can give no draws.
     with seeded(seed):
         for theta in map(model.draw, sizes(whole_number("samples", samples), most)):
             seen = rows(tensor("summary", summary(model.simulate(theta, design)))).double()
@@ -71,7 +75,13 @@ def abc_gain(model: Model, design: Tensor, samples: int) -> Mean:
     That is Barber and Agakov's bound, so it is low by what the tolerance blurs. Outcomes are
     compared as they are, or by linear regression if that does better on a few trial draws.
     """
-    bank, support = examples(model, design, samples), support_of(model.prior)
+    support, phi = interest_of(model).support, interest_of(model).of(model.draw(1))
+    if len(set(discrete_positions(support, phi.shape[1:]))) > 1:
+        raise InputError(
+            "The method 'abc' needs the parameters of interest to be all continuous or all "
+            "discrete. Narrow interest, or use 'posterior'."
+        )
+    bank = examples(model, design, samples)
     ways = [
         _Accepted(model, *bank, regress) for regress in (False, True)[: 2 - support.is_discrete]
     ]
@@ -86,7 +96,8 @@ class _Accepted:
     def __init__(self, model: Model, bank: Tensor, outcomes: Tensor, regress: bool) -> None:
         from scipy.spatial import KDTree
 
-        support = support_of(model.prior)
+        self.interest = interest_of(model)
+        support, bank = self.interest.support, self.interest.of(bank)
         self.model, self.regress, self.scale = model, regress, Standard(outcomes).sd
         self.keep = min(round(2 * len(bank) ** 0.5), len(bank))
         self.line = None if support.is_discrete else Continuous(bank, outcomes, support, "gaussian")
@@ -99,12 +110,12 @@ class _Accepted:
 
     def _terms(self, theta: Tensor, y: Tensor) -> Tensor:
         accepted = self.bank[torch.as_tensor(self.tree.query(self._summary(y), self.keep)[1])]
-        point, stretch = self._placed(theta, y)
+        point, stretch = self._placed(self.interest.of(theta), y)
         if self.line is None:
             density = (accepted == point[:, None]).all(2).double().mean(1).log()
         else:
             density = _log_density(accepted, point) - stretch
-        ratio = density - self.model.log_prior(theta)
+        ratio = density - self.interest.log_density(self.model, theta)
         # A share of the prior keeps a theta that no draw came near from costing without limit.
         return ratio.logaddexp(ratio.new_tensor(-math.log(self.keep))) - math.log1p(1 / self.keep)
 

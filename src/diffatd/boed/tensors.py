@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from diffatd.errors import InputError, whole_number
+from diffatd.base.checks import whole_number
+from diffatd.base.errors import InputError
 from diffatd.nets.networks import generator
 
 BLOCK = 2**18
@@ -49,6 +50,12 @@ def sizes(total: int, most: int) -> Iterator[int]:
     """Split a count into nearly equal parts of at most `most`."""
     parts = -(-total // max(most, 1))
     return (total // parts + (n < total % parts) for n in range(parts))
+
+
+def resampled(weights: Tensor, count: int) -> Tensor:
+    """The positions of `count` draws by weight. Systematic, which adds the least noise."""
+    marks = (torch.arange(count).to(weights) + torch.rand(())) / count
+    return torch.searchsorted(weights.cumsum(0), marks).clamp_max(len(weights) - 1)
 
 
 def subseed(*key: int) -> int:

@@ -8,32 +8,34 @@ from itertools import takewhile
 import numpy as np
 from numpy.typing import NDArray
 
+from diffatd.base.errors import Exhausted, InputError, naming
 from diffatd.campaign.costs import Costs, check_team, position
-from diffatd.campaign.ledger import Ledger
+from diffatd.campaign.events import Event, Measurement
+from diffatd.campaign.ledger import Ledger, place_of
 from diffatd.campaign.settings import check_budget
-from diffatd.errors import Exhausted, InputError, naming
-from diffatd.events import Event, Measurement
-from diffatd.grid import Cell
+from diffatd.space.space import Spot, named
 
 
 def tell(
     ledger: Ledger, costs: Costs | None, told: Measurement, repeat: bool, late: bool = False
 ) -> list[Event]:
     """A sheet comes `late`, so its cells may have been measured before they were withdrawn."""
-    cell, visits = told.cell, ledger.visits.get(told.cell, ())
+    cell, visits = told.cell, ledger.visits.get(told.cell.index, ())
     if visits and not repeat:
         if any(_says_nothing_new(told, old) for old in visits):
             return []
         same = told.outcome == visits[-1].outcome
         raise InputError(
-            f"Cell {cell} is already measured, with outcome {visits[-1].outcome:g}"
+            f"{_title(cell)} is already measured, with outcome {visits[-1].outcome:g}"
             f"{' but other details' if same else ''}; amend it to correct that (`amend` also takes "
             "a corrected sheet), or use `repeat` if this was a second visit."
         )
-    asked = ledger.pending.get(cell)
-    if ledger.excluded[cell.row, cell.col] and not (late and (asked := ledger.withdrawn.get(cell))):
-        raise InputError(f"Cell {cell} is excluded; include it first if it was measured after all.")
-    if cell not in ledger.pending and not ledger.left:
+    asked = ledger.pending.get(cell.index)
+    if ledger.excluded[cell.index] and not (late and (asked := ledger.withdrawn.get(cell.index))):
+        raise InputError(
+            f"{_title(cell)} is excluded; include it first if it was measured after all."
+        )
+    if cell.index not in ledger.pending and not ledger.left:
         raise Exhausted(no_budget(ledger))
     team = asked.team if asked and told.team is None else told.team
     if team is not None:
@@ -53,7 +55,7 @@ def tell_many(
         if old:
             replaced[old.cell].append(old)
     for name, (told, repeat) in rows.items():
-        again = told.cell in trial.visits and not repeat
+        again = told.cell.index in trial.visits and not repeat
         with naming(f"Nothing was recorded. {name}"):
             if again and correct:
                 events = amend(trial, told)
@@ -67,9 +69,9 @@ def tell_many(
 
 
 def amend(ledger: Ledger, told: Measurement, keep_outcome: bool = False) -> list[Event]:
-    if told.cell not in ledger.visits:
-        raise InputError(f"Cell {told.cell} has no measurement to amend; tell it instead.")
-    old = ledger.visits[told.cell][-1]
+    if told.cell.index not in ledger.visits:
+        raise InputError(f"{_title(told.cell)} has no measurement to amend; tell it instead.")
+    old = ledger.visits[told.cell.index][-1]
     if keep_outcome:
         told = replace(told, outcome=old.outcome)
     if _says_nothing_new(told, old):
@@ -78,16 +80,16 @@ def amend(ledger: Ledger, told: Measurement, keep_outcome: bool = False) -> list
     return [Event("amended", told.cell, replace(old, **given))]
 
 
-def release(ledger: Ledger, cell: Cell) -> Event:
-    if cell not in ledger.pending:
-        remedy = "; undo its measurement first" if cell in ledger.visits else ""
-        raise InputError(f"Cell {cell} is not pending, so it cannot be released{remedy}.")
+def release(ledger: Ledger, cell: Spot) -> Event:
+    if cell.index not in ledger.pending:
+        remedy = "; undo its measurement first" if cell.index in ledger.visits else ""
+        raise InputError(f"{_title(cell)} is not pending, so it cannot be released{remedy}.")
     return Event("released", cell)
 
 
 def close(ledger: Ledger, area: NDArray[np.bool_], closed: bool) -> list[Event]:
     """Only the cells that change are recorded, so that an undo restores exactly those."""
-    changed = np.flatnonzero(area & (ledger.excluded != closed))
+    changed = np.flatnonzero(area.ravel() & (ledger.excluded != closed))
     return [Event("excluded" if closed else "included", area=changed)] if changed.size else []
 
 
@@ -97,25 +99,41 @@ def extend(ledger: Ledger, budget: int, cost: float) -> list[Event]:
     if cost and ledger.cost_budget is None:
         raise InputError("This search has no cost budget to extend; extend its measurements.")
     revisits = len(ledger.measurements) - len(ledger.visits)
-    check_budget(ledger.budget + budget, ledger.grid, revisits)
+    check_budget(ledger.budget + budget, ledger.space, revisits)
     return [Event("extended", budget=budget or None, cost=cost or None)]
 
 
-def undo(ledger: Ledger, cell: Cell | None, opening: int) -> list[Event]:
-    """The whole last call, or one cell's last measurement. The first `opening` events stay."""
-    changes = (ledger.events[n] for n in reversed(ledger.undoable) if n >= opening)
+def aim(ledger: Ledger, goal: str | None, threshold: float | None) -> list[Event]:
+    aimed = ledger.outcome.aimed(goal, threshold)
+    change = {"goal": aimed.goal, "threshold": aimed.threshold}
+    return [] if aimed == ledger.outcome else [Event("changed", change=change)]
+
+
+def relayer(ledger: Ledger, homes: Mapping[str, str | None]) -> list[Event]:
+    """`homes` gives the part that holds each new layer, and None for each that is removed."""
+    if unknown := [name for name, home in homes.items() if not (home or name in ledger.layers)]:
+        raise InputError(
+            f"There is no layer {unknown[0]!r} to remove; the layers are {list(ledger.layers)}."
+        )
+    new = {name: home for name, home in homes.items() if home != ledger.layers.get(name)}
+    return [Event("changed", change={"layers": new})] if new else []
+
+
+def undo(ledger: Ledger, cell: Spot | None, initial_events: int) -> list[Event]:
+    """The whole last call, or one cell's last measurement. The `initial_events` stay."""
+    changes = (ledger.events[n] for n in reversed(ledger.undoable) if n >= initial_events)
     last = next((e for e in changes if cell is None or (e.cell == cell and e.measurement)), None)
     if last is None:
         raise InputError(
-            f"Cell {cell} has no measurement to undo."
+            f"{_title(cell)} has no measurement to undo."
             if cell
             else "Nothing to undo; to take back an ask, release its cells."
         )
     undone = [last] if cell else [last, *takewhile(lambda e: e.first == last.first, changes)]
     # Cells handed out since then may have taken what the undo needs back.
-    released = [event.cell for event in undone if event.kind == "released"]
+    released = [place_of(event) for event in undone if event.kind == "released"]
     overdrawn = last.kind == "extended" and last.cost and last.cost > ledger.cost_left + 1e-9
-    taken = any(cell in ledger.pending for cell in released)
+    taken = any(index in ledger.pending for index in released)
     if overdrawn or taken or (last.budget or len(released)) > ledger.left:
         raise InputError(
             f"The last change ({last.kind}) cannot be undone, as cells were handed out after it."
@@ -130,6 +148,11 @@ def no_budget(ledger: Ledger) -> str:
             "tell or release those, or extend the budget."
         )
     return f"The budget of {ledger.budget} measurements is spent; extend it to go on."
+
+
+def _title(spot: Spot) -> str:
+    name = named(spot)
+    return name[0].upper() + name[1:]
 
 
 def _says_nothing_new(told: Measurement, old: Measurement) -> bool:

@@ -2,35 +2,50 @@
 
 import copy
 import math
-from collections import Counter, defaultdict
+from collections import Counter
+from typing import NamedTuple, assert_never
 
 import numpy as np
-from numpy.typing import NDArray
 
-from diffatd.events import Event, Measurement
-from diffatd.grid import Cell, Grid
+from diffatd.base.arrays import Ints
+from diffatd.campaign.events import Event, Measurement
+from diffatd.campaign.settings import Settings
+
+
+class Displaced(NamedTuple):
+    """What an event took away, and so what undoing it gives back."""
+
+    requests: tuple[Event, ...] = ()
+    measurement: Measurement | None = None
 
 
 class Ledger:
-    def __init__(self, grid: Grid, budget: int, cost_budget: float | None) -> None:
-        self.grid, self.cost_budget = grid, cost_budget
-        self.budgets = [budget]
+    """Places are their indices, and masks are flat."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.cost_budget = settings, settings.cost_budget
+        self.space = settings.space
+        self.changes: list[Event] = []
+        self._follow_changes()
+        self.budgets = [settings.budget]
         """The first budget, then the total after each extension."""
         self.events: list[Event] = []
         self.measurements: list[Measurement] = []
-        self.visits: dict[Cell, tuple[Measurement, ...]] = {}
-        self.pending: dict[Cell, Event] = {}
+        self.visits: dict[int, tuple[Measurement, ...]] = {}
+        self.pending: dict[int, Event] = {}
         """Each with the event that asked for it, oldest first."""
-        self.withdrawn: dict[Cell, Event] = {}
+        self.withdrawn: dict[int, Event] = {}
         """Requests that an exclusion took back. Their sheet may still be in the field."""
+        self.releases: dict[int, tuple[int, ...]] = {}
+        """How many measurements there were at each time that a place was released."""
         self.orders: dict[int, int] = {}
         """By event number, each request's place among its team's. Its waypoint keeps that."""
         self.asks = Counter[str | None]()
-        self.excluded = np.zeros((grid.rows, grid.cols), bool)
+        self.excluded = np.zeros(self.space.size, bool)
         self.free = ~self.excluded
         self.spent = 0.0
-        self.undoable: dict[int, tuple[list[Event], Measurement | None]] = {}
-        """By event number, with the requests and the measurement that the event displaced."""
+        self.undoable: dict[int, Displaced] = {}
+        """By event number."""
         self.rewritten = -1
         """The last event that changed the past, which no belief from before it survives."""
 
@@ -56,14 +71,14 @@ class Ledger:
 
     @property
     def found(self) -> float:
-        return math.fsum(self.outcomes().values())
+        return math.fsum(map(self.outcome.worth, self.outcomes().values()))
 
-    def outcomes(self) -> dict[Cell, float]:
-        """Each measured cell's outcome: the mean, if it was visited more than once."""
-        told = defaultdict(list)
-        for measurement in self.measurements:
-            told[measurement.cell].append(measurement.outcome)
-        return {cell: math.fsum(values) / len(values) for cell, values in told.items()}
+    def outcomes(self) -> dict[int, float]:
+        """Of each measured place, over all its visits."""
+        return {
+            index: self.outcome.combine([told.outcome for told in visits])
+            for index, visits in self.visits.items()
+        }
 
     def teams(self) -> set[str]:
         """Every team that has asked or told."""
@@ -72,75 +87,113 @@ class Ledger:
     def copy(self) -> "Ledger":
         """To try events on, before any of them is recorded."""
         trial = copy.copy(self)
-        vars(trial).update({name: copy.copy(value) for name, value in vars(self).items()})
+        for name, value in vars(self).items():
+            if isinstance(value, list | dict | np.ndarray):
+                setattr(trial, name, value.copy())
         return trial
 
     def apply(self, event: Event) -> None:
         self.events.append(event)
-        if event.undoes is not None:
-            self._undo(self.events[event.undoes], *self.undoable.pop(event.undoes))
-        elif event.kind == "asked":
-            self.asks[event.team] += 1
-            self.orders[event.number] = self.asks[event.team]
-            self._hand_out(event)
-        else:
-            self.undoable[event.number] = self._change(event)
-        if event.kind in ("amended", "undone"):
-            self.rewritten = event.number
+        match event.kind:
+            case "asked":
+                self.asks[event.team] += 1
+                self.orders[event.number] = self.asks[event.team]
+                self._hand_out(event)
+                return
+            case "undone":
+                assert event.undoes is not None
+                self._undo(self.events[event.undoes], self.undoable.pop(event.undoes))
+                self.rewritten = event.number
+                return
+            case "told":
+                displaced = Displaced(self._take_back(event))
+                self._revise(place_of(event), event.measurement, replacing=False)
+            case "amended":
+                displaced = Displaced((), self._revise(place_of(event), event.measurement))
+                self.rewritten = event.number
+            case "released":
+                displaced, index = Displaced(self._take_back(event)), place_of(event)
+                self.releases[index] = (*self.releases.get(index, ()), len(self.measurements))
+                self._refresh(index)
+            case "excluded" | "included":
+                displaced = Displaced(self._close(event.area, event.kind == "excluded"))
+            case "extended":
+                displaced = Displaced()
+                self._extend(event, 1)
+            case "changed":
+                displaced, self.rewritten = Displaced(), event.number
+                self.changes.append(event)
+                self._follow_changes()
+            case unknown:
+                assert_never(unknown)
+        self.undoable[event.number] = displaced
 
-    def _change(self, event: Event) -> tuple[list[Event], Measurement | None]:
-        if event.area is not None:
-            return self._close(event.area, event.kind == "excluded"), None
-        if event.cell is None:
-            self._extend(event, 1)
-            return [], None
-        asked = [self.pending.pop(event.cell)] if event.cell in self.pending else []
-        return asked, self._revise(event.cell, int(event.kind == "amended"), event.measurement)
-
-    def _undo(self, event: Event, requests: list[Event], measurement: Measurement | None) -> None:
-        if event.area is not None:
-            self._close(event.area, event.kind == "included")
-        elif event.cell is None:
-            self._extend(event, -1)
-        elif event.measurement:
-            self._revise(event.cell, 1, measurement)
-        for asked in requests:
+    def _undo(self, event: Event, displaced: Displaced) -> None:
+        match event.kind:
+            case "told" | "amended":
+                self._revise(place_of(event), displaced.measurement)
+            case "released":
+                self.releases[place_of(event)] = self.releases[place_of(event)][:-1]
+            case "excluded" | "included":
+                self._close(event.area, event.kind == "included")
+            case "extended":
+                self._extend(event, -1)
+            case "changed":
+                self.changes.remove(event)
+                self._follow_changes()
+        for asked in displaced.requests:
             # Unless its cell, or its place in the budget, has gone to another request since.
-            if asked.cell and self.left and self.free[asked.cell.row, asked.cell.col]:
+            if self.left and self.free[place_of(asked)]:
                 self._hand_out(asked)
-        if requests:
+        if displaced.requests:
             self.pending = dict(sorted(self.pending.items(), key=lambda item: item[1].number))
 
-    def _hand_out(self, asked: Event) -> None:
-        assert asked.cell is not None
-        self.pending[asked.cell] = asked
-        self.free[asked.cell.row, asked.cell.col] = False
+    def _follow_changes(self) -> None:
+        """Sets the `outcome` with its goal, and the parts that hold the `layers` and `hint`."""
+        self.outcome, layers = self.settings.outcome, dict(self.settings.layers)
+        self.hint: str | None = "maps"
+        for change in (event.change or {} for event in self.changes):
+            if "goal" in change:
+                self.outcome = self.outcome.aimed(change["goal"], change["threshold"])
+            layers |= change.get("layers", {})
+            self.hint = change.get("hint", self.hint)
+        self.layers = {name: part for name, part in layers.items() if part}
 
-    def _revise(self, cell: Cell, drop: int, new: Measurement | None) -> Measurement | None:
-        """Drop the cell's latest visit if `drop` is 1, and put `new` in its place or at the end."""
-        visits, index = self.visits.pop(cell, ()), len(self.measurements)
-        old = visits[-1] if drop else None
+    def _hand_out(self, asked: Event) -> None:
+        self.pending[place_of(asked)] = asked
+        self.free[place_of(asked)] = False
+
+    def _take_back(self, event: Event) -> tuple[Event, ...]:
+        asked = self.pending.pop(place_of(event), None)
+        return (asked,) if asked else ()
+
+    def _refresh(self, index: int) -> None:
+        self.free[index] = not (index in self.visits or self.excluded[index])
+
+    def _revise(
+        self, index: int, new: Measurement | None, replacing: bool = True
+    ) -> Measurement | None:
+        """Put `new` in the stead of the place's latest visit, which is returned, or at the end."""
+        visits, at = self.visits.pop(index, ()), len(self.measurements)
+        old = visits[-1] if replacing else None
         if old:
-            index = next(n for n in reversed(range(index)) if self.measurements[n] is old)
+            at = next(n for n in reversed(range(at)) if self.measurements[n] is old)
         added = (new,) if new else ()
-        self.measurements[index : index + drop] = added
-        if visits := visits[: len(visits) - drop] + added:
-            self.visits[cell] = visits
+        self.measurements[at : at + replacing] = added
+        if visits := visits[: len(visits) - replacing] + added:
+            self.visits[index] = visits
         self.spent += ((new and new.cost) or 0) - ((old and old.cost) or 0)
-        self.free[cell.row, cell.col] = not (visits or self.excluded[cell.row, cell.col])
+        self._refresh(index)
         return old
 
-    def _close(self, area: NDArray[np.integer], closed: bool) -> list[Event]:
+    def _close(self, area: Ints | None, closed: bool) -> tuple[Event, ...]:
         """Returns the requests that this withdraws."""
-        self.excluded.flat[area] = closed
-        withdrawn = {
-            c: self.pending.pop(c) for c in list(self.pending) if self.excluded[c.row, c.col]
-        }
+        self.excluded[area] = closed
+        withdrawn = {n: self.pending.pop(n) for n in list(self.pending) if self.excluded[n]}
         self.withdrawn |= withdrawn
         self.free = ~self.excluded
-        for cell in (*self.visits, *self.pending):
-            self.free[cell.row, cell.col] = False
-        return list(withdrawn.values())
+        self.free[[*self.visits, *self.pending]] = False
+        return tuple(withdrawn.values())
 
     def _extend(self, event: Event, sign: int) -> None:
         if event.budget:
@@ -148,3 +201,9 @@ class Ledger:
             self.budgets = longer if sign > 0 else self.budgets[:-1]
         if event.cost and self.cost_budget is not None:
             self.cost_budget += sign * event.cost
+
+
+def place_of(event: Event) -> int:
+    """For the kinds of event that are about one place."""
+    assert event.cell is not None
+    return event.cell.index

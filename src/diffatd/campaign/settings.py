@@ -1,20 +1,26 @@
 """What is fixed when a search is made, and what that allows a measurement to be."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, fields, replace
-from numbers import Real
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from diffatd.errors import InputError, amount, naming, text, whole_number
-from diffatd.events import Measurement
-from diffatd.grid import Cell, CellLike, Grid, to_numpy
-from diffatd.place import Place
+from diffatd.base.arrays import to_numpy
+from diffatd.base.checks import amount, text, whole_number
+from diffatd.base.errors import InputError, naming
+from diffatd.campaign.events import Measurement
+from diffatd.campaign.outcome import Outcome
+from diffatd.campaign.outcomes import OUTCOMES
+from diffatd.space.grid import Cell, Grid
+from diffatd.space.place import Place
+from diffatd.space.space import Space, Spot, Where, grid_of, named
+from diffatd.space.stage import Stage
 
 MAX_BUDGET = 1_000_000
-MAX_COUNT = 1e15
+FIRST_FIELDS, FIRST_OUTCOMES = 11, ("share", "count")  # Those of format 1.
+LATER_OPTIONS = {"sums"}  # Of policies. Format 1 lacks them, so they are stored only when set.
 KEYS = {"repeat", *(field.name for field in fields(Measurement))}
 
 Rows = Iterable[Mapping[str, Any] | Measurement] | Mapping[str, Mapping[str, Any]]
@@ -22,12 +28,12 @@ Rows = Iterable[Mapping[str, Any] | Measurement] | Mapping[str, Mapping[str, Any
 
 @dataclass(frozen=True)
 class Settings:
-    grid: Grid
+    space: Space
     budget: int
     """Before any extension."""
     seed: int
     outcomes: str
-    """`"share"` or `"count"`."""
+    """A name in `OUTCOMES`."""
     dtype: str | None
     """That of the prior's images, if there is a prior."""
     policy: dict[str, Any]
@@ -36,25 +42,62 @@ class Settings:
     travel: float | None
     """None if the search has no costs at all."""
     cost_budget: float | None
-    starts: list[tuple[str | None, int, int]]
-    """Team, row and column."""
-    opening: int = 0
+    starts: dict[str | None, Spot]
+    """By team."""
+    initial_events: int = 0
     """How many events belong to making the search. They cannot be undone."""
+    goal: str = "high"
+    threshold: float | None = None
+    layers: dict[str, str] = field(default_factory=dict)
+    """Each of the first layers, with the part of the store that holds it."""
+    earlier: dict[str, str] = field(default_factory=dict)
+    """The same for the maps that were made from earlier searches."""
+    axes: tuple[float, ...] = ()
+    """The price of travel along each, if they differ."""
+
+    @property
+    def outcome(self) -> Outcome:
+        """With the first goal."""
+        return OUTCOMES[self.outcomes].aimed(self.goal, self.threshold)
+
+    @property
+    def version(self) -> int:
+        """Of the oldest file format that can hold them."""
+        first = self.outcomes in FIRST_OUTCOMES and isinstance(self.space, Grid)
+        first &= LATER_OPTIONS.isdisjoint(self.policy.get("options", ()))
+        return 1 if first and not (grid_of(self.space).stage or self._later()) else 2
+
+    def _later(self) -> set[str]:
+        """The settings in use that the first format lacks."""
+        plain = Settings(*(getattr(self, each.name) for each in fields(self)[:FIRST_FIELDS]))
+        return {name for name, value in vars(self).items() if value != getattr(plain, name)}
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        unused = {each.name for each in fields(self)[FIRST_FIELDS:]} - self._later()
+        data = {name: value for name, value in vars(self).items() if name not in unused}
+        space, data["opening"] = data.pop("space"), data.pop("initial_events")
+        if isinstance(space, Grid):
+            return data | {
+                "grid": {k: v for k, v in asdict(space).items() if v or k != "stage"},
+                "starts": [(team, at.row, at.col) for team, at in self.starts.items()],
+            }
+        return data | {"starts": [(team, at.index) for team, at in self.starts.items()]}
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Settings":
-        shape, cell, place = (data["grid"][name] for name in ("shape", "cell", "place"))
-        if place:
-            metres = place["metres"] and tuple(place["metres"])
-            place = Place(tuple(place["transform"]), place["crs"], metres, place["middle"])
-        return replace(cls(**data), grid=Grid(shape, cell, place))
+    def from_json(cls, data: dict[str, Any], sites: Callable[[], Space]) -> "Settings":
+        """The `sites` are read only if there is no grid."""
+        data = dict(data)
+        space = _grid_from(data.pop("grid")) if "grid" in data else sites()
+        data["starts"] = {
+            team: space.at(at) if len(at) == 2 else space.from_index(*at)
+            for team, *at in data["starts"]
+        }
+        data["axes"] = tuple(data.get("axes", ()))
+        return cls(space=space, initial_events=data.pop("opening"), **data)
 
     def measurement(
         self,
-        cell: CellLike,
+        cell: Where,
         outcome: Any,
         content: ArrayLike | None = None,
         cost: float | None = None,
@@ -62,7 +105,7 @@ class Settings:
         note: str | None = None,
     ) -> Measurement:
         """Check what a user tells, and keep a copy of it."""
-        cell = self.grid.at(cell)
+        cell = self.space.at(cell)
         if content is None and self.needs_content:
             raise InputError(
                 f"This policy learns from pixels, so give the content of cell {cell} too, or use "
@@ -70,7 +113,7 @@ class Settings:
             )
         pixels = None if content is None else self._content(cell, content)
         cost = None if cost is None else amount("cost", cost)
-        outcome = self._outcome(cell, outcome)
+        outcome = OUTCOMES[self.outcomes].check(outcome, named(cell))
         return Measurement(cell, outcome, pixels, cost, text("team", team), text("note", note))
 
     def rows(self, rows: Rows) -> dict[str, tuple[Measurement, bool]]:
@@ -87,29 +130,13 @@ class Settings:
                 checked[name] = self.measurement(**given), repeat
         return checked
 
-    def _outcome(self, cell: Cell, outcome: Any) -> float:
-        value = outcome.item() if np.prod(getattr(outcome, "shape", 0)) == 1 else outcome
-        counts = self.outcomes == "count"
-        if isinstance(value, Real) and 0 <= value <= (MAX_COUNT if counts else 1):  # type: ignore[operator]
-            return float(value)
-        if shape := tuple(getattr(value, "shape", ())):
+    def _content(self, cell: Spot, content: ArrayLike) -> NDArray[Any]:
+        if not isinstance(cell, Cell):
             raise InputError(
-                f"The outcome for cell {cell} has shape {shape}; give one number, such as the "
-                "mean of the cell's mask."
+                "Only the cells of a grid have content; for a site, tell its outcome alone."
             )
-        expected = (
-            f"a count between 0 and {MAX_COUNT:g}; give how much target the cell holds"
-            if counts
-            else "a share between 0 and 1; give 35% as 0.35, or for counts make the search with "
-            "`outcomes` set to count (--outcomes count)"
-        )
-        failed = value is None or value != value
-        remedy = " If the measurement failed, release or exclude the cell." * failed
-        raise InputError(f"Outcome {value!r:.40} for cell {cell} is not {expected}.{remedy}")
-
-    def _content(self, cell: Cell, content: ArrayLike) -> NDArray[Any]:
         rows, cols = cell.window
-        shape = (rows.stop - rows.start, cols.stop - cols.start, self.grid.shape[2])
+        shape = (rows.stop - rows.start, cols.stop - cols.start, grid_of(self.space).shape[2])
         subject = f"The content of cell {cell}"
         try:
             # A copy, since a view would keep the whole scene alive and within a policy's reach.
@@ -118,10 +145,12 @@ class Settings:
             pixels = np.array(None)
         if pixels.dtype.kind not in "buif" or np.ma.is_masked(content):
             raise InputError(f"{subject} is not a full array of numbers; give its pixels.")
+        if pixels.shape == shape[2:] != (1,):  # One spectrum for the whole cell.
+            pixels = np.broadcast_to(pixels, shape)
         if [n for n in pixels.shape if n != 1] != [n for n in shape if n != 1]:
             raise InputError(
                 f"{subject} has shape {pixels.shape}, but the cell is {shape[0]}x{shape[1]} pixels "
-                f"with {shape[2]} channel(s); give scene[cell.window]."
+                f"with {shape[2]} channel(s); give scene[cell.window], or one spectrum."
             )
         if not np.isfinite(pixels).all():
             raise InputError(f"{subject} holds NaN or infinity; fill the gaps or measure it again.")
@@ -135,24 +164,27 @@ class Settings:
         return pixels
 
 
-def check_budget(budget: int, grid: Grid, revisits: int = 0) -> int:
+def check_budget(budget: int, space: Space, revisits: int = 0) -> int:
     budget = whole_number("budget", budget)
-    if budget > grid.size + revisits:
+    if budget > space.size + revisits:
         raise InputError(
-            f"A budget of {budget:,} is more than the grid's {grid.size:,} cells; lower it, or "
-            "use smaller cells."
+            f"A budget of {budget:,} is more than the {space.size:,} {space.noun}s; lower it."
         )
     if budget > MAX_BUDGET:
         raise InputError(f"A budget of {budget:,} is over the limit of {MAX_BUDGET:,}; lower it.")
     return budget
 
 
-def start_points(
-    start: CellLike | Mapping[str, CellLike] | None, grid: Grid
-) -> list[tuple[str | None, int, int]]:
-    named: Any = start if isinstance(start, Mapping) else {} if start is None else {None: start}
-    cells = {text("team", team): grid.at(place) for team, place in named.items()}
-    return [(team, cell.row, cell.col) for team, cell in cells.items()]
+def start_points(start: Where | Mapping[str, Where] | None, space: Space) -> dict[str | None, Spot]:
+    given: Any = start if isinstance(start, Mapping) else {} if start is None else {None: start}
+    return {text("team", team): space.at(place) for team, place in given.items()}
+
+
+def _grid_from(data: dict[str, Any]) -> Grid:
+    if place := data["place"]:
+        metres = place["metres"] and tuple(place["metres"])
+        place = Place(tuple(place["transform"]), place["crs"], metres, place["middle"])
+    return Grid(data["shape"], data["cell"], place, data.get("stage") and Stage(**data["stage"]))
 
 
 def _same_units(pixels: NDArray[Any], dtype: np.dtype[Any]) -> bool:

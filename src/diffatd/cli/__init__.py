@@ -8,10 +8,12 @@ from typing import Annotated
 import typer
 
 from diffatd import __version__
+from diffatd.base.errors import DiffATDError
 from diffatd.cli import (
     bench,
     change,
     demo,
+    knowledge,
     measure,
     new,
     occurrences,
@@ -21,13 +23,12 @@ from diffatd.cli import (
     status,
     train,
 )
-from diffatd.errors import DiffATDError
 
 COMMANDS: list[Callable[..., None]] = [
     *(demo.demo, run.run, train.train),
     *(new.new, measure.ask, measure.tell, status.status, status.export),
     *(change.release, change.exclude, change.include, change.amend, change.undo, change.extend),
-    *(serve.serve, serve.report),
+    *(knowledge.set, serve.serve, serve.report),
     *(occurrences.occurrences, prepare.prepare, bench.bench, bench.experiment),
 ]
 

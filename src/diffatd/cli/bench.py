@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, echo
 
+from diffatd.base.checks import one_of
+from diffatd.base.errors import DiffATDError, InputError
 from diffatd.cli import options as o
-from diffatd.cli.inputs import cell_size, numbers
-from diffatd.errors import DiffATDError, InputError, one_of
+from diffatd.cli.parsing import cell_size, names, numbers
 
 if TYPE_CHECKING:
     from diffatd.bench.plan import Comparison, Planned
@@ -23,6 +24,9 @@ Prior = Annotated[
     str | None, Option(help="A prior, a kind to fit (auto, gaussian, unet), or none.")
 ]
 Scenes = Annotated[int | None, Option(help="Use only this many, evenly spaced.", min=1)]
+Draw = Annotated[
+    int | None, Option(metavar="SEED", help="Draw the --scenes at random, with this seed.", min=0)
+]
 Processes = Annotated[int | None, Option(help="Local processes; one a core by default.", min=1)]
 Scheduler = Annotated[str | None, Option(help="A Dask scheduler to run on, as tcp://HOST:PORT.")]
 
@@ -32,6 +36,25 @@ def bench(
     images: Annotated[Path | None, Option(help="A folder of scenes, in place of a suite.")] = None,
     masks: Annotated[Path | None, Option(help="Their masks or outlines, named alike.")] = None,
     train: Annotated[Path | None, Option(help="Unlabelled scenes to fit a prior on.")] = None,
+    layer: Annotated[
+        list[Path] | None,
+        Option(help="A folder of layers, named as the scenes; for sites, a raster. Repeatable."),
+    ] = None,
+    outcomes: Annotated[
+        str | None, Option(help="share, or count or value if the masks are maps of those.")
+    ] = None,
+    goal: o.Goal = None,
+    threshold: o.Threshold = None,
+    sites: o.SitesFile = None,
+    target: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="The sites' outcomes; may hold *. Repeatable."),
+    ] = None,
+    id: o.IdColumn = None,
+    coordinates: o.Coordinates = None,
+    feature: o.Features = None,
+    categorical: o.Categorical = None,
+    ignore: o.Ignore = None,
     cell: Annotated[str | None, Option(metavar="PIXELS", help="Such as 4 or 4x8.")] = None,
     budget: Budgets = None,
     policy: Policies = None,
@@ -42,6 +65,7 @@ def bench(
         list[str] | None, Option(metavar="MEAN,SD", help="Added to the pixels. Repeatable.")
     ] = None,
     scenes: Scenes = None,
+    draw: Draw = None,
     out: Annotated[Path, Option(help="Folder for the results.")] = Path("out/bench"),
     workers: Processes = None,
     scheduler: Scheduler = None,
@@ -49,33 +73,42 @@ def bench(
 ) -> None:
     """Compare policies on your scenes. If it is interrupted, the same command resumes it.
 
-    Example: diffatd bench --images scans/ --masks masks/ --cell 4 --budget 200 --policy auto
-    --policy random
+    \b
+    Examples:
+      diffatd bench --images scans/ --masks masks/ --layer overviews/ --cell 4 --budget 200
+      diffatd bench --sites plots.csv --target 'sp_*' --budget 50 --policy auto --policy random
     """
     from diffatd.bench.plan import Comparison
     from diffatd.bench.suite import Suite
 
-    if suites and not images and not masks:
+    if suites and not (images or masks or sites):
         listed = [Suite.read(path) for path in suites]
-    elif images and masks and not suites:
+    elif images and masks and not (suites or sites):
         listed = [Suite(images.resolve().name, images, masks)]
+    elif sites and target and not (suites or images or masks):
+        listed = [Suite(sites.stem, sites=sites)]
     else:
-        raise InputError("Give --images and --masks, or suite files.")
+        raise InputError("Give --images and --masks, or --sites and --target, or suite files.")
     if len({suite.name for suite in listed}) < len(listed):
         raise InputError("Two suites have one name; set `name` in their files.")
     given: dict[str, Any] = {"cell": cell and cell_size(cell), "budgets": _unique(budget)}
-    given = {
-        k: v for k, v in (given | {"prior": prior, "train": train}).items() if v not in (None, ())
-    }
+    given |= {"prior": prior, "train": train, "layers": layer, "outcomes": outcomes, "goal": goal}
+    given |= {"threshold": threshold, "targets": target, "id": id, "features": feature}
+    given |= {"coordinates": names(coordinates), "categorical": categorical, "ignore": ignore}
+    given = {key: value for key, value in given.items() if value not in (None, ())}
     noises = [(mean, sd) for mean, sd in (numbers(text, "MEAN,SD") for text in noise or ())]
     if not all(abs(mean) + sd < float("inf") and sd >= 0 for mean, sd in noises):
         raise InputError("--noise must be a finite mean, and a standard deviation of at least 0.")
     if train:
         given.setdefault("prior", "auto")
-    methods = _unique(policy) or ("auto", "flood-fill", "random")
+    # Sites need have no positions, which flood fill goes by.
+    simple = ("random",) if any(suite.sites for suite in listed) else ("flood-fill", "random")
+    methods = _unique(policy) or ("auto", *simple)
     trials = range(seed, seed + seeds)
     comparisons = [
-        Comparison(replace(suite, **given), methods, trials, noises or (None,), scenes, device)
+        Comparison(
+            replace(suite, **given), methods, trials, noises or (None,), scenes, device, draw
+        )
         for suite in listed
     ]
     compare(comparisons, out, out, workers, scheduler)
@@ -89,6 +122,7 @@ def experiment(
     policy: Policies = None,
     prior: Prior = None,
     scenes: Scenes = None,
+    draw: Draw = None,
     out: Annotated[Path, Option(help="Folder that all experiments share.")] = Path("out/paper"),
     workers: Processes = None,
     scheduler: Scheduler = None,
@@ -96,8 +130,8 @@ def experiment(
 ) -> None:
     """Run one of the paper's experiments. Searches that two of them share are run once.
 
-    They are quick, domains, alpha, noise, large, trials, cost, schedules, bandits, fullseg, vlm and
-    rules. --budget, --policy and --prior replace the experiment's own.
+    They are quick, domains, alpha, noise, large, trials, cost, schedules, settings, bandits,
+    fullseg, vlm and rules. --budget, --policy and --prior replace the experiment's own.
 
     Example: diffatd experiment alpha --suites suites/ --scenes 10
     """
@@ -106,18 +140,18 @@ def experiment(
     from diffatd.bench.suite import Suite
 
     chosen = EXPERIMENTS[one_of("experiment", name, EXPERIMENTS)]
-    names = [one_of("suite", suite, chosen.suites) for suite in only or chosen.suites]
-    if missing := [suite for suite in names if not (suites / suite / "suite.toml").exists()]:
+    wanted = [one_of("suite", suite, chosen.suites) for suite in only or chosen.suites]
+    if missing := [suite for suite in wanted if not (suites / suite / "suite.toml").exists()]:
         raise InputError(
             f"{suites} lacks {', '.join(missing)}; make each with `diffatd prepare --out "
             f"{suites / missing[0]}`, or choose the others with --only."
         )
     comparisons = []
-    for each in names:
+    for each in wanted:
         suite = Suite.read(suites / each)
         budgets = _unique(budget) or chosen.suites[each]
         suite = replace(suite, name=each, budgets=budgets, prior=prior or suite.prior or "auto")
-        settings = range(chosen.seeds), chosen.noises, scenes or chosen.scenes, device
+        settings = range(chosen.seeds), chosen.noises, scenes or chosen.scenes, device, draw
         comparisons.append(Comparison(suite, _unique(policy) or chosen.methods, *settings))
     planned = compare(comparisons, out, out / name, workers, scheduler)
     if name == "noise":

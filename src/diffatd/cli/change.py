@@ -6,12 +6,13 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import diffatd
-from diffatd.cli import inputs
+from diffatd.base.errors import InputError
 from diffatd.cli import options as o
 from diffatd.cli.status import announce
-from diffatd.errors import InputError
 
-AreaFile = Annotated[Path | None, Argument(help="A mask, or a file of polygons.")]
+AreaFile = Annotated[
+    Path | None, Argument(help="A mask, polygons, or WEST,SOUTH,EAST,NORTH after --.")
+]
 
 
 def release(
@@ -20,28 +21,33 @@ def release(
     col: o.Col = None,
     lon: o.Lon = None,
     lat: o.Lat = None,
+    x: o.X = None,
+    y: o.Y = None,
+    id: o.Id = None,
     every: Annotated[bool, Option("--all", help="Every pending cell, or --team's.")] = False,
     team: o.Team = None,
     as_json: o.Json = False,
 ) -> None:
-    """Give back a pending cell that was not measured. It may be suggested again.
+    """Give back a pending cell that was not measured. Others are then offered first.
 
     \b
     Examples:
       diffatd release run.atd --row 3 --col 7
       diffatd release run.atd --all --team north
     """
-    from diffatd import intake
+    from diffatd.search import inputs
 
     search = diffatd.Search.open(file)
-    if every == any(given is not None for given in (row, col, lon, lat)) or (team and not every):
+    if every == any(given is not None for given in (row, col, lon, lat, x, y, id)) or (
+        team and not every
+    ):
         raise InputError("Name one cell, or give --all and perhaps --team.")
     if every:
-        cells = [search.grid.at((r["row"], r["col"])) for r in search.table("pending", team=team)]
+        cells = inputs.pending_of(search, team)
     else:
-        cells = [intake.place(search.grid, row, col, lon, lat)]
+        cells = [inputs.place(search.space, row, col, lon, lat, x, y, id)]
     search.release(cells)
-    announce(as_json, search, f"Released {len(cells)} cell(s).")
+    announce(as_json, search, f"Released {len(cells)} {search.space.noun}(s).")
 
 
 def exclude(
@@ -51,6 +57,9 @@ def exclude(
     col: o.Col = None,
     lon: o.Lon = None,
     lat: o.Lat = None,
+    x: o.X = None,
+    y: o.Y = None,
+    id: o.Id = None,
     as_json: o.Json = False,
 ) -> None:
     """Never suggest a cell or an area. Its pending cells are given back.
@@ -62,9 +71,9 @@ def exclude(
     """
     search = diffatd.Search.open(file)
     before, pending = search.excluded.sum(), search.pending
-    search.exclude(_area(search.grid, area, row, col, lon, lat))
-    text = f"Excluded {search.excluded.sum() - before} more cell(s)."
-    if withdrawn := sorted(set(pending) - set(search.pending), key=tuple):
+    search.exclude(_area(search.space, area, row, col, lon, lat, x, y, id))
+    text = f"Excluded {search.excluded.sum() - before} more {search.space.noun}(s)."
+    if withdrawn := sorted(set(pending) - set(search.pending), key=lambda spot: spot.index):
         text += f" No longer pending: {', '.join(map(str, withdrawn))}."
     announce(as_json, search, text)
 
@@ -76,6 +85,9 @@ def include(
     col: o.Col = None,
     lon: o.Lon = None,
     lat: o.Lat = None,
+    x: o.X = None,
+    y: o.Y = None,
+    id: o.Id = None,
     as_json: o.Json = False,
 ) -> None:
     """Open an excluded cell or area again.
@@ -84,9 +96,9 @@ def include(
     """
     search = diffatd.Search.open(file)
     closed = search.excluded
-    search.include(_area(search.grid, area, row, col, lon, lat))
+    search.include(_area(search.space, area, row, col, lon, lat, x, y, id))
     opened = (closed & ~search.excluded).ravel()
-    text = f"Opened {opened.sum()} cell(s)."
+    text = f"Opened {opened.sum()} {search.space.noun}(s)."
     if len(counts := _by_exclusion(search, opened)) > 1:
         text += (
             f" {sum(counts[1:])} of them had been excluded earlier, as part of another area; "
@@ -113,6 +125,9 @@ def amend(
     col: o.Col = None,
     lon: o.Lon = None,
     lat: o.Lat = None,
+    x: o.X = None,
+    y: o.Y = None,
+    id: o.Id = None,
     content: o.Content = None,
     slice: o.Slice = None,
     cost: o.Cost = None,
@@ -126,17 +141,17 @@ def amend(
       diffatd amend run.atd --row 3 --col 7 --outcome 0.05 --note "was mistyped"
       diffatd amend bees.atd monday.csv
     """
-    from diffatd import intake
+    from diffatd.search import inputs
 
     search = diffatd.Search.open(file)
     if sheet:
-        o.check_sheet_alone(row, col, lon, lat, outcome, cost, note)
-        counts, text = intake.tell_sheet(search, sheet, image=content, index=slice, amend=True)
+        o.check_sheet_alone(row, col, lon, lat, x, y, id, outcome, cost, note)
+        counts, text = inputs.tell_sheet(search, sheet, image=content, index=slice, amend=True)
         return announce(as_json, search, text, **counts)
-    cell = intake.place(search.grid, row, col, lon, lat)
-    pixels = intake.content(content, search.grid, cell, slice)
+    cell = inputs.place(search.space, row, col, lon, lat, x, y, id)
+    pixels = inputs.content(content, search.space, cell, slice)
     search.amend(cell, outcome=outcome, content=pixels, cost=cost, note=note)
-    announce(as_json, search, f"Amended cell {cell}.")
+    announce(as_json, search, f"Amended {search.space.noun} {cell}.")
 
 
 def undo(
@@ -145,6 +160,9 @@ def undo(
     col: o.Col = None,
     lon: o.Lon = None,
     lat: o.Lat = None,
+    x: o.X = None,
+    y: o.Y = None,
+    id: o.Id = None,
     as_json: o.Json = False,
 ) -> None:
     """Take back the last change, even a whole sheet, or a cell's last tell or amend. Asks stay.
@@ -154,13 +172,14 @@ def undo(
       diffatd undo run.atd
       diffatd undo run.atd --row 3 --col 7
     """
-    from diffatd import intake, tables
+    from diffatd.campaign import rows
+    from diffatd.search import inputs
 
     search = diffatd.Search.open(file)
-    events = search.undo(intake.place_if_named(search.grid, row, col, lon, lat))
+    events = search.undo(inputs.place_if_named(search.space, row, col, lon, lat, x, y, id))
     named = [" ".join(str(part) for part in (event.kind, event.cell) if part) for event in events]
     text = f"Undid {len(events)} event(s): {', '.join(named[:10])}{', ...' * (len(named) > 10)}."
-    announce(as_json, search, text, undone=[tables.event_row(search.grid, e) for e in events])
+    announce(as_json, search, text, undone=[rows.event_row(search.space, e) for e in events])
 
 
 def extend(
@@ -178,10 +197,13 @@ def extend(
     announce(as_json, search, "Extended the budget.")
 
 
-def _area(grid: "diffatd.Grid", path: Path | None, *named: Any) -> Any:
-    from diffatd import intake
+def _area(space: Any, path: Path | None, *named: Any) -> Any:
+    from diffatd.cli.maps import Maps
+    from diffatd.search import inputs
 
-    cell = intake.place_if_named(grid, *named)
+    cell = inputs.place_if_named(space, *named)
     if (path is None) == (cell is None):
-        raise InputError("Give either an area's file, or one cell with --row and --col.")
-    return inputs.area_mask(path, grid) if path else cell
+        raise InputError(
+            "Give either an area's file, or one cell with --row and --col, or a site with --id."
+        )
+    return Maps(space).area(path) if path else cell

@@ -1,4 +1,4 @@
-"""`demo`: three policies side by side, on real scenes that ship with the package."""
+"""`demo`: searches side by side, on real scenes that ship with the package."""
 
 from functools import partial
 from pathlib import Path
@@ -7,10 +7,12 @@ from typing import Annotated
 from typer import Option, echo
 
 import diffatd
+from diffatd.base.extras import need
 from diffatd.cli.options import Device, Out, Seed
 from diffatd.cli.run import play
 from diffatd.cli.serve import Port, start
-from diffatd.extras import need
+
+NOISE = 60  # Of an overview, in grey levels: a quick exposure.
 
 
 def demo(
@@ -27,6 +29,8 @@ def demo(
     """
     if serve:
         return _serve(out / "galaxies.atd", port, seed, device)
+    import numpy as np
+
     from diffatd import samples
     from diffatd.views.animation import race_frames, save_animation
     from diffatd.views.figure import race_figure, search_figure
@@ -35,29 +39,34 @@ def demo(
     ink = samples.digits()[digit]
     sky, bright, rest = samples.galaxies()
     worlds = {
-        "digit": (ink, ink >= 128, 1, 100, diffatd.load_prior("mnist")),
         "galaxies": (sky, bright, 4, 150, diffatd.fit_prior(rest, kind="gaussian")),
+        "digit": (ink, ink >= 128, 1, 100, diffatd.load_prior("mnist")),
     }
-    races = []
+    races, overviews = [], []
     for name, (scene, target, cell, budget, prior) in worlds.items():
         echo(f"Searching the {name}, with {budget} measurements of 1,024 cells:")
+        overview = np.random.default_rng(0).normal(np.atleast_3d(scene).mean(2), NOISE)
         traces = []
-        for policy in ("auto", "diffatd", "random"):
+        for kind in ("overview", "auto", "diffatd", "random"):
+            guided = kind == "overview"
             search = diffatd.Search(
                 shape=scene.shape,
                 cell=cell,
                 budget=budget,
                 prior=prior,
-                policy=policy,
+                policy="auto" if guided else kind,
+                layers={"overview": overview} if guided else None,
                 seed=seed,
                 device=device,
             )
-            traces.append(play(policy, search, scene, target, out / f"{name}-{policy}.csv"))
-        for trace in traces[:2]:
-            save(search_figure(trace), out / f"{name}-{trace.name}.png")
+            title = "auto + overview" if guided else kind
+            traces.append(play(title, search, scene, target, out / f"{name}-{kind}.csv"))
+            if kind != "random":
+                save(search_figure(traces[-1]), out / f"{name}-{kind}.png")
         races.append(traces)
-    save(race_figure(races), out / "demo.png")
-    save_animation(race_frames(races), out / "demo.gif")
+        overviews.append(overview)
+    save(race_figure(races, overviews), out / "demo.png")
+    save_animation(race_frames(races, overviews), out / "demo.gif")
     echo(f"Open demo.gif and demo.png in {out}. Each search's maps and cells are beside them.")
 
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import diffatd
+from diffatd.base.errors import InputError
 from diffatd.cli import options as o
 from diffatd.cli.status import announce
-from diffatd.errors import InputError
 
 
 def ask(
@@ -16,7 +16,7 @@ def ask(
     n: Annotated[int, Option("-n", help="How many cells.")] = 1,
     team: o.Team = None,
     out: Annotated[
-        list[Path] | None, Option(help="Also write them as .csv, .gpx, .kml or .geojson.")
+        list[Path] | None, Option(help="Also write them as .csv, .xlsx, .gpx, .kml or .geojson.")
     ] = None,
     overwrite: o.Overwrite = False,
     device: o.Device = "cpu",
@@ -29,15 +29,15 @@ def ask(
       diffatd ask run.atd -n 5 --json
       diffatd ask bees.atd -n 8 --team north --out monday.gpx --out monday.csv
     """
-    from diffatd import exports, intake
+    from diffatd.search import exports, inputs
 
     search = diffatd.Search.open(file, device=device)
     for path in out or []:
-        exports.check_export(path, search.grid, overwrite)
+        exports.check_export(path, search.space, overwrite)
     earlier = sum(row["team"] == team for row in search.table("pending"))
-    rows = intake.requests(search, search.ask_batch(n, team=team))
+    rows = inputs.requests(search, search.ask_batch(n, team=team))
     lines = [
-        "  ".join(f"{key} {row[key]}" for key in ("row", "col", "lon", "lat") if key in row)
+        "  ".join(f"{key} {value}" for key, value in row.items() if key not in ("order", "team"))
         for row in rows
     ]
     if len(rows) < n:
@@ -46,7 +46,7 @@ def ask(
         lines.append(f"{earlier} earlier cell(s) are still pending; `diffatd status` lists them.")
     o.say(as_json, rows, "\n".join(lines))
     for path in out or []:
-        exports.write_rows(path, search.grid, "pending", rows)
+        exports.write_rows(path, search.space, "pending", rows)
 
 
 def _shortage(status: dict[str, Any]) -> str:
@@ -58,13 +58,18 @@ def _shortage(status: dict[str, Any]) -> str:
 def tell(
     file: o.File,
     sheet: Annotated[
-        Path | None, Argument(help="A CSV, TSV or xlsx file with row, col and outcome.")
+        Path | None, Argument(help="A CSV, TSV or xlsx file with outcome, and row and col or id.")
     ] = None,
     row: o.Row = None,
     col: o.Col = None,
     lon: o.Lon = None,
     lat: o.Lat = None,
-    outcome: Annotated[float | None, Option(help="The share of target, or the count.")] = None,
+    x: o.X = None,
+    y: o.Y = None,
+    id: o.Id = None,
+    outcome: Annotated[
+        float | None, Option(help="The share of target, the count or the value.")
+    ] = None,
     content: o.Content = None,
     slice: o.Slice = None,
     cost: o.Cost = None,
@@ -81,27 +86,27 @@ def tell(
     Examples:
       diffatd tell run.atd --row 3 --col 7 --outcome 0.5 --content cell.png
       diffatd tell bees.atd --lon -1.26 --lat 51.76 --outcome 0
+      diffatd tell ponds.atd --id 007 --outcome 3
       diffatd tell bees.atd monday.csv
     """
-    from diffatd import intake
+    from diffatd.search import inputs
 
     search = diffatd.Search.open(file)
     if sheet is None:
         if outcome is None:
             raise InputError("Give --outcome and a cell, or a sheet.")
-        cell, before = intake.place(search.grid, row, col, lon, lat), len(search.events)
-        pixels = intake.content(content, search.grid, cell, slice)
+        cell, before = inputs.place(search.space, row, col, lon, lat, x, y, id), len(search.events)
+        pixels = inputs.content(content, search.space, cell, slice)
         search.tell(
             cell, outcome=outcome, content=pixels, cost=cost, team=team, note=note, repeat=repeat
         )
         recorded = int(any(e.cell == cell and e.measurement for e in search.events[before:]))
-        text = (
-            f"Recorded {outcome:g} for cell {cell}." if recorded else "That was already recorded."
-        )
+        text = f"Recorded {outcome:g} for {search.space.noun} {cell}."
+        text = text if recorded else "That was already recorded."
         announce(as_json, search, text, recorded=recorded)
         return
-    o.check_sheet_alone(row, col, lon, lat, outcome, cost, note)
-    counts, text = intake.tell_sheet(
+    o.check_sheet_alone(row, col, lon, lat, x, y, id, outcome, cost, note)
+    counts, text = inputs.tell_sheet(
         search, sheet, image=content, index=slice, team=team, repeat=repeat
     )
     announce(as_json, search, text, **counts)

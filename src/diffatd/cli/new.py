@@ -1,15 +1,16 @@
 """`new`: start a search in a file."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 import diffatd
-from diffatd.cli import inputs
+from diffatd.base.errors import InputError
 from diffatd.cli import options as o
+from diffatd.cli import parsing, spaces
 from diffatd.cli.status import summary
-from diffatd.errors import InputError
 
 
 def new(
@@ -19,35 +20,55 @@ def new(
         str | None, Option(metavar="HxW[xC]", help="The scene's height, width and channels.")
     ] = None,
     scene: Annotated[
-        Path | None, Option(help="An image to take the shape, map position and no-data from.")
+        Path | None, Option(help="An image to take the shape, position and no-data from.")
     ] = None,
     area: Annotated[
         str | None, Option(help="WEST,SOUTH,EAST,NORTH in degrees, or a file of polygons.")
     ] = None,
+    sites: o.SitesFile = None,
     cell: o.CellSize = "1",
     slice: o.Slice = None,
+    nodata: o.Nodata = None,
+    pixel: Annotated[
+        str | None, Option(help="A pixel's size on a stage, such as 0.5um or 0.5,-0.5um.")
+    ] = None,
+    origin: Annotated[
+        str | None, Option(metavar="X,Y", help="The stage position of the top left corner.")
+    ] = None,
+    id: o.IdColumn = None,
+    coordinates: o.Coordinates = None,
+    feature: o.Features = None,
+    ignore: o.Ignore = None,
+    layer: o.Layers = None,
+    categorical: o.Categorical = None,
+    earlier: Annotated[
+        list[Path] | None, Option(help="A search with the same layers, to learn from. Repeatable.")
+    ] = None,
     policy: o.PolicyName = "auto",
     prior: o.PriorName = None,
-    outcomes: Annotated[str, Option(help="share (0 to 1) or count.")] = "share",
-    hint: Annotated[
-        list[Path] | None,
-        Option(
-            help="Where the target is likelier: a map, polygons or species records. Repeatable."
-        ),
-    ] = None,
+    outcomes: o.Outcomes = "share",
+    goal: o.Goal = None,
+    threshold: o.Threshold = None,
+    hint: o.Hints = None,
     species: o.Species = None,
     exclude: Annotated[
-        list[Path] | None, Option(help="A mask or polygons never to suggest. Repeatable.")
+        list[str] | None,
+        Option(help="Never to suggest: a mask, polygons or WEST,SOUTH,EAST,NORTH. Repeatable."),
     ] = None,
     cost: Annotated[
-        str | None, Option(help="The cost of a measurement: a number or a map.")
+        str | None, Option(help="The cost of a measurement: a number, a map or a column.")
     ] = None,
     travel: Annotated[
-        float | None, Option(help="The cost of a straight km on a map, or else of a cell's width.")
+        str | None,
+        Option(
+            help="The cost of a straight km on a map, or else of a cell's width. As X,Y, of one "
+            "unit along each axis."
+        ),
     ] = None,
     cost_budget: Annotated[float | None, Option(help="A limit on the total cost.")] = None,
     start: Annotated[
-        list[str] | None, Option(metavar="[TEAM=]ROW,COL", help="A start point. Repeatable.")
+        list[str] | None,
+        Option(metavar="[TEAM=]ROW,COL", help="A start point, or a site's id. Repeatable."),
     ] = None,
     start_lonlat: Annotated[
         list[str] | None, Option(metavar="[TEAM=]LON,LAT", help="A start point on the map.")
@@ -60,86 +81,76 @@ def new(
     \b
     Examples:
       diffatd new run.atd --shape 40x60 --cell 1 --budget 50
-      diffatd new bees.atd --area park.geojson --cell 500m --budget 60 --hint gbif.zip
-      diffatd new site.atd --scene site.tif --cell 16 --budget 80 --travel 2 --start A=0,0
+      diffatd new bees.atd --area park.geojson --cell 500m --budget 60 --layer habitat.tif
+      diffatd new scan.atd --scene stem.tif --layer stem.tif --cell 2nm --budget 80 --outcomes value
+      diffatd new ponds.atd --sites ponds.csv --id pond --budget 50 --outcomes count
     """
-    import numpy as np
-
-    from diffatd.campaign.maps import area_mask
-    from diffatd.disk.files import check_new
+    from diffatd.base.files import check_new
+    from diffatd.cli.maps import Maps
 
     check_new(file)
-    learnt = diffatd.load_prior(prior) if prior else None
-    grid, closed = _grid(shape, scene, area, inputs.cell_size(cell), slice)
+    if sum(given is not None for given in (shape, scene, area, sites)) != 1:
+        raise InputError("Give one of --shape, --scene and --area, or --sites.")
+    learnt, labelled = diffatd.load_prior(prior) if prior else None, categorical or []
+    about, told = dict[str, Any](), ""
+    if sites is None:
+        if any((id, coordinates, feature, ignore)):
+            raise InputError("--id, --coordinates, --feature and --ignore are for --sites.")
+        size = parsing.cell_size(cell)
+        grid, closed = spaces.grid_from(shape, scene, area, size, slice, nodata, (pixel, origin))
+        maps, where = Maps(grid, nodata), dict[str, Any](grid=grid)
+    else:
+        from diffatd.formats.roles import Choice, sites_from
+        from diffatd.formats.sites import read_columns
+
+        if cell != "1" or pixel or origin:
+            raise InputError("--cell, --pixel and --origin are for a grid, not for --sites.")
+        table = read_columns(sites, id)
+        used = [str(name) for name in (*(hint or []), cost) if name and str(name) in table]
+        columns = [name for name in labelled if name in table or not layer]
+        labelled = [name for name in labelled if name not in columns]
+        choice = Choice(
+            id, parsing.names(coordinates), feature or [], columns, [*(ignore or []), *used]
+        )
+        listed, roles = sites_from(table, choice)
+        maps, where, closed = Maps(listed, nodata, table), {"sites": listed}, False
+        about, told = {"columns": asdict(roles)}, f"{spaces.roles_text(roles)}\n"
     for path in exclude or []:
-        closed = closed | inputs.area_mask(path, grid)
-    prices: Any = cost
-    if cost is not None:
-        try:
-            prices = float(cost)
-        except ValueError:
-            prices = diffatd.read_map(cost, grid)
-            closed = closed | area_mask(np.isnan(prices), grid)  # No price means no access.
-            prices = np.nan_to_num(prices, nan=np.nan_to_num(prices).max())
+        closed = closed | maps.area(path)
+    prices, unpriced = (None, False) if cost is None else maps.cost(cost)
+    layers, paletted = maps.layers(layer or [])
     search = diffatd.Search(
-        grid=grid,
+        **where,
         budget=budget,
         prior=learnt,
-        policy=policy,
-        hint=inputs.hint_map(hint or [], grid, species or []),
+        policy=parsing.policy(policy),
+        hint=maps.hint(hint or [], species or []),
+        layers=layers,
+        categorical=[*labelled, *paletted],
         outcomes=outcomes,
-        exclude=closed,
+        goal=goal or "high",
+        threshold=threshold,
+        earlier=earlier or [],
+        exclude=None if (shut := closed | unpriced) is False else shut,
         cost=prices,
-        travel=travel,
+        travel=None if travel is None else maps.travel(travel),
         cost_budget=cost_budget,
-        start=_starts(grid, start or [], start_lonlat or []),
+        start=spaces.starts(maps.space, start or [], start_lonlat or []),
         seed=seed,
         path=file,
     )
     data, text = summary(search)
-    if grid.on_earth:  # So that an area given with latitude first is noticed.
-        lon, lat = grid.lonlat((grid.rows // 2, grid.cols // 2))
-        north, east = "S" if lat < 0 else "N", "W" if lon < 0 else "E"
-        text = f"Centre: {abs(lat):.3f} {north}, {abs(lon):.3f} {east}\n{text}"
-    o.say(as_json, data, f"Made {file}.\n{text}")
+    o.say(as_json, data | about, f"Made {file}.\n{told}{_centre(search)}{text}")
 
 
-def _grid(
-    shape: str | None, image: Path | None, area: str | None, cell: Any, index: int | None
-) -> tuple["diffatd.Grid", Any]:
-    """The grid, and the cells that lie outside the area or have no data."""
-    import numpy as np
-
-    from diffatd.formats.polygons import cells_under
-
-    if sum(given is not None for given in (shape, image, area)) != 1:
-        raise InputError("Give one of --shape, --scene and --area.")
-    if image is not None:
-        scene = diffatd.read_scene(image, slice=index)
-        grid = diffatd.scene_grid(scene, cell)
-        return grid, scene.empty_cells(grid)
-    if area is not None:
-        if not isinstance(cell, str):
-            raise InputError("With --area, give --cell as a length, such as 500m.")
-        outline = inputs.survey_area(area)
-        grid = diffatd.area_grid(outline, cell)
-        return grid, ~cells_under(outline, grid)
-    if isinstance(cell, str):
-        raise InputError(f"--cell {cell} needs a map; give --area or --scene, or a size in pixels.")
-    grid = diffatd.Grid(inputs.sides(shape or ""), cell)
-    return grid, np.zeros((grid.rows, grid.cols), bool)
-
-
-def _starts(grid: "diffatd.Grid", by_cell: list[str], by_lonlat: list[str]) -> Any:
-    starts = {}
-    for texts, form in ((by_cell, "ROW,COL"), (by_lonlat, "LON,LAT")):
-        for team, _, point in (text.rpartition("=") for text in texts):
-            first, second = inputs.numbers(point, form)
-            if (team or None) in starts:
-                raise InputError(f"Two start points are for {team or 'no team'}; name each team.")
-            if form == "LON,LAT":
-                starts[team or None] = grid.locate(lon=first, lat=second)
-            else:
-                row, col = (int(n) if n % 1 == 0 else n for n in (first, second))
-                starts[team or None] = grid.at((row, col))  # type: ignore[arg-type]
-    return starts or None
+def _centre(search: "diffatd.Search") -> str:
+    """So that an area given with latitude first is noticed."""
+    if not search.space.on_earth:
+        return ""
+    if search.sites:
+        label, (lon, lat) = "The first site", search.sites[0].position or (0, 0)
+    else:
+        grid = search.grid
+        label, (lon, lat) = "Centre", grid.lonlat((grid.rows // 2, grid.cols // 2))
+    north, east = "S" if lat < 0 else "N", "W" if lon < 0 else "E"
+    return f"{label}: {abs(lat):.3f} {north}, {abs(lon):.3f} {east}\n"

@@ -7,9 +7,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 import diffatd
-from diffatd.cli import inputs
+from diffatd.base.errors import InputError
 from diffatd.cli import options as o
-from diffatd.errors import InputError
+from diffatd.cli import parsing
 
 
 def occurrences(
@@ -40,7 +40,7 @@ def occurrences(
     """
     import numpy as np
 
-    from diffatd.disk.files import check_writable, write_whole
+    from diffatd.base.files import check_writable, write_atomically
     from diffatd.formats.rasters import write_geotiff
     from diffatd.formats.regions import for_regions, regions
 
@@ -48,7 +48,7 @@ def occurrences(
     if not for_grid and (area or cell or not scenes or out.suffix.lower() != ".npy"):
         raise InputError("Give --area, --cell and a .tif as --out; or --scenes and a .npy.")
     check_writable(out, overwrite)
-    grid = diffatd.area_grid(inputs.survey_area(area), cell) if area and cell else None
+    grid = diffatd.area_grid(parsing.survey_area(area), cell) if area and cell else None
     records = diffatd.read_occurrences(download, species=species or [])
     if grid:
         records = records.on(grid)
@@ -56,6 +56,6 @@ def occurrences(
     else:
         records, data = for_regions(records), io.BytesIO()
         np.save(data, regions(records, scenes or 0, seed))
-        write_whole(out, data.getvalue())
+        write_atomically(out, data.getvalue())
     result = {"used": len(records.lon), "left_out": records.left_out}
     o.say(as_json, result, f"{records}.\nWrote {out}.")

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, echo
 
-from diffatd.errors import InputError
+from diffatd.base.errors import InputError
 
 File = Annotated[Path, Argument(help="The search file.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
@@ -14,18 +14,65 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace a file that exis
 
 Budget = Annotated[int, Option(help="Number of measurements.")]
 CellSize = Annotated[
-    str, Option("--cell", metavar="SIZE", help="Pixels, such as 4 or 4x8; on a map also 500m.")
+    str,
+    Option(
+        "--cell",
+        metavar="SIZE",
+        help="Pixels, such as 4 or 4x8; on a map or stage also 500m or 2um.",
+    ),
 ]
 Device = Annotated[str, Option(help="cpu, cuda, mps or auto.")]
 Out = Annotated[Path, Option(help="Folder for the measurements and the pictures.")]
-PolicyName = Annotated[str, Option("--policy", help="auto, diffatd, flood-fill, random, ...")]
+PolicyName = Annotated[str, Option("--policy", help="auto, flood-fill, 'diffatd(alpha=5)', ...")]
 PriorName = Annotated[str | None, Option("--prior", help="A prior file, or 'mnist'.")]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Slice = Annotated[int | None, Option("--slice", help="Which slice of a stack or volume, from 0.")]
+Nodata = Annotated[
+    float | None, Option(help="A value that marks gaps in the images, such as -9999.")
+]
 Species = Annotated[
     list[str] | None, Option(help="Use only these species' or genera's records. Repeatable.")
 ]
 
+Layers = Annotated[
+    list[Path] | None,
+    Option("--layer", help="An overview or a raster, with a layer for each band. Repeatable."),
+]
+Categorical = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="A layer or column whose numbers are labels. Repeatable."),
+]
+Hints = Annotated[
+    list[Path] | None,
+    Option(
+        "--hint",
+        help="Where the target is likelier: a map, polygons, species records or a column. "
+        "Repeatable.",
+    ),
+]
+Outcomes = Annotated[str, Option(help="share (0 to 1), count, or value (any number).")]
+Goal = Annotated[str | None, Option(help="For values: high (at first) or low.")]
+Threshold = Annotated[float | None, Option(help="For values: seek all that reach this one.")]
+
+SitesFile = Annotated[
+    Path | None,
+    Option("--sites", help="A table of sites: CSV, xlsx, Parquet, GeoJSON, GeoPackage or GPX."),
+]
+IdColumn = Annotated[str | None, Option(metavar="COLUMN", help="The column that names the sites.")]
+Coordinates = Annotated[
+    str | None, Option(metavar="COLUMNS", help="Such as x,y or lon,lat; or none.")
+]
+Features = Annotated[
+    list[str] | None,
+    Option("--feature", metavar="COLUMN", help="Take only these columns as features. Repeatable."),
+]
+Ignore = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="Not a feature; may hold *. Repeatable.")
+]
+
+Id = Annotated[str | None, Option(help="The site's id.")]
+X = Annotated[float | None, Option(help="A stage position in the cell, with --y.")]
+Y = Annotated[float | None, Option(help="The other half of --x.")]
 Row = Annotated[int | None, Option(help="The cell's row, from 0 at the top.")]
 Col = Annotated[int | None, Option(help="The cell's column, from 0 at the left.")]
 Lon = Annotated[float | None, Option(help="Longitude in the cell, in place of row and column.")]

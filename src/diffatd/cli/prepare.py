@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, echo
 
+from diffatd.base.errors import InputError
 from diffatd.cli import options as o
-from diffatd.errors import InputError
 
 
 def prepare(

@@ -7,7 +7,7 @@ from typer import Argument, Option, echo
 
 import diffatd
 from diffatd.cli import options as o
-from diffatd.cli.inputs import cell_size
+from diffatd.cli import parsing
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -18,13 +18,25 @@ if TYPE_CHECKING:
 
 def run(
     image: Annotated[Path, Argument(help="The scene, which the search sees a cell at a time.")],
-    mask: Annotated[Path, Option(help="A mask, a folder of them, or DOTA, YOLO, COCO or GeoJSON.")],
+    mask: Annotated[
+        Path,
+        Option(
+            help="A mask, a folder of them, DOTA, YOLO, COCO or GeoJSON; "
+            "or a map of counts or values."
+        ),
+    ],
     budget: o.Budget,
     cell: o.CellSize = "1",
     classes: Annotated[
         list[str] | None, Option("--class", help="Keep this class of outline. Repeatable.")
     ] = None,
     slice: o.Slice = None,
+    nodata: o.Nodata = None,
+    layer: o.Layers = None,
+    categorical: o.Categorical = None,
+    outcomes: o.Outcomes = "share",
+    goal: o.Goal = None,
+    threshold: o.Threshold = None,
     policy: o.PolicyName = "auto",
     prior: o.PriorName = None,
     out: o.Out = Path("out/run"),
@@ -33,21 +45,32 @@ def run(
 ) -> None:
     """Simulate a search of an image whose target is known.
 
-    Example: diffatd run slide.png --mask nuclei.png --cell 4 --budget 200
+    \b
+    Examples:
+      diffatd run slide.png --mask nuclei.png --cell 4 --budget 200
+      diffatd run stem.tif --layer stem.tif --mask copper.tif --outcomes value --budget 80
     """
+    from diffatd.formats.layers import layers_in
+    from diffatd.formats.targets import read_truth
     from diffatd.views.animation import save_animation, search_frames
     from diffatd.views.figure import search_figure
     from diffatd.views.style import save
 
-    scene = diffatd.read_scene(image, slice=slice)
-    grid = diffatd.scene_grid(scene, cell_size(cell))
-    target = diffatd.read_target(mask, scene, classes=classes or [], slice=slice)
+    scene = diffatd.read_scene(image, slice=slice, nodata=nodata)
+    grid = diffatd.scene_grid(scene, parsing.cell_size(cell))
+    target, unknown = read_truth([mask], scene, grid, outcomes, classes or [], slice, nodata)
+    layers, paletted = layers_in(layer or [], grid, nodata)
     search = diffatd.Search(
         grid=grid,
-        exclude=scene.empty_cells(grid),
+        exclude=parsing.cells_without_data(scene, grid) | unknown,
         budget=budget,
         prior=diffatd.load_prior(prior) if prior else None,
-        policy=policy,
+        policy=parsing.policy(policy),
+        layers=layers,
+        categorical=[*(categorical or []), *paletted],
+        outcomes=outcomes,
+        goal=goal or "high",
+        threshold=threshold,
         seed=seed,
         device=device,
     )
@@ -63,19 +86,19 @@ def play(
     name: str, search: "diffatd.Search", scene: "Pixels", target: "NDArray[Any]", table: Path
 ) -> "Trace":
     """Run the search to its end, write its measurements to `table`, and print how it did."""
+    from diffatd.base.files import check_writable
     from diffatd.cli.progress import counted
-    from diffatd.disk.files import check_writable
-    from diffatd.episode import episode, judge
-    from diffatd.views.trace import Trace
+    from diffatd.search.simulation import episode, evaluate
+    from diffatd.search.summary import trace_of
 
     check_writable(table)
     steps = counted(episode(search, scene, target), search.budget, name)
-    trace = Trace(name, search, steps, scene, target)
+    trace = trace_of(name, search, steps, scene, target)
     search.export(table, overwrite=True)
-    result = judge(search, target)
+    result = evaluate(search, target)
     if result.attainable:
         echo(
-            f"{name:>8}: success rate {result.success_rate:.3f} (random: {result.random_rate:.3f} "
+            f"{name:>15}: success rate {result.success_rate:.3f} (random: {result.random_rate:.3f} "
             f"on average), found {result.found:.1f} of {result.attainable:.1f} attainable, "
             f"eq. 10 gives {result.paper_rate:.3f}"
         )

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from typer import Option, echo
 
 import diffatd
+from diffatd.base.errors import InputError
+from diffatd.base.extras import need
 from diffatd.cli import options as o
-from diffatd.errors import InputError
-from diffatd.extras import need
 
 Port = Annotated[int, Option(help="0 takes any free port.", min=0, max=65535)]
 
@@ -44,15 +44,15 @@ def report(
 
     Example: diffatd report run.atd --out report.html
     """
-    from diffatd.disk.files import check_writable, write_whole
+    from diffatd.base.files import check_writable, write_atomically
+    from diffatd.search.summary import report_of
     from diffatd.views.report import is_report
-    from diffatd.views.report import report as report_html
 
     search, out = diffatd.Search.open(file, device=device), out or file.with_suffix(".html")
     if out.suffix.lower() not in (".html", ".htm") or (out.exists() and out.samefile(file)):
         raise InputError(f"The report is a web page; give --out a name ending in .html, not {out}.")
     check_writable(out, overwrite or is_report(out))
-    write_whole(out, report_html(search, file.name).encode(errors="replace"))
+    write_atomically(out, report_of(search, file.name).encode(errors="replace"))
     o.say(as_json, {"out": str(out)}, f"Wrote {out}.")
 
 
@@ -60,6 +60,6 @@ def start(file: Path, device: str, **options: Any) -> None:
     need("starlette")
     need("uvicorn")
     from diffatd.web import server
-    from diffatd.web.desk import Desk
+    from diffatd.web.handles import Handles
 
-    server.serve(Desk(file, device), say=echo, warn=partial(echo, err=True), **options)
+    server.serve(Handles(file, device), say=echo, warn=partial(echo, err=True), **options)

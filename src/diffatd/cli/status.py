@@ -1,18 +1,23 @@
 """`status` and `export`: what a search holds."""
 
+from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 import diffatd
+from diffatd.campaign.words import best_so_far, listed, what_remains
 from diffatd.cli import options as o
+
+BLOCKS = "▁▂▃▄▅▆▇█"
 
 
 def status(
     file: o.File,
     forecast: Annotated[
-        bool, Option("--forecast", help="Also estimate the target still unfound (slower).")
+        bool, Option("--forecast", help="Also estimate what is still unfound.")
     ] = False,
     as_json: o.Json = False,
 ) -> None:
@@ -24,28 +29,57 @@ def status(
     data, text = summary(search)
     pending = search.table("pending")
     for team in dict.fromkeys(row["team"] for row in pending):
-        cells = ["({row}, {col})".format(**row) for row in pending if row["team"] == team]
-        shown = ", ".join(cells[:20]) + ", ..." * (len(cells) > 20)
+        shown = listed(
+            [
+                row.get("id", (row.get("row"), row.get("col")))
+                for row in pending
+                if row["team"] == team
+            ],
+            20,
+        )
         text += f"\nPending for {team}: {shown}" if team else f"\nPending: {shown}"
-    if forecast:
-        why = search.explain()
+    why = search.explain() if forecast or (data["layers"] and data["measured"]) else None
+    if why and forecast:
         data |= {"unfound": why.unfound, "unfound_interval": why.unfound_interval}
         data |= {"weights": why.weights}
-        low, high = why.unfound_interval
-        text += f"\nStill unfound: about {why.unfound:.1f} (90% interval {low:.1f} to {high:.1f})"
+        text += f"\n{what_remains(data, why.unfound, why.unfound_interval)}"
         text += "\nWeight of each source in the forecast: "
         text += ", ".join(f"{name} {weight:.2f}" for name, weight in why.weights.items())
+    if why and why.layers and data["measured"]:
+        data |= {"effects": {name: asdict(effect) for name, effect in why.layers.items()}}
+        text += "\nEach layer's importance, and the outcome expected along its values:\n"
+        text += _effects(why.layers, data.get("goal") == "low")
     o.say(as_json, data, text)
+
+
+def _effects(effects: Mapping[str, "diffatd.Effect"], seeks_low: bool) -> str:
+    """A line for each, with a curve in block characters. All the curves have one scale."""
+    every = [value for effect in effects.values() for value in effect.expected]
+    low, span, lines = min(every, default=0), max(every, default=0) - min(every, default=0), []
+    for name, effect in effects.items():
+        pairs = sorted(zip(effect.expected, effect.values, strict=True), reverse=not seeks_low)
+        if effect.categorical:
+            said = ("lowest in " if seeks_low else "most in ") + ", then ".join(
+                v if isinstance(v, str) else f"{v:g}" for _, v in pairs[:3]
+            )
+        else:
+            curve = "".join(
+                BLOCKS[int(7.99 * (value - low) / (span or 1))] for value in effect.expected
+            )
+            said = curve and f"{effect.values[0]:.4g} {curve} {effect.values[-1]:.4g}"
+        lines.append(f"  {name:{max(map(len, effects))}} {effect.importance:4.0%}  {said}")
+    return "\n".join(lines)
 
 
 def export(
     file: o.File,
     out: Annotated[
-        Path | None, Option(help="A .csv, .gpx, .kml or .geojson file, or a .tif for the maps.")
+        Path | None,
+        Option(help="A .csv, .xlsx, .gpx, .kml or .geojson file, or a .tif for the maps."),
     ] = None,
     what: Annotated[
         str | None,
-        Option(help="measurements (the default), pending, history, or for a .tif, maps."),
+        Option(help="measurements (the default), pending, history or maps."),
     ] = None,
     team: o.Team = None,
     overwrite: o.Overwrite = False,
@@ -59,7 +93,7 @@ def export(
       diffatd export bees.atd --what pending --team north --out today.gpx
       diffatd export bees.atd --out maps.tif
     """
-    from diffatd.exports import table_text
+    from diffatd.search.exports import table_text
 
     search = diffatd.Search.open(file)
     if out:
@@ -69,15 +103,26 @@ def export(
     what = what or "measurements"
     rows = search.table(what, team=team)
     # Plain line ends, or Windows would double the carriage returns.
-    o.say(as_json, rows, table_text(search.grid, what, rows).replace("\r\n", "\n").rstrip("\n"))
+    o.say(as_json, rows, table_text(search.space, what, rows).replace("\r\n", "\n").rstrip("\n"))
 
 
 def summary(search: "diffatd.Search") -> tuple[dict[str, Any], str]:
-    data, grid = search.status(), search.grid
-    text = f"Grid: {grid.rows} rows x {grid.cols} columns, {data['excluded']} cells excluded"
-    if grid.metres:
-        text += "; a cell is {:.0f} x {:.0f} m".format(*grid.metres)
-    outcomes = "counts" if data["outcomes"] == "count" else "shares from 0 to 1"
+    from diffatd.campaign.outcomes import OUTCOMES
+
+    data, space = search.status(), search.space
+    text = f"Sites: {space.size:,}, of which {data['excluded']:,} are excluded"
+    if isinstance(space, diffatd.Grid):
+        text = f"Grid: {space.rows} rows x {space.cols} columns, {data['excluded']} cells excluded"
+        if space.metres:
+            text += "; a cell is {:.0f} x {:.0f} m".format(*space.metres)
+        elif stage := space.stage:
+            tall, wide = (
+                abs(n * side) for n, side in zip(space.cell, stage.pixel[::-1], strict=True)
+            )
+            text += f"; a cell is {tall:.4g} x {wide:.4g} {stage.unit}"
+    if data["layers"]:
+        text += f"\n{'Features' if search.sites else 'Layers'}: {listed(data['layers'])}"
+    outcomes = OUTCOMES[data["outcomes"]].aimed(data.get("goal"), data.get("threshold")).about
     return data, f"{text}\nPolicy: {data['policy']}. Outcomes: {outcomes}.\n{_progress(data)}"
 
 
@@ -88,9 +133,12 @@ def announce(as_json: bool, search: "diffatd.Search", text: str, **more: Any) ->
 
 
 def _progress(data: dict[str, Any]) -> str:
-    text = "Measured {measured} of {budget}, {pending} pending, found {found:g}".format(**data)
+    text = "Measured {measured} of {budget}, {pending} pending".format(**data)
+    if data.get("threshold", 0) is not None:
+        text += f", found {data['found']:g}"
     if data["cost_budget"] is not None:
         text += ", spent {spent:.6g} and reserved {reserved:.6g} of {cost_budget:g}".format(**data)
     elif data["spent"]:
         text += f", spent {data['spent']:.6g}"
-    return f"{text}." + " The search is done." * data["done"]
+    best = f" {best_so_far(data)}" if data.get("best_at") else ""
+    return f"{text}.{best}" + " The search is done." * data["done"]

@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument, Option, echo
 
 import diffatd
-from diffatd.cli.inputs import cell_size
 from diffatd.cli.options import Device, Seed, Slice
+from diffatd.cli.parsing import cell_size
 
 
 def train(
@@ -26,11 +26,11 @@ def train(
 
     Example: diffatd train old-scans/ --kind unet --minutes 10 --out scans.prior
     """
+    from diffatd.base.files import check_writable
     from diffatd.cli.progress import bar
-    from diffatd.disk.files import check_writable
+    from diffatd.models.diffusion.denoisers import draw_scenes
     from diffatd.nets.group import launched_group, rank
     from diffatd.nets.loop import Progress
-    from diffatd.priors.denoisers import draw_scenes
     from diffatd.views.samples import sample_sheet
     from diffatd.views.style import save
 

@@ -1,41 +1,85 @@
-"""The table inside a download, zipped or not, as a stream of text."""
+"""The table of records in a download, zipped or not."""
 
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, TextIO
 
-from diffatd.disk.files import encoding_of
-from diffatd.errors import FileError
+from diffatd.base.errors import FileError, InputError
+from diffatd.base.files import encoding_of
+from diffatd.formats.darwin_core import archive_table
+from diffatd.formats.delimited import Names, Table, delimited, first_row, matches
+from diffatd.formats.kinds import check_not_misplaced
 
 MAX_UNPACKED = 2**35
-TABLES = ("occurrence.txt", "observations.csv")  # The core of GBIF's and iNaturalist's archives.
+CORES = ("occurrence.txt", "observations.csv")  # Of GBIF's and iNaturalist's archives.
+# GBIF's and eBird's own files are not quoted, and may hold a quotation mark anywhere.
+UNQUOTED = re.compile(r"gbifID\t|(GLOBAL UNIQUE|SAMPLING EVENT) IDENTIFIER\t")
 
 
 @contextmanager
-def open_table(path: Path) -> Iterator[io.TextIOWrapper]:
+def open_records(path: Path, names: Names) -> Iterator[Table]:
+    """The table that has the `lon` and `lat` of `names`."""
     try:
         with ExitStack() as stack:
-            stream: Any = stack.enter_context(path.open("rb"))
-            if stream.peek().startswith(b"PK\3\4"):
-                archive = stack.enter_context(zipfile.ZipFile(stream))
-                stream = stack.enter_context(archive.open(_member(path, archive)))
-            elif stream.peek().startswith(b"\x1f\x8b"):
-                stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
-            start = stream.read(2**18)
-            stream.seek(0)
-            # Cut after a line, and so not within a character. UTF-16 is cut at an even length.
-            whole = start if b"\0" in start else start[: start.rfind(b"\n") + 1] or start
-            encoding = encoding_of(whole, path).replace("utf_8", "utf_8_sig")
-            counted = io.BufferedReader(_Limited(stream, path), 2**20)
-            yield io.TextIOWrapper(counted, encoding, errors="replace", newline="")
+            table = _records(path, names, stack)
+            if table is None:
+                check_not_misplaced(path, "a table of species records")
+                raise InputError(
+                    f"{path} has no longitude and latitude columns; give an export of GBIF, "
+                    "iNaturalist, eBird or a Living Atlas."
+                )
+            yield table
     except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise FileError(f"Cannot read {path} ({cause}); check it, or download it again.") from error
+
+
+def _records(path: Path, names: Names, stack: ExitStack) -> Table | None:
+    def text_of(file: Any) -> TextIO:
+        return _text(path, stack.enter_context(file.open("rb")))
+
+    def table_in(file: Any) -> Table | None:
+        find = first_row(lambda row: {"lon", "lat"} <= matches(row, names).keys())
+        return delimited(str(path), text_of(file), find, UNQUOTED)
+
+    if path.is_dir():
+        return archive_table(str(path), path, names, text_of)
+    stream = stack.enter_context(path.open("rb"))
+    if not stream.peek().startswith(b"PK\3\4"):
+        return archive_table(str(path), path.parent, names, text_of, path.name) or table_in(path)
+    archive = stack.enter_context(zipfile.ZipFile(stream))
+    _check_size(path, max((member.file_size for member in archive.infolist()), default=0))
+    members = [PurePosixPath(name) for name in archive.namelist()]
+    for folder in (member.parent for member in members if member.name == "meta.xml"):
+        inside = zipfile.Path(archive, f"{folder}/".removeprefix("./"))
+        if table := archive_table(str(path), inside, names, text_of):
+            return table
+    files = [member for member in members if member.name.lower() in CORES] or [
+        member
+        for member in members
+        if member.suffix.lower() in (".csv", ".tsv", ".txt") and not member.name.startswith(".")
+    ]
+    tables = list(filter(None, (table_in(zipfile.Path(archive, str(file))) for file in files[:99])))
+    # eBird also lists its checklists, which have places but no species.
+    tables = [table for table in tables if "name" in matches(table.header, names)] or tables
+    if len(tables) > 1:
+        raise FileError(f"{path} holds {len(tables)} tables of records; unzip it, and give one.")
+    return tables[0] if tables else None
+
+
+def _text(path: Path, stream: Any) -> TextIO:
+    if stream.peek(2).startswith(b"\x1f\x8b"):
+        stream = gzip.GzipFile(fileobj=stream)
+    encoding = encoding_of(stream.read(2**18))
+    stream.seek(0)
+    counted = io.BufferedReader(_Limited(stream, path), 2**20)
+    return io.TextIOWrapper(counted, encoding, errors="replace", newline="")
 
 
 class _Limited(io.RawIOBase):
@@ -52,21 +96,6 @@ class _Limited(io.RawIOBase):
         self.count += size
         _check_size(self.path, self.count)
         return size
-
-
-def _member(path: Path, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
-    names = {member: PurePosixPath(member.filename).name.lower() for member in archive.infolist()}
-    tables = [m for m, name in names.items() if name in TABLES] or [
-        member
-        for member, name in names.items()
-        if name.endswith((".csv", ".tsv", ".txt")) and not name.startswith((".", "readme"))
-    ]
-    if len(tables) != 1:
-        raise FileError(
-            f"{path} holds {len(tables)} tables; unzip it, and give the one of records."
-        )
-    _check_size(path, tables[0].file_size)
-    return tables[0]
 
 
 def _check_size(path: Path, size: int) -> None:

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from diffatd.errors import InputError
-from diffatd.extras import need
-from diffatd.formats.polygons import shapes_of
+from diffatd.base.errors import InputError
+from diffatd.base.extras import need
+from diffatd.formats.polygons import MAX_COORDINATE, repaired, shapes_of
 from diffatd.formats.scene import Scene
-from diffatd.grid import Grid
-from diffatd.place import LONLAT, Place, converter
+from diffatd.space.grid import Grid
+from diffatd.space.place import LONLAT, Place, converter
 
 METRES = {"m": 1, "km": 1000, "ft": 0.3048, "mi": 1609.344}
 MAX_DEGREES = 120  # Beyond this no flat map keeps distances even roughly.
@@ -26,18 +26,20 @@ def metres(size: str) -> float:
 
 
 def scene_grid(scene: Scene, cell: int | Sequence[int] | str = 1) -> Grid:
-    """The grid over a scene. On a GeoTIFF `cell` may be a length, rounded to whole pixels."""
-    if isinstance(cell, str):
-        length = metres(cell)
+    """The grid over a scene. If it has a scale, `cell` may be a length, rounded to whole pixels."""
+    if isinstance(cell, str) and not scene.stage:
         if not (scene.place and scene.place.metres):
-            raise InputError(f"{scene.path} has no scale on the ground; give the cell in pixels.")
-        cell = [round(length / side) for side in scene.place.metres]
+            raise InputError(
+                f"{scene.path} has no scale on the ground or a stage; give the cell in pixels, "
+                "or the size of one with --pixel."
+            )
+        cell = [round(metres(cell) / side) for side in scene.place.metres]
         if not all(cell):
             raise InputError(
                 f"The pixels of {scene.path} are {max(scene.place.metres):.4g} m across; choose a "
                 "cell at least that large."
             )
-    return Grid(scene.shape, cell, scene.place)
+    return Grid(scene.shape, cell, scene.place, scene.stage)
 
 
 def area_grid(area: Sequence[float] | Any, cell: str) -> Grid:
@@ -70,11 +72,21 @@ def outline(area: Sequence[float] | Any) -> Any:
     """An area as shapely polygons, with enough corners to follow a projection's curves."""
     shapely = need("shapely")
     if isinstance(area, Sequence):
-        if len(area) != 4 or not np.isfinite(area).all() or area[1] >= area[3]:
+        if len(area) != 4:
             raise InputError(f"{tuple(area)} is not an area; give west, south, east, north.")
-        west, south, east, north = area
-        area = shapely.box(west, south, east + 360 * (east < west), north)
-    shapes = shapes_of(area)
-    if not shapes.area:
+        area = box(*area)
+    parts = repaired(shapes_of(area), in_degrees=True)
+    shapes = shapely.GeometryCollection(list(parts[shapely.area(parts) > 0]))
+    if shapes.is_empty:
         raise InputError("The area is empty; give polygons, not points or lines.")
     return shapely.segmentize(shapes, shapes.length / 200)
+
+
+def box(west: float, south: float, east: float, north: float) -> Any:
+    """It runs eastward from `west`, across 180 degrees if need be."""
+    if not (np.abs([west, south, east, north]) < MAX_COORDINATE).all():
+        raise InputError("The box has a coordinate that is on no map; correct it.")
+    if south >= north or west == east:
+        raise InputError(f"{west, south, east, north} is no box; give west, south, east, north.")
+    shape = need("shapely").box(west, south, east + 360 * (east < west), north)
+    return shape.segmentize(max(90, shape.length / 8))  # So that a wide one is not turned about.

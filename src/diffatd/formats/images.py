@@ -1,4 +1,4 @@
-"""Scenes and maps from image files of any supported format."""
+"""Scenes from image files of any supported format."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,74 +7,73 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from diffatd.disk.files import PathLike
-from diffatd.errors import DiffATDError, FileError, InputError
+from diffatd.base.errors import DiffATDError, FileError, InputError
+from diffatd.base.files import PathLike, file_and_part
+from diffatd.formats.arrays import open_hdf5, open_numpy
+from diffatd.formats.kinds import check_not_misplaced
 from diffatd.formats.medical import open_dicom, open_nifti
-from diffatd.formats.pictures import open_numpy, open_picture, open_tiff
+from diffatd.formats.pictures import open_picture
 from diffatd.formats.rasters import Raster
-from diffatd.formats.scene import WHOLE, Scene, choose_slice
-from diffatd.grid import Grid
+from diffatd.formats.scene import WHOLE, Scene, Slice, choose_slice
+from diffatd.formats.tiffs import open_tiff
 
 SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp"),
     *(".npy", ".dcm", ".nii", ".nii.gz"),
 )
+DRIVERS = {".asc": "AAIGrid", ".img": "HFA", ".bil": "EHdr", ".jp2": "JP2OpenJPEG"}
+HDF5 = b"\x89HDF\r\n\x1a\n"
 
 
-def read_scene(path: PathLike, *, slice: int | None = None) -> Scene:
-    """Open a PNG, JPEG, TIFF, GeoTIFF, NumPy, DICOM or NIfTI file. `slice` picks from a stack."""
-    path = Path(path)
-    if not path.is_file():
-        raise FileError(f"There is no file {path}; check the path.")
+def read_scene(path: PathLike, *, slice: int | None = None, nodata: float | None = None) -> Scene:
+    """Open a PNG, JPEG, TIFF, GeoTIFF, NumPy, HDF5, DICOM or NIfTI file.
+
+    `slice` picks from a stack, and `FILE::NAME` among the data sets of an HDF5 file. `nodata` is a
+    value that marks gaps, for a file that does not declare it.
+    """
+    scene = open_image(path, slice)
+    scene.nodata = nodata
+    return scene
+
+
+def open_image(name: PathLike, index: Slice = None, *, stored: bool = False) -> Scene:
+    """With `stored`, a palette gives its indices and not its colours, as masks and labels need."""
+    path, part = file_and_part(name)
     try:
         with path.open("rb") as file:
-            start = file.read(132)
+            start = file.read(520)
+        if HDF5 in (start[:8], start[512:]):  # MATLAB puts a header of its own first.
+            return open_hdf5(path, part, index)
+        if part:
+            raise FileError(f"{path} has no data sets to choose from; leave out ::{part}.")
         if start.startswith(b"\x93NUMPY"):
-            return open_numpy(path, slice)
-        if start[128:] == b"DICM":
-            return open_dicom(path, slice)
+            return open_numpy(path, index)
+        if start[128:132] == b"DICM":
+            return open_dicom(path, index)
         if start[:4] in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):
-            return open_tiff(path, slice)
+            return open_tiff(path, index, stored)
         if path.name.lower().endswith((".nii", ".nii.gz")):
-            return open_nifti(path, slice)
-        choose_slice(path, 1, slice)
-        return open_picture(path)
+            return open_nifti(path, index)
+        choose_slice(path, 1, index)
+        driver = DRIVERS.get(path.suffix.lower())
+        return Raster(path, driver) if driver else open_picture(path, stored)
     except DiffATDError:
         raise
     except Exception as error:  # The decoders fail on damaged files in every way there is.
+        check_not_misplaced(path, "an image")
         cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
         raise FileError(f"Cannot read {path} as an image ({cause}); export it again.") from error
+
+
+def is_image(name: PathLike) -> bool:
+    """By its name alone."""
+    others = (*DRIVERS, ".h5", ".hdf5", ".hdf", ".nxs", ".emd", ".mat")
+    return str(name).partition("::")[0].lower().endswith(SUFFIXES + others)
 
 
 def read_image(path: PathLike, *, slice: int | None = None) -> NDArray[Any]:
     """All of a scene's pixels, as (height, width, channels)."""
     return read_scene(path, slice=slice)[WHOLE]
-
-
-def read_map(path: PathLike, grid: Grid, *, how: str = "average") -> NDArray[np.float64]:
-    """A one-band image for `hint`, `cost` or `exclude`, with NaN for no-data.
-
-    A GeoTIFF is laid onto a grid that is on the Earth, by each cell's `average` or `max`. Any other
-    image must have a value for each cell or each pixel.
-    """
-    try:
-        scene = read_scene(path)
-    except InputError:
-        raise InputError(f"{path} is a stack; save the one slice that is the map.") from None
-    sample = scene[:: max(1, scene.shape[0] // 256), :: max(1, scene.shape[1] // 256)]
-    if how == "average" and (sample != sample[..., :1]).any():
-        raise InputError(
-            f"{path} has several bands or colours; give a map with one band of values."
-        )
-    if isinstance(scene, Raster) and scene.place and scene.place.crs and grid.on_earth:
-        return scene.on_grid(grid, how)
-    if scene.shape[:2] not in ((grid.rows, grid.cols), grid.shape[:2]):
-        raise InputError(
-            f"{path} is {scene.shape[0]}x{scene.shape[1]}; give one value for each cell "
-            f"({grid.rows}x{grid.cols}) or each pixel ({grid.shape[0]}x{grid.shape[1]})."
-        )
-    pixels, valid = scene.read()
-    return np.where(valid, pixels.max(2).astype(np.float64), np.nan)
 
 
 def image_files(folder: PathLike) -> list[Path]:

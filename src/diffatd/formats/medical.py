@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from diffatd.errors import FileError
-from diffatd.extras import need
-from diffatd.formats.scene import Scene, check_size, choose_slice
+from diffatd.base.errors import FileError
+from diffatd.base.extras import need
+from diffatd.formats.scene import Scene, Slice, check_size, choose_slice
 
 
-def open_dicom(path: Path, index: int | None) -> Scene:
+def open_dicom(path: Path, index: Slice) -> Scene:
     """In the modality's units, such as Hounsfield. MONOCHROME1 is not inverted."""
     decode, header = need("pydicom.pixels"), need("pydicom").dcmread(path, stop_before_pixels=True)
     check_size(path, (header.Rows, header.Columns, header.SamplesPerPixel))
@@ -28,7 +28,7 @@ def open_dicom(path: Path, index: int | None) -> Scene:
     return Scene(path, decode.apply_modality_lut(stored, (scales or [header])[0]), valid)
 
 
-def open_nifti(path: Path, index: int | None) -> Scene:
+def open_nifti(path: Path, index: Slice) -> Scene:
     """Slice k, with i as the row and j as the column, so a cell names the file's own voxels."""
     volume = need("nibabel").load(path)
     height, width, depth, *rest = volume.shape + (1, 1)  # noqa: RUF005

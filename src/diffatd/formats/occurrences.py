@@ -1,4 +1,4 @@
-"""Species records from GBIF and iNaturalist."""
+"""Species records from GBIF, iNaturalist, eBird and the Living Atlases."""
 
 import math
 import re
@@ -14,25 +14,37 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from diffatd.disk.files import PathLike
-from diffatd.errors import FileError, InputError
-from diffatd.formats.downloads import open_table
-from diffatd.formats.tables import AMBIGUOUS, delimited, number_in
-from diffatd.grid import Grid, earth_place
+from diffatd.base.errors import FileError, InputError
+from diffatd.base.files import PathLike
+from diffatd.formats.delimited import matches, single
+from diffatd.formats.downloads import open_records
+from diffatd.formats.numerals import number_in
+from diffatd.space.grid import Grid, earth_place
 
 MAX_ROWS = 50_000_000
 OBSCURED_METRES = 22_000  # iNaturalist moves an obscured record within a square of 0.2 degrees.
 NAMES = {
-    "lon": ["decimallongitude", "longitude", "lon", "long", "lng"],
-    "lat": ["decimallatitude", "latitude", "lat"],
-    "species": ["species"],
-    "name": ["scientificname"],
+    "species": ["species", "speciesmatched"],
+    "name": ["scientificname", "matchedscientificname"],
     "status": ["occurrencestatus"],
-    "individuals": ["individualcount"],
-    "uncertainty": ["coordinateuncertaintyinmeters", "positionalaccuracy"],
+    "individuals": ["individualcount", "observationcount", "organismquantity", "count"],
+    "outcome": ["outcome"],
+    "lon": ["decimallongitude", "longitudeprocessed", "longitude", "lon", "long", "lng"],
+    "lat": ["decimallatitude", "latitudeprocessed", "latitude", "lat"],
+    "true lon": ["privatelongitude"],
+    "true lat": ["privatelatitude"],
+    "uncertainty": [
+        *("coordinateuncertaintyinmeters", "coordinateuncertaintyinmetres", "positionalaccuracy"),
+        *("coordinateuncertaintyinmetresparsed", "coordinateuncertainty"),
+    ],
     "public": ["publicpositionalaccuracy"],
+    "generalised": ["datageneralizations", "datageneralisedduringprocessing"],
     "obscured": ["coordinatesobscured"],
+    "privacy": ["geoprivacy"],
+    "taxon's privacy": ["taxongeoprivacy"],
 }
+HIDDEN = {"true", "obscured", "private"}
+ZERO = {"0", "0.0", "0,0"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,25 +118,28 @@ def read_occurrences(path: PathLike, *, species: str | Sequence[str] = ()) -> Oc
     left_out = Counter(
         dict.fromkeys(["of other species"] * bool(wanted) + ["absences", "with no position"], 0)
     )
-    with open_table(path) as text:
-        table = delimited(str(path), text, NAMES, lambda found: found >= {"lon", "lat"})
-        if table is None:
-            raise InputError(
-                f"{path} has no longitude and latitude columns; give a GBIF or iNaturalist export."
-            )
-        pick = itemgetter(*(table.columns.get(key, -1) for key in NAMES))
+    with open_records(path, NAMES) as table:
+        columns = single(table, matches(table.header, NAMES))
+        pick = itemgetter(*(columns.get(key, -1) for key in NAMES))
+        # In a search's own export, a blank outcome is a cell that is yet to be visited.
+        ours = {"order", "row", "col", "outcome"} <= {*table.header}
+        nothing = ZERO | {""} if ours else ZERO
         for number, row in table.rows:
             if number > MAX_ROWS:
                 raise FileError(f"{path} has more than {MAX_ROWS:,} rows; download a smaller area.")
             row.append("")  # What a column that the file lacks reads as.
-            lon, lat, name, longer, status, individuals, *vagueness = pick(row)
+            name, longer, status, individuals, outcome, *position = pick(row)
             if wanted and not is_wanted(name, longer):
                 left_out["of other species"] += 1
-            elif status.strip().lower() == "absent" or individuals.strip() in ("0", "0.0", "0,0"):
+            elif (
+                status.strip().lower() == "absent"
+                or individuals.strip() in ZERO
+                or outcome.strip() in nothing
+            ):
                 left_out["absences"] += 1
             else:
                 try:
-                    record = _record(lon, lat, *vagueness)
+                    record = _record(*position)
                 except ValueError as error:
                     raise InputError(
                         f"{path}, row {number}: {error!s:.60} is not a position in decimal degrees "
@@ -142,26 +157,33 @@ def read_occurrences(path: PathLike, *, species: str | Sequence[str] = ()) -> Oc
     return Occurrences(lon, lat, uncertainty, dict(left_out))
 
 
-def _record(lon: str, lat: str, own: str, public: str, obscured: str) -> tuple[float, ...] | None:
+def _record(
+    lon: str, lat: str, true_lon: str, true_lat: str, own: str, *public: str
+) -> tuple[float, ...] | None:
+    if true_lon and _number(true_lon) is not None:  # iNaturalist gives them to those it trusts.
+        lon, lat, public = true_lon, true_lat, ("", "")
     x, y = _number(lon), _number(lat)
     if x is None or y is None or x == y == 0:  # Databases often store "unknown" as zeros.
         return None
     if abs(x) > 180 or abs(y) > 90:
         raise ValueError(f"longitude {lon}, latitude {lat}")
-    hidden = OBSCURED_METRES if obscured.lower() == "true" else 0
-    return x, y, max(_metres(own), _metres(public), hidden)
+    # A spreadsheet that saved the position with decimal commas did so for the distances too.
+    return x, y, _uncertainty("," if "," in lon or "," in lat else ".", own, *public)
 
 
 @lru_cache(maxsize=2**12)
-def _metres(text: str) -> float:
-    # Nobody states an uncertainty to the millimetre, so three digits after a mark are thousands.
-    return _number(re.sub("[.,]", "", text) if AMBIGUOUS.fullmatch(text) else text) or 0
+def _uncertainty(mark: str, own: str, public: str, generalised: str, *privacy: str) -> float:
+    stated = [number_in(text, mark) or 0 for text in (own, public)]
+    if length := re.search(r"(?<![\d.])(\d{1,9}(?:\.\d+)?) ?(k?m)\b", generalised):
+        stated.append(float(length[1]) * (1000 if length[2] == "km" else 1))
+    hidden = any(word.strip().lower() in HIDDEN for word in privacy)
+    return max(*stated, OBSCURED_METRES * hidden)
 
 
 def _number(text: str) -> float | None:
     try:
-        value = float(text)  # Nearly always, and many times quicker.
-    except ValueError:
+        value = float(text)
+    except ValueError:  # A blank, or a spreadsheet has saved the file.
         return number_in(text)
     return value if math.isfinite(value) else None
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from diffatd.errors import InputError
+from diffatd.base.errors import InputError
 from diffatd.formats.occurrences import Occurrences, sharper_than
 
 REGION_SIDE, REGION_DEGREES, METRES_A_DEGREE = 64, 5, 111_000

@@ -7,7 +7,7 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 Points = Sequence[Mapping[str, Any]]
-"""Each has `row`, `col`, `lon` and `lat`, and whatever else there is to say of it."""
+"""Each has `order`, `lon`, `lat`, and an `id` or a `row` and `col`, and perhaps more."""
 
 # What XML 1.0 cannot hold, even escaped.
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -18,7 +18,7 @@ def gpx(points: Points) -> bytes:
         "gpx", version="1.1", creator="diffatd", xmlns="http://www.topografix.com/GPX/1/1"
     )
     for point in points:
-        lon = -180 if point["lon"] == 180 else point["lon"]
+        lon = (round(point["lon"], 7) + 180) % 360 - 180  # GPX has -180, but not 180.
         waypoint = SubElement(root, "wpt", lat=f"{point['lat']:.7f}", lon=f"{lon:.7f}")
         _add(waypoint, "name", _name(point))
         _add(waypoint, "desc", _description(point))
@@ -54,7 +54,8 @@ WRITERS = {".gpx": gpx, ".kml": kml, ".geojson": geojson}
 
 def _name(point: Mapping[str, Any]) -> str:
     """Short, as receivers cut names, and with the order first, as they sort by name."""
-    return f"{point['order']:03d} r{point['row']}c{point['col']}"
+    place = point["id"] if "id" in point else f"r{point['row']}c{point['col']}"
+    return f"{point['order']:03d} {place}"
 
 
 def _description(point: Mapping[str, Any]) -> str:

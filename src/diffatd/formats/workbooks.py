@@ -6,7 +6,8 @@ import zipfile
 from collections.abc import Iterator
 from typing import Any
 
-from diffatd.errors import FileError
+from diffatd.base.errors import FileError
+from diffatd.formats.numerals import Stored
 
 MAX_UNPACKED = 2**28
 UNCOMPUTED = "a formula that was never calculated"
@@ -50,9 +51,9 @@ def _text(cell: Any, written: Any) -> str:
         return str(cell.value)
     if "%" in cell.number_format:
         return f"{100 * cell.value:.13g}%"
-    # A further zero, so that 1.234 cannot be taken for a thousand and more.
-    text = str(cell.value)
-    return f"{text}0" if text[-4:-3] == "." and "e" not in text else text
+    if isinstance(cell.value, int) and not cell.number_format.strip("0"):  # As for the id 007.
+        return Stored(f"{cell.value:0{len(cell.number_format)}}")
+    return Stored(cell.value)
 
 
 def _unreadable(name: str, error: Exception) -> FileError:

@@ -11,9 +11,10 @@ from typing import Generic
 import torch
 from torch import Tensor, nn
 
-from diffatd.disk.arrays import nest, pack, unnest, unpack
-from diffatd.disk.files import read_whole, write_whole
-from diffatd.errors import FileError, NumericalError, positive, whole_number
+from diffatd.base.checks import positive, whole_number
+from diffatd.base.errors import FileError, NumericalError
+from diffatd.base.files import read_whole, write_atomically
+from diffatd.base.packing import nest, pack, unnest, unpack
 from diffatd.nets import group
 from diffatd.nets.muon import Muon
 from diffatd.nets.networks import Net, load_moments, moments_of, tensors, weights_of
@@ -146,7 +147,7 @@ class Trainer(Generic[Net]):
         for number, optimiser in enumerate(self.optimisers):
             arrays |= nest(str(number), moments_of(optimiser))
         settings = {"identity": identity, "step": self.step, "seconds": self.seconds}
-        write_whole(path, pack(settings | {"validation_loss": self.validation_loss}, arrays))
+        write_atomically(path, pack(settings | {"validation_loss": self.validation_loss}, arrays))
 
     def _resume(self, path: Path, identity: str) -> None:
         remedy = "delete it to start afresh"

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from diffatd.disk.arrays import Arrays, unnest
-from diffatd.errors import InputError
+from diffatd.base.errors import InputError
+from diffatd.base.packing import Arrays, unnest
 
 Net = TypeVar("Net", bound=nn.Module)
 

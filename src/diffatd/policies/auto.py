@@ -1,23 +1,24 @@
 """The default policy."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from diffatd.beliefs.nearby import EXACT_CELLS, gaps, overlap
-from diffatd.errors import InputError, whole_number
-from diffatd.policies.base import Scores
+from diffatd.base.checks import whole_number
+from diffatd.base.errors import InputError
+from diffatd.models.model import EXACT_CELLS
+from diffatd.models.tuning import TUNING, Tuning
+from diffatd.policies.base import Map, Scores
+from diffatd.policies.doubting import doubting_scores, survey_place
+from diffatd.policies.nearby import freshness, gaps, overlap, placed
 from diffatd.policies.paper import PARTICLES, particle_refusal
-from diffatd.state import SearchState
+from diffatd.policies.state import SearchState, affordable_steps, model_of
+from diffatd.policies.twins import Twins
 
 if TYPE_CHECKING:
-    from diffatd.beliefs.outlook import Outlook
-
-GAIN = 0.8  # The share of a discovery that is credited to the probe, as others might find it too.
-RESERVE = 80  # Over this many last measurements, exploring fades out.
-SAME_OBJECT, BESIDE = 3.0, 1.5  # Radii around a pending cell, in cells.
-WAIT = 0.8
+    from diffatd.models.default import Models
+    from diffatd.models.forecaster import Forecaster, Maps
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +32,8 @@ class Auto:
 
     particles: int | None = None
 
+    _tuning: ClassVar[Tuning] = TUNING
+
     def __post_init__(self) -> None:
         if self.particles is not None:
             whole_number("particles", self.particles, least=0)
@@ -40,34 +43,81 @@ class Auto:
             raise InputError(f"{cause}; or set particles to 0.")
 
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
-        outlook = outlook_of(state, self.particles)
-        expected, uncertainty, discovery = outlook.maps()
-        # A discovery pays only if enough budget is left to follow it up.
-        share = GAIN * min(1, max(state.left - 1, 0) / RESERVE)
-        if outlook.mixture.distant:
-            gap = gaps(state)
-            share = share * (gap + 1) / (gap + 3)
-        share = share * (1 - overlap(state, SAME_OBJECT))
-        discovery *= share
-        chance, _, leads = outlook.mixture.maps()
-        total = (expected + discovery) / (1 + share * leads)
-        if state.pending:  # A doubtful cell beside a pending one is better left until that is told.
-            total *= 1 - WAIT * (1 - chance) * overlap(state, BESIDE)
+        tuning = self._tuning
+        forecaster = forecaster_of(state, self.particles, tuning)
+        maps, models, units = forecaster.maps(), forecaster.models, forecaster.units
+        # Exploring pays only if enough budget is left to follow up what it finds.
+        later = max(affordable_steps(state) - 1, 0)
+        credit: Any = tuning.follow_up_credit * min(1, later / tuning.fade_steps)
+        if models.process:
+            credit *= tuning.follow_up_beside_process
+        if models.background:
+            gap, (least, scale) = gaps(state), tuning.gap_credit
+            credit = credit * (gap + least)
+            credit /= gap + scale
+        if state.pending and not models.by_process:
+            credit = credit * (1 - overlap(state, tuning.same_object))
+        discovery = maps.discovery * credit
+        total = maps.expected + discovery
+        total /= discovery + 1
+        if models.process:
+            own = models.process.tuning
+            total += min(1, later / own.optimism_steps) * maps.hope
+            if own.fresh_credit and state.measurements and placed(state.space):
+                # A patch is left once it gives less than searching afresh has (Charnov, 1976).
+                rate = models.stack.found / models.stack.n_measurements
+                worth = own.fresh_credit * rate * min(1, later / tuning.fade_steps)
+                total += worth * freshness(state, own.fresh_reach)
+        if models.process and not (state.measurements or state.pending or state.problem.guided):
+            total = rng.random(total.shape, np.float32)  # Nothing sets one place above another yet.
+        figures = models.stack.weights
+        if later and models.process and models.process.tuning.surveys and state.free.any():
+            place = survey_place(state, models.process, maps.expected + maps.hope, rng, tuning)
+            if place is not None:
+                total.flat[place], figures["doubting"] = 2 * total.max(), 1.0
+        if later and (test := doubting_scores(state, models, tuning)) is not None:
+            total, figures["doubting"] = test, 1.0
+        if state.pending and models.by_process:
+            _spare_twins(state, models, maps, total, tuning)
+        elif (
+            state.pending
+        ):  # A doubtful cell beside a pending one is better left until that is told.
+            total *= 1 - tuning.pending_penalty * (1 - maps.expected) * overlap(
+                state, tuning.beside
+            )
+        expected, uncertainty = forecaster.outcome()
         parts = {"expected": expected, "uncertainty": uncertainty, "discovery": discovery}
-        return Scores(total, parts, outlook.mixture.weights)
+        if units.rate != 1:
+            total, parts["discovery"] = total * units.rate, discovery * units.rate
+        return Scores(total, parts, figures)
 
 
-def outlook_of(state: SearchState, particles: int | None) -> "Outlook":
+def _spare_twins(
+    state: SearchState, models: "Models", maps: "Maps", total: Map, tuning: Tuning
+) -> None:
+    """Lower the scores of places whose outcomes the pending ones will all but tell."""
+    assert models.process is not None
+    worth, pending = (maps.expected + maps.hope).ravel(), [spot.index for spot in state.pending]
+    some, likeness = model_of(state, Twins).likeness(
+        models.process, worth, state.free.ravel(), pending
+    )
+    doubtful = 1 - tuning.pending_penalty * (1 - maps.expected.flat[some]) * likeness
+    total.flat[some] *= doubtful * (1 - tuning.twin_penalty * likeness**8)
+
+
+def forecaster_of(
+    state: SearchState, particles: int | None, tuning: Tuning = TUNING
+) -> "Forecaster":
     # Imported here, as recording a measurement should not have to load SciPy.
-    from diffatd.beliefs.outlook import Outlook
+    from diffatd.models.forecaster import Forecaster
 
     if particles is None:
         only_unet = state.prior and state.prior.parts.keys() <= {"unet", "diffusers"}
         particles = PARTICLES if only_unet and not _refusal(state, PARTICLES) else 0
-    return state.belief(Outlook, particles)
+    return model_of(state, Forecaster, particles, tuning)
 
 
 def _refusal(state: SearchState, particles: int) -> str | None:
-    if state.grid.size > EXACT_CELLS:
+    if state.space.size > EXACT_CELLS:
         return f"With particles, `auto` takes at most {EXACT_CELLS:,} cells"
     return particle_refusal(state, particles)

@@ -8,14 +8,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from diffatd.errors import InputError, amount, whole_number
-from diffatd.events import Measurement
+from diffatd.base.checks import amount, whole_number
+from diffatd.base.errors import InputError
+from diffatd.campaign.events import Measurement
+from diffatd.models.problem import Problem
 from diffatd.policies.base import Map, Scores
-from diffatd.state import SearchState
+from diffatd.policies.state import SearchState, amounts_belief
+from diffatd.space.space import grid_of
+
+
+class _OnBlocks:
+    def check(self, state: SearchState) -> None:
+        grid_of(state.space)
 
 
 @dataclass(frozen=True, kw_only=True)
-class BanditUCB:
+class BanditUCB(_OnBlocks):
     """UCB1: each arm once, and then the highest mean + width sqrt(2 log t / plays)."""
 
     block: int = 4
@@ -26,13 +34,13 @@ class BanditUCB:
         amount("width", self.width)
 
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
-        mean, plays, turn = state.belief(Arms, self.block).maps(state)
+        mean, plays, turn = amounts_belief(state, Arms, self.block).maps(state)
         bonus = self.width * np.sqrt(2 * np.log(max(turn, 1)) / np.maximum(plays, 1))
         return Scores(np.where(plays, mean + bonus, (mean + bonus).max() + 1), {"mean": mean})
 
 
 @dataclass(frozen=True, kw_only=True)
-class EpsilonGreedy:
+class EpsilonGreedy(_OnBlocks):
     """The best arm, or with chance `epsilon` any. One not yet played has the overall mean."""
 
     block: int = 4
@@ -44,7 +52,7 @@ class EpsilonGreedy:
             raise InputError(f"epsilon must be a chance from 0 to 1, not {self.epsilon}.")
 
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
-        mean, plays, _ = state.belief(Arms, self.block).maps(state)
+        mean, plays, _ = amounts_belief(state, Arms, self.block).maps(state)
         overall = (mean * plays).sum() / max(plays.sum(), 1) + 1e-9
         total = np.where(plays, mean, overall)
         return Scores(
@@ -53,9 +61,11 @@ class EpsilonGreedy:
 
 
 class Arms:
-    def __init__(self, state: SearchState, block: int) -> None:
+    def __init__(self, problem: Problem, block: int) -> None:
         self.block = block
-        self.sums, self.plays = np.zeros((2, *(-(-side // block) for side in state.free.shape)))
+        self.sums, self.plays = np.zeros(
+            (2, *(-(-side // block) for side in problem.grid.map_shape))
+        )
 
     def update(self, measurement: Measurement) -> None:
         arm = measurement.cell.row // self.block, measurement.cell.col // self.block

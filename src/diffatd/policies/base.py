@@ -1,21 +1,22 @@
 """What a policy is, and how its scores become a choice."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from diffatd.errors import InputError, NumericalError
-from diffatd.grid import to_numpy
-from diffatd.state import SearchState
+from diffatd.base.arrays import Floats, to_numpy
+from diffatd.base.errors import InputError, NumericalError
+from diffatd.policies.state import SearchState
+from diffatd.space.space import named
 
-Map = NDArray[np.floating[Any]]
+Map = Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """Why a cell ranks where it does. Maps are (rows, cols)."""
+    """Why a cell ranks where it does. Maps are (rows, cols), or (sites,)."""
 
     total: Map
     """The free cell with the highest total is chosen. Minus infinity puts a cell last."""
@@ -48,20 +49,21 @@ def scores_of(policy: Policy, state: SearchState, rng: np.random.Generator) -> S
         if values.shape != state.free.shape:
             raise InputError(
                 f"The policy's {name} has shape {values.shape}; it must give one score for each "
-                f"cell, {state.free.shape}."
+                f"{state.space.noun}, {state.free.shape}."
             )
     if (broken := state.free & ~(total < np.inf)).any():
-        row, col = np.argwhere(broken)[0]
+        index = int(broken.argmax())
         raise NumericalError(
-            f"The policy scored cell ({row}, {col}) as {total[row, col]}, so nothing was chosen; "
-            "check its options, and that the content has the units of the prior's images."
+            f"The policy scored {named(state.space.from_index(index))} as {total.flat[index]}, so "
+            "nothing was chosen; check its options, and that the content has the units of the "
+            "prior's images."
         )
     return replace(scores, total=total, parts=parts)
 
 
-def best_cell(total: Map, allowed: NDArray[np.bool_], rng: np.random.Generator) -> tuple[int, int]:
-    """The allowed cell with the highest score. Ties are broken at random."""
+def best_place(total: Map, allowed: NDArray[np.bool_], rng: np.random.Generator) -> int:
+    """The allowed place with the highest score, in flat arrays. Ties are broken at random."""
     masked = np.where(allowed, total, -np.inf)
     top = masked.max()
     best = np.flatnonzero(masked == top if top > -np.inf else allowed)
-    return divmod(int(best[rng.integers(len(best))]), allowed.shape[1])
+    return int(best[rng.integers(len(best))])

@@ -4,9 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from diffatd.beliefs.nearby import Neighbours, gaps
+from diffatd.base.errors import InputError
 from diffatd.policies.base import Scores
-from diffatd.state import SearchState
+from diffatd.policies.nearby import Neighbours, gaps, placed
+from diffatd.policies.state import SearchState, amounts_belief
+
+
+class _ByPosition:
+    def check(self, state: SearchState) -> None:
+        if not placed(state.space):
+            raise InputError("This policy needs the sites' coordinates; give them, or use 'auto'.")
 
 
 @dataclass(frozen=True)
@@ -18,37 +25,38 @@ class Random:
 
 
 @dataclass(frozen=True)
-class FloodFill:
+class FloodFill(_ByPosition):
     """The neighbours of hits, and otherwise the cell farthest from any measurement."""
 
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
-        neighbours = state.belief(Neighbours).mean.copy()
+        neighbours = amounts_belief(state, Neighbours).mean.reshape(state.free.shape).copy()
         # On a large grid a wide gap must not outbid the neighbour of a hit.
         distance = gaps(state) * (0.001 * min(1, 32 / max(neighbours.shape)))
         return Scores(neighbours + distance, {"neighbours": neighbours, "distance": distance})
 
 
 @dataclass(frozen=True)
-class CentreOut:
+class CentreOut(_ByPosition):
     """From the middle of the grid outwards."""
 
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
-        rows, cols = state.free.shape
-        down, across = np.ogrid[:rows, :cols]
-        return Scores(-np.square(down - (rows - 1) / 2) - np.square(across - (cols - 1) / 2))
+        positions = state.space.coordinates(np.arange(state.space.size))
+        assert positions is not None
+        middle = (positions.min(0) + positions.max(0)) / 2
+        return Scores(-np.square(positions - middle).sum(1).reshape(state.free.shape))
 
 
 @dataclass(frozen=True)
 class Raster:
-    """Row by row, from the top left."""
+    """Row by row from the top left, or sites in their order."""
 
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
-        return Scores(-np.arange(state.grid.size, dtype=float).reshape(state.free.shape))
+        return Scores(-np.arange(state.space.size, dtype=float).reshape(state.free.shape))
 
 
 @dataclass(frozen=True)
-class SpaceFilling:
+class SpaceFilling(_ByPosition):
     """The cell farthest from any that is measured or pending."""
 
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
-        return Scores(gaps(state))
+        return Scores(gaps(state).copy())

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from diffatd.beliefs.nearby import overlap
-from diffatd.errors import InputError, one_of, positive, whole_number
+from diffatd.base.checks import one_of, positive, whole_number
+from diffatd.base.errors import InputError
 from diffatd.policies.base import Map, Scores
-from diffatd.state import SearchState
+from diffatd.policies.nearby import overlap
+from diffatd.policies.state import SearchState, affordable_steps, model_of
+from diffatd.space.grid import Grid
 
 if TYPE_CHECKING:
-    from diffatd.beliefs.particles import Particles
+    from diffatd.models.diffusion.particles import Particles
 
 PARTICLES = 16
 MAX_PARTICLE_VALUES = 2**26
@@ -34,6 +36,7 @@ class Diffusing(ABC):
         exploration: `"variance"` (eq. 6) or `"entropy"` (theorem 1).
         schedule: Measurements are `"even"` over the diffusion, or crowd at its `"front"`, where the
             noise is high, or its `"back"` (appendix O).
+        sums: Sum the scores over particles and pixels, as the paper prints them, and take no means.
     """
 
     particles: int = PARTICLES
@@ -43,6 +46,7 @@ class Diffusing(ABC):
     sampler: str = "ddpm"
     exploration: str = "variance"
     schedule: str = "even"
+    sums: bool = False
 
     needs_content: ClassVar[bool] = True
 
@@ -54,10 +58,17 @@ class Diffusing(ABC):
         one_of("sampler", self.sampler, SAMPLERS)
         one_of("exploration", self.exploration, ("variance", "entropy"))
         one_of("schedule", self.schedule, ("even", "front", "back"))
+        if self.sums not in (True, False):
+            raise InputError(f"sums must be True or False, not {self.sums!r}.")
 
     def check(self, state: SearchState) -> None:
         if cause := particle_refusal(state, self.particles):
             raise InputError(f"{cause}; or use the 'auto' policy.")
+        if not state.problem.outcome.adds_up and state.problem.outcome.threshold is None:
+            raise InputError(
+                "The paper's policies learn what is target and what is not, so give a threshold "
+                "for the values; or use the 'auto' policy."
+            )
 
     @abstractmethod
     def kappa(self, told: int, budget: int) -> float:
@@ -70,33 +81,45 @@ class Diffusing(ABC):
 
     def _particles(self, state: SearchState) -> "Particles":
         # Imported here, as recording a measurement should not have to load torch.
-        from diffatd.beliefs.particles import Particles
+        from diffatd.models.diffusion.particles import Particles
 
         self.check(state)  # A policy that wraps this one may not have.
         options = self.particles, self.steps, self.zeta, SAMPLERS[self.sampler], self.schedule
-        return state.belief(Particles, *options)
+        return model_of(state, Particles, *options)
+
+    def _summed(self, means: dict[str, Map]) -> dict[str, Map]:
+        count, explore = self.particles, means["exploration"]
+        by_pairs = self.exploration == "variance"
+        return {
+            "exploration": count * (count * explore if by_pairs else explore + math.log(count)),
+            "likelihood": count**2 * means["likelihood"],
+            "reward": count * means["reward"],
+        }
 
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
         import torch
 
-        from diffatd.beliefs import agreement
-        from diffatd.beliefs.reward import Reward, to_cells
+        from diffatd.models.diffusion import agreement
+        from diffatd.models.diffusion.reward import Reward, to_cells
 
         particles = self._particles(state)
         scenes = particles.scenes()
         patches = to_cells(scenes, state.grid.cell)
-        spread = agreement.normalise(patches, state.grid, self.sigma)
+        spread = agreement.normalise(patches, state.grid, self.sigma, self.sums)
         explore = agreement.entropy if self.exploration == "entropy" else agreement.exploration
         maps = {
             "exploration": explore(spread),
             "likelihood": agreement.likelihood(spread),
-            "reward": state.belief(Reward)(patches).mean(1),
+            "reward": model_of(state, Reward)(patches).mean(1),
         }
         fetched = torch.stack(list(maps.values())).cpu().numpy()  # One wait for the device.
         parts = dict(zip(maps, fetched.reshape(-1, *state.free.shape), strict=True))
+        if self.sums:
+            parts = self._summed(parts)
         parts["exploration"] *= 1 - overlap(state, 2)  # So that a batch does not ask twice.
         parts["exploitation"] = parts["likelihood"] * parts["reward"]  # Eq. 7.
-        kappa = self.kappa(len(state.measurements), state.budget)
+        reachable = state.budget - state.left + affordable_steps(state)
+        kappa = self.kappa(len(state.measurements), max(reachable, 1))
         return Scores(
             kappa * parts["exploration"] + (1 - kappa) * parts["exploitation"],
             parts,
@@ -136,6 +159,8 @@ class Greedy(Diffusing):
 
 def particle_refusal(state: SearchState, particles: int) -> str | None:
     """Why this search cannot have so many particles, if it cannot."""
+    if not isinstance(state.space, Grid):
+        return "Particles are pictures of a scene, so give a grid, and not sites"
     values = particles * math.prod(state.grid.shape)
     if state.prior is None:
         return "Particles are drawn from a prior, so give one (see `diffatd train` or fit_prior)"

@@ -2,23 +2,27 @@
 
 import secrets
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
+from diffatd.base.errors import FileError
+from diffatd.base.files import PathLike, create_atomically
+from diffatd.base.packing import pack, unpack
+from diffatd.campaign.events import Event
 from diffatd.campaign.settings import Settings
-from diffatd.disk.arrays import pack, unpack
-from diffatd.disk.files import PathLike, create_whole
-from diffatd.errors import FileError
-from diffatd.events import Event
-from diffatd.store.rows import from_row, to_row
+from diffatd.store.encoding import from_row, to_row, version_of
+from diffatd.store.layers import Part
+from diffatd.store.sites import sites_in
 from diffatd.store.sqlite import begin_writing, connect, damaged
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = (
+    2  # The newest. A file has the oldest that holds it, so that older releases read it.
+)
 APPLICATION_ID = int.from_bytes(b"dATD")
 SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
     "CREATE TABLE search (id TEXT NOT NULL, events INTEGER NOT NULL)",
     "CREATE TABLE parts (name TEXT PRIMARY KEY, data BLOB NOT NULL)",
     """CREATE TABLE events (number INTEGER PRIMARY KEY, time REAL NOT NULL, kind TEXT NOT NULL,
@@ -31,34 +35,45 @@ _ADD = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)"
 class SearchFile:
     """It uses the rollback journal, since write-ahead logging fails on network drives."""
 
+    lasting = True
+
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).resolve()  # SQLite keeps the journal beside a link's target.
+        self.name = str(self.path)
         self._writer: sqlite3.Connection | None = None
         self._last: tuple[int, int] | None = None
         self._check_format()
         with connect(self.path) as connection:
             self._id = connection.execute("SELECT id FROM search").fetchall()
-        settings = unpack(self.part("settings") or b"", str(self.path), "restore it from a copy")
-        self.settings = Settings.from_json(settings[0])
+        self.settings = Settings.from_json(
+            self._opened("settings")[0], lambda: sites_in(self._opened("sites"))
+        )
+
+    def _opened(self, name: str) -> Part:
+        return unpack(self.part(name) or b"", str(self.path), "restore it from a copy")
 
     @classmethod
     def create(
-        cls, path: PathLike, settings: Settings, parts: dict[str, bytes], events: Sequence[Event]
+        cls,
+        path: PathLike,
+        settings: Settings,
+        parts: Iterable[tuple[str, bytes]],
+        events: Sequence[Event],
     ) -> "SearchFile":
         path = Path(path).absolute()
-        with create_whole(path) as draft, connect(draft, "rwc") as connection:
+        with create_atomically(path) as draft, connect(draft, "rwc") as connection:
             # A journal left by a deleted search of this name would be played into the new one.
             Path(f"{path}-journal").unlink(missing_ok=True)
             begin_writing(connection)
             for statement in SCHEMA:
                 connection.execute(statement)
+            version = max([settings.version, *map(version_of, events)])
+            connection.execute(f"PRAGMA user_version = {version}")
             connection.execute(
                 "INSERT INTO search VALUES (?, ?)", [secrets.token_hex(16), len(events)]
             )
-            connection.executemany(
-                _PUT, [("settings", pack(settings.to_json(), {})), *parts.items()]
-            )
-            connection.executemany(_ADD, [to_row(event, settings.grid) for event in events])
+            connection.executemany(_PUT, chain([("settings", pack(settings.to_json(), {}))], parts))
+            connection.executemany(_ADD, [to_row(event, settings.space) for event in events])
             connection.execute("COMMIT")
         return cls(path)
 
@@ -69,7 +84,6 @@ class SearchFile:
         return rows[0][0] if rows else None
 
     def read(self, since: int) -> list[Event]:
-        """The events from number `since` on."""
         with self._connected() as connection:
             query = "SELECT * FROM events WHERE number >= ? ORDER BY number"
             rows = connection.execute(query, [since - 1]).fetchall()
@@ -83,7 +97,7 @@ class SearchFile:
         if count != since + len(rows) or any(row[0] != n for n, row in enumerate(rows, since)):
             raise damaged(self.path, "events are missing")
         try:
-            events = [from_row(row, self.settings.grid) for row in rows]
+            events = [from_row(row, self.settings.space) for row in rows]
         except ValueError as error:
             raise damaged(self.path, error) from error
         if rows:
@@ -92,7 +106,6 @@ class SearchFile:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Keeps other writers out. What is written within it is kept whole, or not at all."""
         with self._connected(write=True) as connection:
             self._writer = connection
             try:
@@ -103,8 +116,10 @@ class SearchFile:
 
     def append(self, events: Sequence[Event]) -> None:
         assert self._writer is not None
-        rows = [to_row(event, self.settings.grid) for event in events]
+        rows = [to_row(event, self.settings.space) for event in events]
         self._writer.executemany(_ADD, rows)
+        if any(version_of(event) > 1 for event in events):
+            self._writer.execute("PRAGMA user_version = 2")
         self._writer.execute("UPDATE search SET events = events + ?", [len(rows)])
         if rows:
             self._last = rows[-1][0], rows[-1][-1]

@@ -1,26 +1,28 @@
-"""A search that is kept nowhere. `SearchFile` does the same jobs on disk."""
+"""The store of a search with no file. Its ledger already holds its events."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 
-from diffatd.events import Event
+from diffatd.campaign.events import Event
 
 
 class Memory:
-    def __init__(self, cache: bytes | None = None) -> None:
-        self._cache = cache
+    name, lasting = "The search", False
+
+    def __init__(self) -> None:
+        self._parts: dict[str, bytes] = {}
 
     def part(self, name: str) -> bytes | None:
-        return self._cache if name == "cache" else None
+        return self._parts.get(name)
 
     def read(self, since: int) -> list[Event]:
-        """The events from number `since` on that others have recorded."""
         return []
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        """Keeps other writers out. What is written within it is kept whole, or not at all."""
-        yield
+    def writing(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def append(self, events: Sequence[Event]) -> None:
         pass
+
+    def put(self, name: str, data: bytes) -> None:
+        self._parts[name] = data

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from diffatd.errors import FileError
+from diffatd.base.errors import FileError
 
 WAIT_SECONDS = 10
 
@@ -20,7 +20,7 @@ _CAUSES = {
 }
 
 
-def damaged(path: Path, reason: object) -> FileError:
+def damaged(path: Path | str, reason: object) -> FileError:
     return FileError(f"{path} is damaged ({reason}); restore it from a copy.")
 
 

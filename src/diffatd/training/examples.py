@@ -7,9 +7,9 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from diffatd.priors.evidence import MAX_BANDS, Floats
-from diffatd.priors.predictor import WINDOW
-from diffatd.priors.resampling import averaging
+from diffatd.models.priors.evidence import MAX_BANDS, Floats
+from diffatd.models.priors.predictor import WINDOW
+from diffatd.models.priors.resampling import averaging
 from diffatd.training import shapes
 from diffatd.training.scenes import Scenes
 from diffatd.training.shapes import SIZE, between, field

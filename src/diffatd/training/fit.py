@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from diffatd.disk.files import PathLike
-from diffatd.errors import one_of, whole_number
-from diffatd.grid import Grid
+from diffatd.base.checks import one_of, whole_number
+from diffatd.base.files import PathLike
+from diffatd.models.priors.predictor import WINDOW, general_weights
+from diffatd.models.priors.prior import KINDS, Part, Prior
 from diffatd.nets.loop import Limit, Progress, Run
 from diffatd.nets.networks import find_device
-from diffatd.priors.predictor import WINDOW, general_weights
-from diffatd.priors.prior import KINDS, Part, Prior
+from diffatd.space.grid import Grid
 from diffatd.training.examples import invented
 from diffatd.training.gaussian import fit_gaussian
 from diffatd.training.predictor import train_predictor

@@ -4,9 +4,9 @@ import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
-from diffatd.disk.arrays import Arrays
-from diffatd.priors.prior import Part
-from diffatd.priors.resampling import averaging
+from diffatd.base.packing import Arrays
+from diffatd.models.priors.prior import Part
+from diffatd.models.priors.resampling import averaging
 from diffatd.training.scenes import Scenes
 
 MAX_COMPONENTS = 300

@@ -5,8 +5,8 @@ from itertools import pairwise
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from diffatd.priors.evidence import FEATURES
-from diffatd.priors.predictor import OFFSET, STRIDE, WIDTHS
+from diffatd.models.priors.evidence import FEATURES
+from diffatd.models.priors.predictor import OFFSET, STRIDE, WIDTHS
 
 
 class Network(nn.Module):

@@ -8,14 +8,14 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional as F
 
-from diffatd.disk.arrays import Arrays
+from diffatd.base.packing import Arrays
+from diffatd.models.priors.predictor import WINDOW
 from diffatd.nets.group import rank
 from diffatd.nets.loop import Run, Trainer
 from diffatd.nets.networks import generator, load_network, new_network, place, weights_of
-from diffatd.priors.predictor import WINDOW
 from diffatd.training.examples import Example
 from diffatd.training.network import Network
-from diffatd.training.practice import Practice
+from diffatd.training.searches import TrainingSearch
 
 BATCH, POOL = 24, 384
 
@@ -34,20 +34,20 @@ def train_predictor(
     else:
         net = load_network(Network, start, device).requires_grad_()
     rng = np.random.default_rng([seed, rank()])
-    pool: dict[int, Practice] = {}
+    pool: dict[int, TrainingSearch] = {}
 
-    def practice(slot: int) -> Practice:
+    def practice(slot: int) -> TrainingSearch:
         if slot not in pool:
-            pool[slot] = first = Practice(draw(rng), rng)
+            pool[slot] = first = TrainingSearch(draw(rng), rng)
             # The first searches start part-way, so that each batch holds every stage.
             first.advance(np.full((WINDOW, WINDOW), 0.1), int(rng.integers(first.budget)), rng)
         elif pool[slot].done:
-            pool[slot] = Practice(draw(rng), rng)
+            pool[slot] = TrainingSearch(draw(rng), rng)
         return pool[slot]
 
     def loss(step: int) -> Tensor:
         batch = [practice(int(slot)) for slot in rng.choice(POOL, BATCH, replace=False)]
-        lessons = zip(*(search.lesson() for search in batch), strict=True)
+        lessons = zip(*(search.training_example() for search in batch), strict=True)
         features, answers = (torch.from_numpy(np.stack(part)).to(device) for part in lessons)
         logits = net(features)
         forecast = logits.detach().sigmoid()

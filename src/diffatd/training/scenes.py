@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from diffatd.disk.files import PathLike
-from diffatd.errors import InputError
+from diffatd.base.arrays import to_numpy
+from diffatd.base.errors import InputError
+from diffatd.base.files import PathLike
 from diffatd.formats.images import image_files, read_images, read_scene
 from diffatd.formats.pictures import declared_values
 from diffatd.formats.scene import WHOLE, Scene
-from diffatd.grid import check_channels_last, to_numpy
-from diffatd.priors.prior import Scaling
+from diffatd.models.priors.prior import Scaling
+from diffatd.space.grid import check_channels_last
 
 Images = PathLike | NDArray[Any] | Iterable[NDArray[Any] | PathLike | Scene]
 

@@ -8,7 +8,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from diffatd.disk.files import PathLike, write_whole
+from diffatd.base.arrays import Floats
+from diffatd.base.files import PathLike, write_atomically
 from diffatd.views.figure import race_figure
 from diffatd.views.style import show
 from diffatd.views.trace import FRAMES, Trace
@@ -38,15 +39,17 @@ def search_frames(trace: Trace) -> Iterator[Image.Image]:
         yield _render(figure)
 
 
-def race_frames(races: Sequence[Sequence[Trace]]) -> Iterator[Image.Image]:
+def race_frames(
+    races: Sequence[Sequence[Trace]], overviews: Sequence[Floats]
+) -> Iterator[Image.Image]:
     """A row for each scene, with what each policy has revealed of it."""
-    figure = race_figure(races, curves=False)
+    figure = race_figure(races, overviews, curves=False)
     figure.set_dpi(80)
     table = np.array(figure.axes).reshape(len(races), -1)
     figure.draw_without_rendering()
     figure.set_layout_engine("none")  # Or the panels would jump as their captions change.
     for share in np.linspace(0, 1, FRAMES):
-        for traces, (_, *line) in zip(races, table, strict=True):
+        for traces, (_, _, *line) in zip(races, table, strict=True):
             for trace, axes in zip(traces, line, strict=True):
                 count = round(share * trace.length)
                 axes.images[0].set_data(trace.revealed(count))
@@ -58,7 +61,7 @@ def save_animation(frames: Iterable[Image.Image], path: PathLike) -> None:
     first, *rest = frames
     data, durations = io.BytesIO(), [140] * len(rest) + [2500]
     first.save(data, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
-    write_whole(path, data.getvalue())
+    write_atomically(path, data.getvalue())
 
 
 def _render(figure: Figure) -> Image.Image:

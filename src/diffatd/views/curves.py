@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from diffatd.views.style import BLUE, GREEN, GREY, ORANGE, RED, tidy
+from diffatd.views.style import BLUE, GREEN, GREY, ORANGE, RED, plain, tidy
 
 COLOURS = (BLUE, ORANGE, GREEN, RED, "#cc79a7", "#56b4e9", "#000000", GREY)
 Curves = Mapping[str, Sequence[Sequence[float]]]
@@ -30,12 +30,7 @@ def curves_figure(panels: Mapping[tuple[str, int], Curves]) -> Figure:
                 ("-", "--", ":")[lap % 3],
                 color=COLOURS[colour],
             )
-        tidy(axes, _plain(title))
+        tidy(axes, plain(title))
         axes.set(ylim=(0, 1.02), ylabel="Share of the attainable target")
-    figure.legend(lines.values(), map(_plain, lines), loc="outside right upper", frameon=False)
+    figure.legend(lines.values(), map(plain, lines), loc="outside right upper", frameon=False)
     return figure
-
-
-def _plain(text: str) -> str:
-    """A dollar sign would start a formula."""
-    return (text if len(text) <= 40 else f"{text[:39]}…").replace("$", r"\$")

@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from diffatd.views.style import BLUE, GREEN, GREY, RED, show, tidy
+from diffatd.base.arrays import Floats
+from diffatd.views.style import BLUE, GREEN, GREY, ORANGE, RED, Palette, show, tidy
 from diffatd.views.trace import Trace
 
 
@@ -46,14 +47,18 @@ def search_figure(trace: Trace) -> Figure:
     return figure
 
 
-def race_figure(races: Sequence[Sequence[Trace]], curves: bool = True) -> Figure:
-    """A row for each scene: its target, what each policy revealed of it, and their curves."""
-    widths = [1.0] * (1 + len(races[0])) + [1.7] * curves
+def race_figure(
+    races: Sequence[Sequence[Trace]], overviews: Sequence[Floats], curves: bool = True
+) -> Figure:
+    """A row for each scene: its target and overview, what each search revealed, and the curves."""
+    widths = [1.0] * (2 + len(races[0])) + [1.7] * curves
     figure = Figure(figsize=(2.3 * sum(widths), 2.75 * len(races)), layout="constrained")
     table = figure.subplots(len(races), len(widths), squeeze=False, width_ratios=widths)
-    for traces, (truth, *line) in zip(races, table, strict=True):
+    for traces, overview, (truth, known, *line) in zip(races, overviews, table, strict=True):
         show(truth, traces[0].truth)
         truth.set(title="Hidden scene", xlabel="target in orange")
+        show(known, Palette(overview)(overview))
+        known.set(title="Overview", xlabel="quick and noisy")
         for trace, axes in zip(traces, line, strict=False):
             show(axes, trace.revealed(trace.length))
             axes.set(title=trace.name, xlabel=trace.caption(trace.length))
@@ -66,7 +71,7 @@ def draw_discovery(axes: Axes, traces: Sequence[Trace]) -> None:
     """Target found by each search of one scene, between the best possible and chance."""
     length, outcomes = traces[0].length, np.sort(traces[0].outcomes)[::-1]
     axes.plot(np.cumsum([0, *outcomes[:length]]), ":", color=GREY, label="best possible")
-    for trace, colour in zip(traces, (BLUE, RED, GREEN), strict=False):
+    for trace, colour in zip(traces, (BLUE, ORANGE, RED, GREEN), strict=False):
         axes.plot(trace.found, color=colour, lw=2, label=trace.name)
     if all(trace.name != "random" for trace in traces):
         chance = [0, length * outcomes.mean()]

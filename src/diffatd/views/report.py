@@ -2,7 +2,7 @@
 
 import base64
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from html import escape
@@ -10,15 +10,21 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from diffatd.errors import Exhausted, InputError
-from diffatd.grid import Cell
-from diffatd.search import Search
-from diffatd.tables import Row
-from diffatd.views.layers import Forecast
+from matplotlib.figure import Figure
+
+from diffatd.campaign.outcomes import OUTCOMES
+from diffatd.campaign.rows import Row, place_key
+from diffatd.campaign.words import best_so_far, listed, what_remains
+from diffatd.space.grid import Grid
+from diffatd.space.space import Spot
+from diffatd.views.effects import effects_figure
 from diffatd.views.overview import overview
 from diffatd.views.style import png
+from diffatd.views.summary import Summary
 
-NEXT, MAX_ROWS = 8, 10_000
+MAX_ROWS = 10_000
+# Positions and raw values may differ only in their later digits.
+FORMATS = dict.fromkeys(("lon", "lat"), ".5f") | dict.fromkeys("xyz", ".10g") | {"outcome": ",.8g"}
 OPENING = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="generator" content="diffatd">"""
 
@@ -29,16 +35,14 @@ def is_report(path: Path) -> bool:
     return False
 
 
-def report(search: Search, name: str) -> str:
-    """Records nothing. Tables stop at `MAX_ROWS`, and say so."""
-    search = search.snapshot()  # So that all parts agree, whatever is told meanwhile.
-    forecast, upcoming, rows = Forecast.of(search), search.pending, search.table("pending")
-    if not search.pending:
-        trial = search.snapshot()
-        for team in search.settings()["start"] or [None]:
-            with suppress(Exhausted, InputError):  # The latter is a policy that was not given.
-                trial.ask_batch(NEXT, team=team)
-        upcoming, rows = trial.pending, trial.table("pending")
+def report(
+    name: str,
+    summary: Summary,
+    upcoming: Mapping[Spot, Row],
+    measured: list[Row],
+    history: list[Row],
+) -> str:
+    """Tables stop at `MAX_ROWS`, and say so."""
     style = (resources.files("diffatd.views") / "report.css").read_text("utf-8")
     return f"""{OPENING}
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -47,55 +51,83 @@ def report(search: Search, name: str) -> str:
 <title>{escape(name)}</title><style>{style}</style></head><body>
 <h1>{escape(name)}</h1>
 <p class="quiet">Search report by diffatd, {datetime.now(UTC):%Y-%m-%d %H:%M} UTC</p>
-{_card(search, forecast, upcoming)}
-<h2>What to measure next</h2>{_next(search, forecast, rows)}
-<h2>Settings</h2>{_table(["Setting", "Value"], _settings(search).items())}
-<h2>Measurements</h2>{_measurements(search)}
-<h2>Corrections</h2>{_corrections(search)}
+{card(summary, list(upcoming))}
+<h2>What to measure next</h2>{_next(summary, upcoming)}
+{_effects(summary)}<h2>Settings</h2>{_table(["Setting", "Value"], _settings(summary).items())}
+<h2>Measurements</h2>{_measurements(measured, history)}
+<h2>Corrections</h2>{_corrections(history)}
 </body></html>
 """
 
 
-def card(search: Search) -> str:
-    return _card(search, Forecast.of(search), ())
-
-
-def _card(search: Search, forecast: Forecast, upcoming: Sequence[Cell]) -> str:
-    status, (low, high) = search.status(), forecast.why.unfound_interval
+def card(summary: Summary, upcoming: Sequence[Spot] = ()) -> str:
+    status = summary.status
     spent = f" They cost <b>{_text(status['spent'])}</b>" * bool(status["spent"])
     if spent:
         spent += f" of {_text(status['cost_budget'])}." if status["cost_budget"] else "."
-    picture = base64.b64encode(png(overview(search, forecast, upcoming))).decode()
+    found = f"They found <b>{_text(status['found'])}</b> of target."
+    if "goal" in status:
+        found = f"{found if summary.best is None else ''} {escape(best_so_far(status))}"
+    left = what_remains(status, summary.unfound, summary.unfound_interval)
+    about = "Maps of the measurements and the forecast, and the discovery curve"
     return (
         f"<p class='lead'><b>{status['measured']:,}</b> of {status['budget']:,} measurements are "
-        f"made, and {status['pending']:,} pending. They found <b>{_text(status['found'])}</b> of "
-        f"target.{spent} About <b>{forecast.why.unfound:,.1f}</b> is still unfound (90% interval "
-        f"{low:,.1f} to {high:,.1f}).</p><img style='max-width: 100%' alt='Maps of the "
-        f"measurements and the forecast, and the discovery curve' "
-        f"src='data:image/png;base64,{picture}'>"
+        f"made, and {status['pending']:,} pending. {found}{spent} {left}</p>"
+        + _picture(overview(summary, upcoming), about)
     )
 
 
-def _next(search: Search, forecast: Forecast, rows: Sequence[Row]) -> str:
-    if not rows:
-        return f"<p>{'The search is done.' if search.done else 'Its own policy must be asked.'}</p>"
-    for row in rows:
-        for name in ("expected", "uncertainty"):
-            row[name] = float(forecast.layers[name].values[row["row"], row["col"]])
-    about = "These are pending." if search.pending else "Suggestions, not yet handed out."
+def _picture(figure: Figure, about: str) -> str:
+    data = base64.b64encode(png(figure)).decode()
+    return f"<img style='max-width: 100%' alt='{about}' src='data:image/png;base64,{data}'>"
+
+
+def _effects(summary: Summary) -> str:
+    if not (summary.effects and summary.measurements):
+        return ""
+    rows = [(name, f"{effect.importance:.0%}") for name, effect in summary.effects.items()]
+    return (
+        "<h2>What the layers say</h2><p>Importance is how much of the variation and doubt in the "
+        "forecast is due to a layer. A curve gives the outcome that is expected at each of its "
+        f"values.</p>{_picture(effects_figure(summary.effects), 'The effect of each layer')}"
+        + _table(["Layer", "Importance"], rows)
+    )
+
+
+def _next(summary: Summary, upcoming: Mapping[Spot, Row]) -> str:
+    if not upcoming:
+        done = summary.status["done"]
+        return f"<p>{'The search is done.' if done else 'Its own policy must be asked.'}</p>"
+    maps = {name: summary.maps[name].values for name in ("expected", "uncertainty")}
+    rows = [
+        row | {name: float(values.flat[cell.index]) for name, values in maps.items()}
+        for cell, row in upcoming.items()
+    ]
+    about = "These are pending." if summary.pending else "Suggestions, not yet handed out."
     return f"<p>{about}</p>{_rows(rows)}"
 
 
-def _settings(search: Search) -> dict[str, Any]:
-    grid, settings = search.grid, search.settings()
-    size = "{} x {} pixels".format(*grid.cell)
-    if grid.metres:
-        size = "{:.0f} x {:.0f} m".format(*grid.metres)
-    shown = {"Grid": f"{grid.rows} rows x {grid.cols} columns", "Cell": size}
-    shown |= {"Excluded cells": f"{int(search.excluded.sum()):,}"}
+def _settings(summary: Summary) -> dict[str, Any]:
+    space, status = summary.space, summary.status
+    settings = dict(summary.settings)
+    if "goal" in status:  # The settings hold only the first goal.
+        settings["outcomes"] = OUTCOMES["value"].aimed(status["goal"], status["threshold"]).about
+    shown = {"Sites": f"{space.size:,}"}
+    if isinstance(space, Grid):
+        size = (
+            "{:.0f} x {:.0f} m".format(*space.metres)
+            if space.metres
+            else "{} x {} pixels".format(*space.cell)
+        )
+        shown = {"Grid": f"{space.rows} rows x {space.cols} columns", "Cell": size}
+        if stage := space.stage:
+            shown["Pixel, x and y"] = f"{stage.pixel[0]:g}, {stage.pixel[1]:g} {stage.unit}"
+    shown |= {f"Excluded {space.noun}s": f"{int(summary.excluded.sum()):,}"}
     for key, value in settings.items():
         if isinstance(value, dict):
             value = ", ".join(f"{k or 'all'} = {v}" for k, v in value.items() if v is not None)
+        if isinstance(value, list):
+            value = listed(value)
         if isinstance(value, bool):
             value = "yes" if value else "no"
         if value not in (None, ""):
@@ -103,27 +135,28 @@ def _settings(search: Search) -> dict[str, Any]:
     return shown
 
 
-def _measurements(search: Search) -> str:
-    rows, history, visits = search.table(), search.table("history"), defaultdict(list)
+def _measurements(rows: list[Row], history: list[Row]) -> str:
+    visits = defaultdict(list)
     undone = {row["undoes"] for row in history}
     for row in (row for row in history if row["number"] not in undone):
         if row["kind"] == "told":
-            visits[row["row"], row["col"]].append([row["outcome"]])
+            visits[place_key(row)].append([row["outcome"]])
         elif row["kind"] == "amended":
-            visits[row["row"], row["col"]][-1].append(row["outcome"])
+            visits[place_key(row)][-1].append(row["outcome"])
     for row in rows:
-        if len(versions := visits[row["row"], row["col"]].pop(0)) > 1:
-            row["as recorded"] = " → ".join(map(_text, versions))
+        if len(versions := visits[place_key(row)].pop(0)) > 1:
+            row["as recorded"] = " → ".join(_field("outcome", one) for one in versions)
     return _rows(rows)
 
 
-def _corrections(search: Search) -> str:
-    history, rows = search.table("history"), []
-    for row in (row for row in history if row["kind"] in ("amended", "undone")):
+def _corrections(history: list[Row]) -> str:
+    rows = []
+    for row in (row for row in history if row["kind"] in ("amended", "changed", "undone")):
         undone = history[row["undoes"]] if row["kind"] == "undone" else {}
-        change = f"undid {undone['kind']}" if undone else "amended"
+        change = f"undid {undone['kind']}" if undone else row["kind"]
         about = {
-            key: (undone or row).get(key) for key in ("row", "col", "cells", "outcome", "note")
+            key: (undone or row).get(key)
+            for key in ("id", "row", "col", "cells", "outcome", "note")
         }
         rows.append({"time (UTC)": row["time"][:16].replace("T", " "), "change": change} | about)
     return _rows(rows)
@@ -134,12 +167,13 @@ def _rows(rows: Sequence[Row]) -> str:
         return "<p>None.</p>"
     keys = dict.fromkeys(key for row in rows for key in row)
     used = [key for key in keys if any(row.get(key) is not None for row in rows)]
-    lines = (
-        [f"{row[k]:.5f}" if k in ("lon", "lat") else row.get(k) for k in used]
-        for row in rows[:MAX_ROWS]
-    )
+    lines = ([_field(key, row.get(key)) for key in used] for row in rows[:MAX_ROWS])
     more = f"<p>The first {MAX_ROWS:,} of {len(rows):,}; <code>diffatd export</code> has all.</p>"
     return _table([key[0].upper() + key[1:] for key in used], lines) + more * (len(rows) > MAX_ROWS)
+
+
+def _field(key: str, value: Any) -> Any:
+    return format(value, FORMATS[key]) if key in FORMATS and value is not None else value
 
 
 def _table(header: Sequence[str], lines: Iterable[Iterable[Any]]) -> str:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from numpy.typing import NDArray
 
-from diffatd.disk.files import PathLike, write_whole
+from diffatd.base.files import PathLike, write_atomically
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#777777"
@@ -60,4 +60,9 @@ def png(figure: Figure) -> bytes:
 
 
 def save(figure: Figure, path: PathLike) -> None:
-    write_whole(path, png(figure))
+    write_atomically(path, png(figure))
+
+
+def plain(text: str, most: int = 40) -> str:
+    """Users' text, for a label. A dollar sign would start a formula."""
+    return (text if len(text) <= most else f"{text[: most - 1]}…").replace("$", r"\$")

@@ -14,11 +14,11 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from diffatd.errors import DiffATDError, Exhausted, InputError
+from diffatd.base.errors import DiffATDError, Exhausted, InputError
 from diffatd.web import drawing, reading, writing
 from diffatd.web.arguments import from_body, from_query
-from diffatd.web.desk import Desk
 from diffatd.web.guard import MAX_BYTES, Guard, TooLarge, body_of
+from diffatd.web.handles import Handles
 from diffatd.web.play import Play
 
 STATIC = resources.files("diffatd.web") / "static"
@@ -32,7 +32,7 @@ STATUSES = {Exhausted: 409, InputError: 400}
 
 
 def application(
-    desk: Desk,
+    handles: Handles,
     token: str,
     hosts: Collection[str],
     *,
@@ -50,15 +50,15 @@ def application(
     routes += [Route(f"/static/{name}", _script(name)) for name in scripts]
     for home, method, listed in [*ROUTES, ("page", "POST", play.routes if play else [])]:
         routes += [
-            Route(f"/{home}/{r.__name__}", _endpoint(r, desk), methods=[method]) for r in listed
+            Route(f"/{home}/{r.__name__}", _endpoint(r, handles), methods=[method]) for r in listed
         ]
     return Guard(Starlette(routes=routes), token, hosts, read_only)
 
 
-def _endpoint(route: Callable[..., Any], desk: Desk) -> Endpoint:
+def _endpoint(route: Callable[..., Any], handles: Handles) -> Endpoint:
     def answer(body: bytes | None, request: Request) -> Response:
         given = from_query(route, request.query_params) if body is None else from_body(route, body)
-        result = route(desk, **given)
+        result = route(handles, **given)
         return result if isinstance(result, Response) else JSONResponse(result)
 
     async def endpoint(request: Request) -> Response:

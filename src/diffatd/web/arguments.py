@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from types import UnionType
 from typing import Any, get_args, get_origin
 
-from diffatd.errors import InputError
+from diffatd.base.errors import InputError
 
 KINDS = {
     int: "a whole number",

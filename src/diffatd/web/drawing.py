@@ -8,46 +8,53 @@ import numpy as np
 from PIL import Image
 from starlette.responses import Response
 
-from diffatd import tables
-from diffatd.errors import one_of
-from diffatd.views.layers import revealed, thinned
-from diffatd.web.desk import Desk
+from diffatd.base.checks import one_of
+from diffatd.campaign import rows
+from diffatd.search.summary import hits_of
+from diffatd.views.maps import revealed, thinned
+from diffatd.web.handles import Handles
 
 
-def view(desk: Desk, *, at: int | None = None) -> dict[str, Any]:
+def view(handles: Handles, *, at: int | None = None) -> dict[str, Any]:
     """All that the page draws, short of the forecast."""
-    events, search = len(desk.quick.events), desk.at(at)
+    events, search = len(handles.quick.events), handles.at(at)
     grid, told, last = search.grid, search.measurements, search.events[-1:]
+    hits = hits_of(search)
     return {
-        "name": desk.name,
+        "name": handles.name,
         "events": events,
         "status": search.status(),
         "grid": {"shape": grid.shape, "cell": grid.cell, "on_earth": grid.on_earth},
-        "measured": [(m.cell.row, m.cell.col, m.outcome) for m in told],
+        "unit": grid.stage and grid.stage.unit,
+        "measured": [
+            (m.cell.row, m.cell.col, m.outcome, hit) for m, hit in zip(told, hits, strict=False)
+        ],
         "pending": search.table("pending"),
         "costed": search.settings()["travel"] is not None,
-        "curve": search.curve(),
+        "curve": search.curve()
+        if search.status().get("threshold", 0) is not None
+        else [0, *np.cumsum(hits).tolist()],
         "has_content": any(m.content is not None for m in told),
-        "last": tables.event_row(grid, last[0]) if last else None,
+        "last": rows.event_row(grid, last[0]) if last else None,
     }
 
 
-def position(desk: Desk, *, row: int, col: int) -> tables.Row:
-    return tables.cell_row(desk.quick.grid, desk.quick.grid.at((row, col)))
+def position(handles: Handles, *, row: int, col: int) -> rows.Row:
+    return handles.quick.grid.describe(handles.quick.grid.at((row, col)))
 
 
-def picture(desk: Desk, *, layer: str, at: int | None = None) -> Response:
+def picture(handles: Handles, *, layer: str, at: int | None = None) -> Response:
     """A PNG of `revealed`, `excluded`, or one of the forecast's layers."""
-    search, data = desk.at(at), io.BytesIO()
+    search, data = handles.at(at), io.BytesIO()
     pixels: Any
     if layer == "revealed":
-        pixels = revealed(search)
+        pixels = revealed(search.grid, search.measurements)
         pixels = np.zeros((1, 1, 4), np.uint8) if pixels is None else pixels
     elif layer == "excluded":
         pixels = thinned(search.excluded)[..., None] * np.array([138, 143, 152, 255], np.uint8)
     else:
-        layers = desk.forecast(at).layers
-        pixels = layers[one_of("layer", layer, layers)].picture()
+        maps = handles.summary(at).maps
+        pixels = maps[one_of("layer", layer, maps)].picture()
     Image.fromarray(pixels).save(data, "png", compress_level=1)
     return Response(data.getvalue(), media_type="image/png")
 

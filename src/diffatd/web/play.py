@@ -5,10 +5,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from diffatd import intake
-from diffatd.episode import simulate
-from diffatd.search import Search
-from diffatd.web.desk import Desk
+from diffatd.search import Search, inputs
+from diffatd.search.simulation import simulate
+from diffatd.web.handles import Handles
 from diffatd.web.reading import status
 
 
@@ -21,10 +20,10 @@ class Play:
         self.routes: list[Callable[..., Any]] = [self.measure]
 
     def measure(
-        self, desk: Desk, *, row: int | None = None, col: int | None = None
+        self, handles: Handles, *, row: int | None = None, col: int | None = None
     ) -> dict[str, Any]:
         """The given cell, or else the one that the policy asks for."""
-        search = desk.slow
-        cell = intake.place_if_named(search.grid, row, col, None, None) or search.ask()
+        search = handles.slow
+        cell = inputs.place_if_named(search.grid, row, col, None, None) or search.ask()
         search.tell(cell, content=self.scene[cell.window], outcome=self.target[cell.window].mean())
-        return status(desk) | {"row": cell.row, "col": cell.col}
+        return status(handles) | {"row": cell.row, "col": cell.col}

@@ -2,50 +2,57 @@
 
 import tempfile
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from starlette.responses import HTMLResponse, Response
 
-from diffatd import exports, tables
-from diffatd.errors import one_of
-from diffatd.views.report import report as report_html
-from diffatd.web.desk import Desk
+from diffatd.base.checks import one_of
+from diffatd.campaign import rows
+from diffatd.search import exports
+from diffatd.search.summary import report_of
+from diffatd.web.handles import Handles
 
 
-def status(desk: Desk) -> dict[str, Any]:
+def status(handles: Handles) -> dict[str, Any]:
     # Counted first, so that a watcher who sees this count has missed nothing up to it.
-    events = len(desk.quick.events)
-    return desk.quick.status() | {"events": events}
+    events = len(handles.quick.events)
+    return handles.quick.status() | {"events": events}
 
 
-def measurements(desk: Desk, *, team: str | None = None) -> list[tables.Row]:
-    return desk.quick.table("measurements", team=team)
+def measurements(handles: Handles, *, team: str | None = None) -> list[rows.Row]:
+    return handles.quick.table("measurements", team=team)
 
 
-def pending(desk: Desk, *, team: str | None = None) -> list[tables.Row]:
-    return desk.quick.table("pending", team=team)
+def pending(handles: Handles, *, team: str | None = None) -> list[rows.Row]:
+    return handles.quick.table("pending", team=team)
 
 
-def history(desk: Desk) -> list[tables.Row]:
-    return desk.quick.table("history")
+def history(handles: Handles) -> list[rows.Row]:
+    return handles.quick.table("history")
 
 
-def forecast(desk: Desk, *, at: int | None = None) -> dict[str, Any]:
-    made = desk.forecast(at)
+def forecast(handles: Handles, *, at: int | None = None) -> dict[str, Any]:
+    made = handles.summary(at)
     layers = {
         name: {"about": layer.about, "low": layer.low, "high": layer.high}
-        for name, layer in made.layers.items()
+        for name, layer in made.maps.items()
     }
-    why = made.why
-    return {"unfound": why.unfound, "unfound_interval": why.unfound_interval, "layers": layers}
+    return {
+        "unfound": made.unfound,
+        "unfound_interval": made.unfound_interval,
+        "guess": not made.measurements,
+        "layers": layers,
+        "effects": {name: asdict(effect) for name, effect in made.effects.items()},
+    }
 
 
-def cell(desk: Desk, *, row: int, col: int, at: int | None = None) -> dict[str, Any]:
+def cell(handles: Handles, *, row: int, col: int, at: int | None = None) -> dict[str, Any]:
     """Where a cell is, what is known of it, and why it ranks where it does."""
-    search = desk.at(at)
+    search = handles.at(at)
     where, grid = search.grid.at((row, col)), search.grid
-    visits = [tables.measurement_row(grid, m) for m in search.measurements if m.cell == where]
+    visits = [rows.measurement_row(grid, m) for m in search.measurements if m.cell == where]
     known: dict[str, Any] = {"state": "excluded" if search.excluded[row, col] else "free"}
     if visits:
         known["state"] = "measured"
@@ -53,25 +60,25 @@ def cell(desk: Desk, *, row: int, col: int, at: int | None = None) -> dict[str, 
         asked = next(e for e in reversed(search.events) if e.kind == "asked" and e.cell == where)
         known = {"state": "pending", "asked_at": asked.first}
     known["visits"] = visits
-    return tables.cell_row(grid, where) | known | desk.forecast(at).at(where)
+    return grid.describe(where) | known | handles.summary(at).at(where)
 
 
 def export(
-    desk: Desk, *, format: str, what: str | None = None, team: str | None = None
+    handles: Handles, *, format: str, what: str | None = None, team: str | None = None
 ) -> Response:
     known = [suffix[1:] for suffix in (*exports.ROW_SUFFIXES, *exports.MAP_SUFFIXES)]
     maps = f".{one_of('format', format, known)}" in exports.MAP_SUFFIXES
-    what = one_of("table", what or ("maps" if maps else "measurements"), (*tables.TABLES, "maps"))
+    what = one_of("table", what or ("maps" if maps else "measurements"), (*rows.TABLES, "maps"))
     name = f"{what}.{format}"
     with tempfile.TemporaryDirectory() as folder:
-        search = desk.slow if maps else desk.quick
+        search = handles.slow if maps else handles.quick
         search.export(path := Path(folder, name), what=what, team=team)
         headers = {"content-disposition": f'attachment; filename="{name}"'}
         return Response(path.read_bytes(), headers=headers, media_type="application/octet-stream")
 
 
-def report(desk: Desk) -> Response:
-    return HTMLResponse(report_html(desk.quick, desk.name))
+def report(handles: Handles) -> Response:
+    return HTMLResponse(report_of(handles.quick, handles.name))
 
 
 ROUTES: list[Callable[..., Any]] = [

@@ -10,14 +10,14 @@ from collections.abc import Callable, Sequence
 import psutil
 import uvicorn
 
-from diffatd.errors import DiffATDError, InputError
+from diffatd.base.errors import DiffATDError, InputError
 from diffatd.web.app import application
-from diffatd.web.desk import Desk
+from diffatd.web.handles import Handles
 from diffatd.web.play import Play
 
 
 def serve(
-    desk: Desk,
+    handles: Handles,
     *,
     host: str,
     port: int,
@@ -52,8 +52,8 @@ def serve(
                 "Warning: this is plain HTTP, so anyone on the network can read the token and the "
                 "data. Use it only on a network that you trust, or through an SSH tunnel."
             )
-        app = application(desk, token, hosts, read_only=read_only, play=play)
-        say(f"Serving {desk.name} at http://{hosts[0]}/?token={token}")
+        app = application(handles, token, hosts, read_only=read_only, play=play)
+        say(f"Serving {handles.name} at http://{hosts[0]}/?token={token}")
         # No access log, as addresses hold the token.
         config = uvicorn.Config(
             app,

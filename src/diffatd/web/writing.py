@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from diffatd import intake, tables
-from diffatd.errors import DiffATDError, InputError
-from diffatd.grid import Cell
-from diffatd.web.desk import Desk
+from diffatd.base.errors import DiffATDError, InputError
+from diffatd.campaign import rows
+from diffatd.search import inputs
+from diffatd.space.space import Spot
+from diffatd.web.handles import Handles
 from diffatd.web.reading import status
 
 Reply = dict[str, Any]
@@ -21,17 +22,17 @@ Upload = dict[str, Any]
 
 
 def ask(
-    desk: Desk, *, n: int = 1, team: str | None = None, resume: bool = False
-) -> list[tables.Row]:
+    handles: Handles, *, n: int = 1, team: str | None = None, resume: bool = False
+) -> list[rows.Row]:
     """New cells; or with `resume`, the team's oldest pending cell if it has one."""
     if resume and n != 1:
         raise InputError("resume gives one cell, so leave n out.")
-    cells = [desk.slow.ask(team=team)] if resume else desk.slow.ask_batch(n, team=team)
-    return intake.requests(desk.quick, cells)
+    cells = [handles.slow.ask(team=team)] if resume else handles.slow.ask_batch(n, team=team)
+    return inputs.requests(handles.quick, cells)
 
 
 def tell(
-    desk: Desk,
+    handles: Handles,
     *,
     outcome: float,
     row: int | None = None,
@@ -45,16 +46,16 @@ def tell(
     note: str | None = None,
     repeat: bool = False,
 ) -> Reply:
-    cell = intake.place(desk.quick.grid, row, col, lon, lat)
-    pixels = _pixels(desk, cell, content, image)
-    desk.quick.tell(
+    cell = inputs.place(handles.quick.grid, row, col, lon, lat)
+    pixels = _pixels(handles, cell, content, image)
+    handles.quick.tell(
         cell, outcome=outcome, content=pixels, cost=cost, team=team, note=note, repeat=repeat
     )
-    return status(desk)
+    return status(handles)
 
 
 def amend(
-    desk: Desk,
+    handles: Handles,
     *,
     row: int | None = None,
     col: int | None = None,
@@ -66,74 +67,74 @@ def amend(
     cost: float | None = None,
     note: str | None = None,
 ) -> Reply:
-    cell = intake.place(desk.quick.grid, row, col, lon, lat)
-    pixels = _pixels(desk, cell, content, image)
-    desk.quick.amend(cell, outcome=outcome, content=pixels, cost=cost, note=note)
-    return status(desk)
+    cell = inputs.place(handles.quick.grid, row, col, lon, lat)
+    pixels = _pixels(handles, cell, content, image)
+    handles.quick.amend(cell, outcome=outcome, content=pixels, cost=cost, note=note)
+    return status(handles)
 
 
-def sheet(desk: Desk, *, file: Upload, team: str | None = None, amend: bool = False) -> Reply:
+def sheet(handles: Handles, *, file: Upload, team: str | None = None, amend: bool = False) -> Reply:
     with _uploaded(file) as path:
-        counts, text = intake.tell_sheet(desk.quick, path, team=team, amend=amend)
-    return status(desk) | counts | {"message": text}
+        counts, text = inputs.tell_sheet(handles.quick, path, team=team, amend=amend)
+    return status(handles) | counts | {"message": text}
 
 
 def release(
-    desk: Desk,
+    handles: Handles,
     *,
     row: int | None = None,
     col: int | None = None,
     lon: float | None = None,
     lat: float | None = None,
 ) -> Reply:
-    desk.quick.release(intake.place(desk.quick.grid, row, col, lon, lat))
-    return status(desk)
+    handles.quick.release(inputs.place(handles.quick.grid, row, col, lon, lat))
+    return status(handles)
 
 
 def undo(
-    desk: Desk,
+    handles: Handles,
     *,
     row: int | None = None,
     col: int | None = None,
     lon: float | None = None,
     lat: float | None = None,
 ) -> Reply:
-    grid = desk.quick.grid
-    events = desk.quick.undo(intake.place_if_named(grid, row, col, lon, lat))
-    return status(desk) | {"undone": [tables.event_row(grid, event) for event in events]}
+    grid = handles.quick.grid
+    events = handles.quick.undo(inputs.place_if_named(grid, row, col, lon, lat))
+    return status(handles) | {"undone": [rows.event_row(grid, event) for event in events]}
 
 
-def exclude(desk: Desk, *, top: int, left: int, bottom: int, right: int) -> Reply:
-    desk.quick.exclude(_rectangle(desk, top, left, bottom, right))
-    return status(desk)
+def exclude(handles: Handles, *, top: int, left: int, bottom: int, right: int) -> Reply:
+    handles.quick.exclude(_rectangle(handles, top, left, bottom, right))
+    return status(handles)
 
 
-def include(desk: Desk, *, top: int, left: int, bottom: int, right: int) -> Reply:
-    desk.quick.include(_rectangle(desk, top, left, bottom, right))
-    return status(desk)
+def include(handles: Handles, *, top: int, left: int, bottom: int, right: int) -> Reply:
+    handles.quick.include(_rectangle(handles, top, left, bottom, right))
+    return status(handles)
 
 
-def extend(desk: Desk, *, n: int = 0, cost_budget: float = 0) -> Reply:
-    desk.quick.extend(n, cost_budget=cost_budget)
-    return status(desk)
+def extend(handles: Handles, *, n: int = 0, cost_budget: float = 0) -> Reply:
+    handles.quick.extend(n, cost_budget=cost_budget)
+    return status(handles)
 
 
-def _rectangle(desk: Desk, top: int, left: int, bottom: int, right: int) -> Any:
+def _rectangle(handles: Handles, top: int, left: int, bottom: int, right: int) -> Any:
     """Both corners are in it."""
-    grid = desk.quick.grid
+    grid = handles.quick.grid
     rows, cols = map(sorted, zip(grid.at((top, left)), grid.at((bottom, right)), strict=True))
     mask = np.zeros((grid.rows, grid.cols), bool)
     mask[rows[0] : rows[1] + 1, cols[0] : cols[1] + 1] = True
     return mask
 
 
-def _pixels(desk: Desk, cell: Cell, content: Any, image: Any) -> Any:
+def _pixels(handles: Handles, cell: Spot, content: Any, image: Any) -> Any:
     if content is not None and image is not None:
         raise InputError("Give the content as numbers or as an image, not both.")
     if image is None:
-        return None if content is None else _typed(content, desk.quick.settings()["dtype"])
+        return None if content is None else _typed(content, handles.quick.settings()["dtype"])
     with _uploaded(image) as path:
-        return intake.content(path, desk.quick.grid, cell)
+        return inputs.content(path, handles.quick.grid, cell)
 
 
 def _typed(content: Any, dtype: str | None) -> Any:

@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from diffatd.base.errors import NumericalError
 from diffatd.boed.distributions import checks_kept
 from diffatd.boed.tensors import rows
-from diffatd.errors import NumericalError
 
 BATCH, RATE, HIDDEN = 256, 1e-2, (32, 32)
 
@@ -40,7 +40,7 @@ class Standard(nn.Module):
         self.sd = spread.where(spread > 0, 1)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return ((rows(inputs) - self.mean) / self.sd).float().div(2).asinh() * 2
+        return ((rows(inputs).double() - self.mean) / self.sd).float().div(2).asinh() * 2
 
 
 def train(net: nn.Module, loss: Callable[[Tensor], Tensor], count: int, steps: int) -> None:

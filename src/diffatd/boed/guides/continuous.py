@@ -75,7 +75,7 @@ class Continuous(Guide):
         return rows(free).double(), stretch
 
     def _predicted(self, given: Tensor) -> Tensor:
-        return self.mean + (rows(given) - self.centre) @ self.slopes
+        return self.mean + (rows(given).double() - self.centre) @ self.slopes
 
     def _context(self, given: Tensor) -> Tensor:
         return torch.cat([rows(given), self._predicted(given)], 1) if given.numel() else given

@@ -7,15 +7,18 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from diffatd.boed.checks import checked, checked_model, need_likelihood
+from diffatd.base.checks import whole_number
+from diffatd.base.errors import InputError
+from diffatd.boed.checks import check_not_random, checked, checked_model, need_likelihood
 from diffatd.boed.estimate import Bound, Estimate, mean_of
 from diffatd.boed.gain import checked_designs, doubted
+from diffatd.boed.interest import interest_of, split_of
+from diffatd.boed.log_likelihoods import log_sum_
 from diffatd.boed.model import Model
 from diffatd.boed.nested import log_ratio
+from diffatd.boed.nuisance import nested_terms
 from diffatd.boed.sequence.experiment import Experiment, reseeded
-from diffatd.boed.tables import log_sum_
 from diffatd.boed.tensors import BLOCK, seeded, sizes, subseed
-from diffatd.errors import InputError, whole_number
 
 Rollout = tuple[Tensor, Tensor, Tensor]
 """The true theta, and the designs and outcomes in order."""
@@ -78,7 +81,8 @@ def evaluate_policy(
     """sPCE and sNMC, a lower and an upper bound on the total information (Foster et al. 2021).
 
     Each of `samples` rollouts is compared with `inner` (L) fresh draws of theta. sPCE cannot exceed
-    log(L + 1), so state L beside it. `policy` is as for `rollouts`.
+    log(L + 1), so state L beside it. `policy` is as for `rollouts`. With nuisance, it is about the
+    parameters of interest, and each rollout is also compared with L draws of the nuisance.
     """
     need_likelihood(checked_model(model), "evaluate_policy", "use eig on model.batched()")
     whole_number("inner", inner)
@@ -87,22 +91,32 @@ def evaluate_policy(
         run = rollouts(
             model, policy, horizon, count, design_shape=design_shape, seed=subseed(seed, number, 0)
         )
+        check_not_random(model, run[1][0])
         with seeded(seed, number, 1):
             pairs += [_contrast(model, *each, inner) for each in zip(*run, strict=True)]
-    own, others = torch.tensor(pairs, dtype=torch.float64).T
+    own, others, *given = torch.tensor(pairs, dtype=torch.float64).T
     estimates = []
     bounds: dict[str, Bound] = {"spce": "lower", "snmc": "upper"}
     for name, bound in bounds.items():
-        mean = mean_of([log_ratio(own, others, inner, contrast=bound == "lower")])
-        value, stderr = torch.tensor(mean, dtype=model.dtype)
-        estimates.append(doubted(Estimate(value, stderr, bound, name), inner))
+        lower = bound == "lower"
+        if given:
+            total = given[0] if lower else given[0].logaddexp(own)
+            terms = nested_terms(own, total, inner + (not lower), others, inner, lower)[0]
+        else:
+            terms = log_ratio(own, others, inner, contrast=lower)
+        value, stderr = torch.tensor(mean_of([terms]), dtype=model.dtype)
+        side = bound if interest_of(model).exact else "neither"
+        estimates.append(doubted(Estimate(value, stderr, side, name), inner))
     return estimates[0], estimates[1]
 
 
 def _contrast(
     model: Model, theta: Tensor, designs: Tensor, outcomes: Tensor, inner: int
-) -> tuple[float, float]:
-    """The history's log-likelihood under its own theta, and the log of its sum over the others."""
+) -> list[float]:
+    """The history's log-likelihood under its own theta, and the log of its sum over the others.
+
+    With nuisance, also that of its sum over others with the same phi.
+    """
 
     def log_likelihood(draws: Tensor) -> Tensor:
         steps = zip(designs, outcomes, strict=True)
@@ -111,12 +125,18 @@ def _contrast(
             total += model.log_likelihood(draws, *step)
         return total
 
-    others = torch.tensor(-math.inf, dtype=torch.float64)
-    for count in sizes(inner, BLOCK // (theta.numel() + outcomes[0].numel())):
-        # Each parameter contiguous in memory, which lets torch vectorise the likelihood.
-        draws = model.draw(count).movedim(0, -1).contiguous().movedim(-1, 0)
-        others = others.logaddexp(log_sum_(log_likelihood(draws)).cpu())
-    return float(log_likelihood(theta[None])), float(others)
+    def log_total(draw: Callable[[int], Tensor]) -> float:
+        total = torch.tensor(-math.inf, dtype=torch.float64)
+        for count in sizes(inner, BLOCK // (theta.numel() + outcomes[0].numel())):
+            # Each parameter contiguous in memory, which lets torch vectorise the likelihood.
+            draws = draw(count).movedim(0, -1).contiguous().movedim(-1, 0)
+            total = total.logaddexp(log_sum_(log_likelihood(draws)).cpu())
+        return float(total)
+
+    figures = [float(log_likelihood(theta[None])), log_total(model.draw)]
+    if split := split_of(model):
+        figures.append(log_total(lambda count: split.with_others(theta[None], count)[0]))
+    return figures
 
 
 def _chooser(

@@ -7,14 +7,24 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from diffatd.boed.checks import checked, checked_model, checked_outcome, default_method
+from diffatd.base.checks import whole_number
+from diffatd.base.errors import Exhausted, InputError
+from diffatd.boed.checks import (
+    check_not_random,
+    checked,
+    checked_model,
+    checked_outcome,
+    default_method,
+)
+from diffatd.boed.choice import judged
+from diffatd.boed.costs import Constraint, Cost, allows, costs_of
 from diffatd.boed.estimate import Estimate, Mean
 from diffatd.boed.gain import checked_designs, eig, method_options
+from diffatd.boed.interest import split_of
 from diffatd.boed.model import Model
-from diffatd.boed.posteriors import Posterior, check_draws
+from diffatd.boed.posteriors import Posterior, check_draws, gains_about
 from diffatd.boed.sequence.particles import Particles
 from diffatd.boed.tensors import seeded, subseed
-from diffatd.errors import InputError, whole_number
 
 
 class Experiment:
@@ -24,6 +34,9 @@ class Experiment:
         candidates: Designs along the first axis, or a function that makes some from 256 draws of
             the posterior.
         method, options: As for `eig`.
+        cost: A number for each candidate, or a function of one. Choice is then by gain over cost.
+        constraint: A function of the designs so far and then a candidate, along the first axis. It
+            gives booleans that must all be true, or numbers that must all be at least 0.
         particles: Draws that stand for the posterior. Use more for more parameters.
         history: Earlier pairs of design and outcome. With the same seed, they rebuild the same
             posterior, and lead to the same next design.
@@ -35,21 +48,27 @@ class Experiment:
         candidates: Any | Callable[[Tensor], Any],
         method: str | None = None,
         *,
+        cost: Cost = None,
+        constraint: Constraint | None = None,
         particles: int = 4000,
         history: Iterable[tuple[Any, Any]] = (),
         seed: int = 0,
         **options: Any,
     ) -> None:
         self._model, self._seed = checked_model(model), whole_number("seed", seed, least=0)
-        self._method = method or default_method(model)
-        method_options(model, self._method, options)
+        self._method, self._cost, self._constraint = method, cost, constraint
+        method_options(model, method or default_method(model), options)
         if method == "closed-form":
             raise InputError(
                 "The posterior is held as particles, which have no closed form; use 'nmc'."
             )
         fixed = None if callable(candidates) else checked_designs(model, "candidates", candidates)
         self._candidates: Callable[[Tensor], Any] = candidates if fixed is None else lambda _: fixed
-        self._options = options
+        if fixed is not None and not callable(cost):
+            costs_of(cost, fixed)
+        self._options, self._now = options, model
+        self._asked: Tensor | None = None
+        self._gained: list[Mean] | None = None
         self._count = check_draws(
             model, "particles", whole_number("particles", particles, least=100)
         )
@@ -71,9 +90,14 @@ class Experiment:
     @property
     def model(self) -> Model:
         """The model with the posterior as its prior, for `eig`, `optimise_design` and the rest."""
-        if not self._particles.history.designs:
-            return self._model
-        return Model(self._particles, self._model.likelihood, simulator=self._model.simulator)
+        return self._now
+
+    @property
+    def expected_gain(self) -> Estimate:
+        """Of the design that `ask` gives, from fresh draws. Stop when it is not worth its cost."""
+        design = self.ask() if self._asked is None else self._asked
+        seed = subseed(self._seed, len(self._particles.history.designs), 0)
+        return judged(self.model, design, None, self._method, seed, self._options).gain
 
     @property
     def posterior(self) -> Posterior:
@@ -81,36 +105,61 @@ class Experiment:
         particles, model = self._particles, self._model
         kept = particles.weights > 0
         draws, weights = particles.draws[kept], particles.weights[kept]
-        density, before = particles.log_prob(draws), model.log_prior(self._start.draws)
-        estimates = []
-        for terms, prior_terms in (
-            (density, before),
-            (density - model.log_prior(draws), 0 * before),
-        ):
-            after, error = _weighted_mean(terms, weights, particles.listed)
-            start, start_error = _weighted_mean(prior_terms, self._start.weights, particles.listed)
-            figures = after - start, math.hypot(error, start_error, particles.density_error)
-            value, stderr = torch.tensor(figures, dtype=model.dtype)
-            estimates.append(Estimate(value, stderr, "neither", "particles"))
+        if self._gained is None:  # With nuisance, it takes a fit of about a second.
+            split = split_of(model)
+            self._gained = (
+                gains_about(model, split, draws, weights) if split else self._gains(draws, weights)
+            )
+        values = torch.tensor(self._gained, dtype=model.dtype)
+        estimates = [Estimate(value, error, "neither", "particles") for value, error in values]
         return Posterior(draws, weights.to(model.dtype), *estimates)
 
     @torch.no_grad()
     def ask(self) -> Tensor:
-        """The most informative candidate. It stays the same until the next `tell`."""
-        seed = subseed(self._seed, len(self._particles.history.designs), 0)
-        with seeded(seed):
+        """The most informative candidate for its cost. It stays the same until the next `tell`.
+
+        Raises `Exhausted` when the constraint allows none.
+        """
+        told = self._particles.history.designs
+        with seeded(seed := subseed(self._seed, len(told), 0)):
             offered = self._candidates(self._particles.sample([256]))
         designs = checked_designs(self._model, "candidates", offered)
+        costs = costs_of(self._cost, designs)
+        if self._constraint is not None:
+            past = [design.reshape(designs.shape[1:]) for design in told]
+            free = [allows(self._constraint, torch.stack([*past, design])) for design in designs]
+            if not any(free):
+                raise Exhausted(f"constraint allows no candidate after these {len(told)} designs.")
+            designs, costs = designs[free], costs[free]
         gains = eig(self.model, designs, self._method, seed=seed, **self._options)
-        return designs[int(gains.value.argmax())].clone()
+        self._asked = designs[int((gains.value.cpu() / costs).argmax())]
+        return self._asked.clone()
 
     @torch.no_grad()
     def tell(self, design: Any, outcome: Any) -> None:
         """Record the outcome of any design, suggested or not."""
         design = checked(self._model, "design", design).detach().clone()
         outcome = checked_outcome(self._model, design, outcome).detach().clone()
+        check_not_random(model := self._model, [design])
         with seeded(self._seed, len(self._particles.history.designs), 1):
             self._particles = self._particles.updated(design, outcome)
+        self._now = Model(
+            self._particles, model.likelihood, simulator=model.simulator, interest=model.interest
+        )
+        self._asked = self._gained = None
+
+    def _gains(self, draws: Tensor, weights: Tensor) -> list[Mean]:
+        """The gain and the divergence, for all of theta."""
+        particles, model, figures = self._particles, self._model, []
+        density, before = particles.log_prob(draws), model.log_prior(self._start.draws)
+        for terms, prior_terms in (
+            (density, before),
+            (density - model.log_prior(draws), 0 * before),
+        ):
+            after, error = _weighted_mean(terms, weights, particles.listed)
+            start, start_error = _weighted_mean(prior_terms, self._start.weights, particles.listed)
+            figures.append((after - start, math.hypot(error, start_error, particles.density_error)))
+        return figures
 
 
 def reseeded(experiment: Experiment, seed: int) -> Experiment:
@@ -119,6 +168,8 @@ def reseeded(experiment: Experiment, seed: int) -> Experiment:
         experiment._model,
         experiment._candidates,
         experiment._method,
+        cost=experiment._cost,
+        constraint=experiment._constraint,
         particles=experiment._count,
         history=experiment.history,
         seed=seed,

@@ -5,11 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.quasirandom import SobolEngine
 
-from diffatd.boed.checks import checked_model, example, need_likelihood
-from diffatd.boed.distributions import support_of, unconstraining
+from diffatd.base.checks import amount, one_of, whole_number
+from diffatd.base.errors import InputError
+from diffatd.base.files import PathLike, check_writable
+from diffatd.boed.checks import check_not_random, checked_model, example, need_likelihood
+from diffatd.boed.distributions import unconstraining
+from diffatd.boed.interest import interest_of
 from diffatd.boed.limits import Box, Ends
 from diffatd.boed.model import Model
 from diffatd.boed.sequence.networks import NETWORKS
@@ -17,8 +21,6 @@ from diffatd.boed.sequence.objectives import Greedy, PosteriorBound, spce
 from diffatd.boed.sequence.parallel import is_parallel, outcomes_at
 from diffatd.boed.sequence.policy import DesignPolicy, Layout
 from diffatd.boed.tensors import real, rows, seeded
-from diffatd.disk.files import PathLike, check_writable
-from diffatd.errors import InputError, amount, one_of, whole_number
 from diffatd.nets.group import rank
 from diffatd.nets.loop import Limit, Progress, Run, Trainer
 
@@ -50,7 +52,8 @@ def train_design_policy(
         within: `(low, high)` for each coordinate of a design. Either may be infinite.
         objective: `spce`, as in DAD. Far quicker on long sequences are `posterior`, for continuous
             outcomes, and `greedy`, for an outcome of a few values and gains under log(`inner`).
-        network: `sum`, as in DAD, or `places`, where the parameters are places like the designs.
+        network: `sum`, as in DAD. Where the parameters are places like the designs, `places`, or
+            `chain`, which seeks them one after another and suits signals that mix.
         minutes: The time limit, 5 if neither it nor `steps` is given.
         samples: Sequences in each step.
         inner: The draws of theta that they are compared with: 256, or 1,024 for `greedy`.
@@ -69,6 +72,7 @@ def train_design_policy(
     start = real("start", start).detach().to(model.device, torch.float32)
     horizon, samples = whole_number("horizon", horizon), whole_number("samples", samples, least=2)
     inner = _check_objective(model, objective, start, inner, samples, horizon)
+    check_not_random(model, [start])
     if checkpoint:
         check_writable(checkpoint)
     with seeded(seed), torch.no_grad():
@@ -111,7 +115,7 @@ def _check_objective(
 ) -> int:
     """Gives `inner`, with its default."""
     outcome, size = model.outcome(model.draw(2), start), example(model, start).numel()
-    if objective != "spce" and support_of(model.prior).is_discrete:
+    if objective != "spce" and interest_of(model).support.is_discrete:
         raise InputError(f"The objective {objective!r} needs continuous parameters; use 'spce'.")
     if objective == "posterior":
         if inner is not None or not outcome.has_rsample:
@@ -145,20 +149,26 @@ def _new_policy(
             "To train a policy, likelihood must work under torch.vmap over designs: use torch "
             "operations, with torch.where in place of `if`, `int` or `.item()` on the design."
         )
-    theta, support = model.draw(2048), support_of(model.prior)
-    free = rows(theta if support.is_discrete else unconstraining(support).inv(theta)).float()
+    theta, support = model.draw(2048), interest_of(model).support
+    phi = interest_of(model).of(theta)
+    free = rows(phi if support.is_discrete else unconstraining(support).inv(phi)).float()
     size = start.numel()
-    if network == "places" and (free.shape[1] % size or not torch.equal(free, rows(theta).float())):
-        raise InputError(f"The network 'places' needs theta to be unbounded points of size {size}.")
     shapes = tuple(start.shape), tuple(example(model, start).shape)
-    policy = DesignPolicy(Layout(network, horizon, *shapes, free.shape[1])).to(start.device)
+    layout = Layout(network, horizon, *shapes, free.shape[1])
+    if layout.places and (free.shape[1] % size or not torch.equal(free, rows(phi).float())):
+        raise InputError(
+            f"The network {network!r} needs theta to be unbounded points of size {size}."
+        )
+    policy = DesignPolicy(layout).to(start.device)
     policy.low.copy_(box.low.flatten())
     policy.high.copy_(box.high.flatten())
-    policy.centre[:size] = (start if network == "places" else box.inv(start)).flatten()
-    if network == "places":
+    policy.centre[:size] = (start if layout.places else box.inv(start)).flatten()
+    if layout.places:
         policy.scale[:size] = free.reshape(-1, size).std(0).mean()
     designs = policy.design(torch.randn(len(theta), size, device=start.device))
     seen = rows(outcomes_at(model, theta[:, None], designs).sample()).float()
     policy.centre[size:], policy.scale[size:] = seen.mean(0), 1.5 * seen.std(0).clamp_min(1e-6)
-    next(policy.network.emit[-1].parameters()).mul_(0.1)
+    for part in policy.network.modules():
+        if isinstance(emit := getattr(part, "emit", None), nn.Sequential):
+            next(emit[-1].parameters()).mul_(0.1)
     return policy

@@ -91,25 +91,97 @@ class Places(nn.Module):
         anchors = attention @ steps[..., : self.dims]
         # Features come before the history's axis until the end, as torch is slow over a short last.
         columns = steps.mT.contiguous()[:, None]
-        offsets = columns[:, :, : self.dims] - anchors[..., None]
-        square = offsets.square().sum(2, keepdim=True) + 4e-4
         outcomes = columns[:, :, self.dims :].expand(-1, self.slots, -1, -1)
         weights = attention[:, :, None]
-        features = torch.cat(
-            [offsets * square.rsqrt(), square.log() / 2 + 1, outcomes, 3 * weights], 2
-        )
+        around = _seen_from(anchors, columns[:, :, : self.dims])
+        features = torch.cat([around, outcomes, 3 * weights], 2)
         near = (weights + 0.5 / length**0.5) @ self.relate(features.mT.contiguous())
         emitted = self.emit(torch.cat([pooled, anchors.flatten(1), near.flatten(1)], 1))
         shift, aim, scale, jitter, logits = emitted.view(batch, self.slots, -1).split(self.sizes, 2)
-        log_scales = _bounded(2 * scale)
-        unit = 2 * log_scales.detach().exp()
-        centres = anchors + unit * shift
-        # The designs follow the guide, and must not pull it away from the truth.
-        designs, jitters = centres.detach() + unit * aim, log_scales.detach() + jitter
+        centres, log_scales, designs, jitters = _around(anchors, shift, aim, scale, jitter)
         turn = length % self.slots
-        return Proposal(
-            designs[:, turn], _bounded(jitters[:, turn]), centres, log_scales, logits[..., 0]
+        return Proposal(designs[:, turn], jitters[:, turn], centres, log_scales, logits[..., 0])
+
+
+class Chain(nn.Module):
+    """For places whose signals mix, such as sources. It seeks them one after another.
+
+    Each link works like a slot of `Places`, but also sees where every reading lies from the places
+    that the links before it found. So it can learn to discount the signal that they explain. The
+    first link that is still vague gives the design, and when none is, the vaguest.
+    """
+
+    FOUND = math.log(0.04)  # A scale, as a share of the prior's.
+    slots = 1
+
+    def __init__(self, design: int, outcome: int, theta: int) -> None:
+        super().__init__()
+        self.encode = nn.Identity()  # A reading's code changes with what has been found.
+        self.links = nn.ModuleList(_Link(design, outcome, n) for n in range(theta // design))
+
+    def forward(self, steps: Tensor, codes: Tensor, progress: float) -> Proposal:
+        columns, found = steps.mT.contiguous(), list[Proposal]()
+        for link in self.links:
+            found.append(link(columns, found, progress))
+        designs, jitters, centres, log_scales, logits = (
+            torch.stack(each, 1) for each in zip(*found, strict=True)
         )
+        widths = log_scales.detach()[..., 0]
+        vague = widths > self.FOUND
+        turn = torch.arange(len(steps)), vague.int().argmax(1).where(vague.any(1), widths.argmax(1))
+        return Proposal(designs[turn], jitters[turn], centres, log_scales, logits)
+
+
+class _Link(nn.Module):
+    CODE, WIDTH = 48, 128
+
+    def __init__(self, design: int, outcome: int, earlier: int) -> None:
+        super().__init__()
+        self.dims, self.sizes = design, [design, design, 1, 1, 1]
+        reading = design + outcome + earlier * (design + 1)
+        self.encode = layers(reading, self.CODE, self.CODE).append(nn.ReLU())
+        self.query = layers(self.CODE + 1, self.WIDTH, self.CODE)
+        self.relate = layers(reading + 2, self.CODE, self.CODE).append(nn.ReLU())
+        seen = 3 * self.CODE + 1 + design + earlier * (design + 1)
+        self.emit = layers(seen, self.WIDTH, self.WIDTH, sum(self.sizes))
+
+    def forward(self, columns: Tensor, earlier: list[Proposal], progress: float) -> Proposal:
+        """`columns` is (batch, features, t). The result is for one place, so has no components."""
+        places, length = columns[:, : self.dims], columns.shape[2]
+        others = [_seen_from(other.centres.detach(), places) for other in earlier]
+        codes = self.encode(torch.cat([columns, *others], 1).mT.contiguous())
+        pooled = _pooled(codes, progress)
+        attention = (self.query(pooled)[:, None] * codes).sum(2).softmax(1)[:, None]
+        anchor = (attention * places).sum(2)
+        features = [_seen_from(anchor, places), columns[:, self.dims :], 3 * attention, *others]
+        related = self.relate(torch.cat(features, 1).mT.contiguous())
+        near = torch.cat([attention, torch.full_like(attention, length**-0.5)], 1) @ related
+        known = [
+            torch.cat([other.centres.detach() - anchor, other.log_scales.detach() / 3], 1)
+            for other in earlier
+        ]
+        emitted = self.emit(torch.cat([pooled, anchor, near.flatten(1), *known], 1))
+        shift, aim, scale, jitter, logit = emitted.split(self.sizes, 1)
+        centre, log_scale, design, log_jitter = _around(anchor, shift, aim, scale, jitter)
+        return Proposal(design, log_jitter, centre, log_scale, logit[:, 0])
+
+
+def _seen_from(origin: Tensor, places: Tensor) -> Tensor:
+    """The direction and log distance of `places` (..., dims, t), from `origin` (..., dims)."""
+    offsets = places - origin[..., None]
+    square = offsets.square().sum(-2, keepdim=True) + 4e-4
+    return torch.cat([offsets * square.rsqrt(), square.log() / 2 + 1], -2)
+
+
+def _around(
+    anchor: Tensor, shift: Tensor, aim: Tensor, scale: Tensor, jitter: Tensor
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """A place and its log scale, then a design and its log jitter, in multiples of that scale."""
+    log_scale = _bounded(2 * scale)
+    unit = 2 * log_scale.detach().exp()
+    centre = anchor + unit * shift
+    # The designs follow the guide, and must not pull it away from the truth.
+    return centre, log_scale, centre.detach() + unit * aim, _bounded(log_scale.detach() + jitter)
 
 
 def _bounded(log_scale: Tensor) -> Tensor:
@@ -121,4 +193,5 @@ def _pooled(codes: Tensor, progress: float) -> Tensor:
     return F.pad(codes.sum(1) / codes.shape[1] ** 0.5, (0, 1), value=2 * progress - 1)
 
 
-NETWORKS: dict[str, type[Sum | Places]] = {"sum": Sum, "places": Places}
+Network = Sum | Places | Chain
+NETWORKS: dict[str, type[Network]] = {"sum": Sum, "places": Places, "chain": Chain}

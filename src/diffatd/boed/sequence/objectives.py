@@ -1,5 +1,6 @@
 """What a design policy is trained on. Each gives one loss for each step of training."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import partial
@@ -9,7 +10,8 @@ from torch import Tensor
 from torch.distributions import Distribution
 
 from diffatd.boed.ascent import with_score
-from diffatd.boed.distributions import log_prob, support_of, unconstraining
+from diffatd.boed.distributions import log_prob, unconstraining
+from diffatd.boed.interest import interest_of, split_of
 from diffatd.boed.model import Model, sample
 from diffatd.boed.nested import log_ratio
 from diffatd.boed.sequence.parallel import outcomes_at
@@ -23,16 +25,22 @@ WILD = 3  # A sequence's gradient is cut to this many times the median.
 
 
 def spce(model: Model, policy: DesignPolicy, samples: int, inner: int) -> Tensor:
-    """DAD's bound, with its unbiased gradient through the whole sequence (Foster et al. 2021)."""
+    """DAD's bound, with its unbiased gradient through the whole sequence (Foster et al. 2021).
+
+    With nuisance, the history's likelihood is averaged over it, with the history's own among them.
+    """
     theta, others = model.draw(samples), model.draw(inner)
+    alike = split.with_others(theta, inner) if (split := split_of(model)) else None
     steps = policy.centre.new_zeros(samples, 1, len(policy.centre))
     codes = policy.network.encode(steps)
-    own, rest, scored = [], [], False
+    own, rest, given, scored = [], [], [], False
     for _ in range(policy.horizon):
         design = policy.design(policy.propose(steps, codes).design)
         outcome, seen, step = _measure(model, policy, theta, design)
         own.append(log_prob(outcome, seen)[:, 0])
         rest.append(log_prob(outcomes_at(model, others, design, shared=True), seen))
+        if alike is not None:
+            given.append(log_prob(outcomes_at(model, alike, design), seen))
         steps, codes = (
             torch.cat([steps, step], 1),
             torch.cat([codes, policy.network.encode(step)], 1),
@@ -40,6 +48,8 @@ def spce(model: Model, policy: DesignPolicy, samples: int, inner: int) -> Tensor
         scored = not outcome.has_rsample
     chance = torch.stack(own).sum(0)
     terms = log_ratio(chance, sum(rest[1:], rest[0]).logsumexp(1), inner, contrast=True)
+    if given:
+        terms = terms - log_ratio(chance, sum(given[1:], given[0]).logsumexp(1), inner, True)
     return with_score(terms, chance) if scored else terms.mean()
 
 
@@ -64,14 +74,16 @@ class Cohorts(ABC):
 
     def __init__(self, model: Model, policy: DesignPolicy, samples: int, inner: int) -> None:
         self.model, self.policy, self.samples, self.inner = model, policy, samples, inner
-        self.transform = unconstraining(support_of(model.prior))
+        self.interest = interest_of(model)
+        self.transform = unconstraining(self.interest.support)
         self.centre, self.scale = theta_scale(model, policy)
         self._waiting: dict[int, _Cohort] = {}
 
     def bound(self, done: float) -> Tensor:
         horizon = self.policy.horizon
         cohort = self._waiting.pop(number := int(torch.randint(horizon, ())), None) or self._new()
-        truth = ((rows(self.transform.inv(cohort.theta)) - self.centre) / self.scale).float()
+        free = rows(self.transform.inv(self.interest.of(cohort.theta)))
+        truth = ((free - self.centre) / self.scale).float()
         total, cohort.steps = self.advance(cohort, truth, done), cohort.steps.detach()
         # Some start again early at first, so that the cohorts spread over the steps.
         if cohort.steps.shape[1] <= horizon and (done > 0.05 or torch.rand(()) > 1 / horizon):
@@ -83,11 +95,14 @@ class Cohorts(ABC):
         """Run the next experiments of a cohort, and give what is to be maximised."""
 
     def _new(self) -> _Cohort:
-        draws = self.model.draw(max(self.inner, self.samples))
+        draws = self._draws()
         blank = self.policy.centre.new_zeros(self.samples, 1, len(self.policy.centre))
         return _Cohort(
-            draws[: self.samples], blank, draws, blank.new_zeros(self.samples, self.inner)
+            draws[: self.samples], blank, draws, blank.new_zeros(self.samples, len(draws))
         )
+
+    def _draws(self) -> Tensor:
+        return self.model.draw(max(self.inner, self.samples))
 
 
 class PosteriorBound(Cohorts):
@@ -116,11 +131,22 @@ class Greedy(Cohorts):
     gradient, which is why this learns where the score function is lost in noise.
     """
 
+    @property
+    def _alike(self) -> int:
+        """The draws that share each phi."""
+        return math.isqrt(self.inner) if split_of(self.model) else 1
+
+    def _draws(self) -> Tensor:
+        if (split := split_of(self.model)) is None:
+            return super()._draws()
+        theta = self.model.draw(-(-self.inner // self._alike))
+        return split.with_others(theta, self._alike).transpose(0, 1).flatten(0, 1)
+
     def advance(self, cohort: _Cohort, truth: Tensor, done: float) -> Tensor:
         proposal = self.policy.propose(cohort.steps)
         design = self.policy.design(proposal.design)
         outcome = outcomes_at(self.model, cohort.draws, design, shared=True)
-        gain = next_gain(outcome, cohort.log_weights.softmax(1))
+        gain = next_gain(outcome, cohort.log_weights.softmax(1), self._alike)
         with torch.no_grad():
             _, seen, step = _measure(self.model, self.policy, cohort.theta, design)
             cohort.log_weights += log_prob(outcome, seen)
@@ -128,20 +154,24 @@ class Greedy(Cohorts):
         return gain.mean() + GUIDE * proposal.log_guide(truth).mean()
 
 
-def next_gain(outcome: Distribution, weights: Tensor) -> Tensor:
-    """H[y] - E H[y | theta], for `outcome` and `weights` over (sequences, draws)."""
+def next_gain(outcome: Distribution, weights: Tensor, alike: int) -> Tensor:
+    """H[y] - E H[y | phi], for `outcome` and `weights` over (sequences, `alike` x phis)."""
     logs = outcome.log_prob(outcome.enumerate_support(expand=False)).clamp_min(-30)
     joint = logs.exp() * weights
+    if alike > 1:
+        joint = joint.unflatten(2, (alike, -1)).sum(2).clamp_min(1e-30)
+        logs = joint.log() - joint.sum(0).log()
     marginal = joint.sum(2)
     return ((joint * logs).sum(2) - marginal * marginal.log()).sum(0)
 
 
 def theta_scale(model: Model, policy: DesignPolicy) -> tuple[Tensor, Tensor]:
     """The mean and spread of each unconstrained parameter. Places share the designs'."""
-    if policy.layout.network == "places":
+    if policy.layout.places:
         count = policy.layout.theta_size // policy.size
         return policy.centre[: policy.size].repeat(count), policy.scale[: policy.size].repeat(count)
-    free = rows(unconstraining(support_of(model.prior)).inv(model.draw(4096)))
+    interest = interest_of(model)
+    free = rows(unconstraining(interest.support).inv(interest.of(model.draw(4096))))
     return free.mean(0), free.std(0)
 
 

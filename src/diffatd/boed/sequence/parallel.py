@@ -8,10 +8,10 @@ from torch import Tensor
 from torch.distributions import Distribution, MultivariateNormal, Transform
 from torch.distributions.transforms import _InverseTransform
 
+from diffatd.base.errors import InputError
 from diffatd.boed.checks import example
 from diffatd.boed.distributions import checks_kept, log_prob
 from diffatd.boed.model import Model
-from diffatd.errors import InputError
 
 
 def outcomes_at(

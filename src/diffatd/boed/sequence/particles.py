@@ -8,13 +8,14 @@ from torch import Tensor
 from torch.distributions import Distribution
 from torch.distributions.constraints import Constraint
 
+from diffatd.base.errors import NumericalError
 from diffatd.boed.distributions import support_of, unconstraining
 from diffatd.boed.model import Model
+from diffatd.boed.positions import discrete_positions, relaxed
 from diffatd.boed.posteriors import check_possible
-from diffatd.boed.quadrature import quadrature
+from diffatd.boed.quadrature import lattice_of, particle_rule
 from diffatd.boed.sequence.history import History
-from diffatd.boed.tensors import rows
-from diffatd.errors import NumericalError
+from diffatd.boed.tensors import resampled, rows
 
 KEEP = 0.5  # The share of effective particles that a stage of tempering may leave.
 MAX_STAGES, MAX_MOVES, ENOUGH = 50, 30, 1.5  # ENOUGH is accepted moves for each particle.
@@ -46,9 +47,11 @@ class Particles(Distribution):
     @classmethod
     def prior(cls, model: Model, count: int) -> "Particles":
         """A discrete prior's values are `listed` if they are few, so that no rare one is missed."""
-        rule = quadrature(model) if support_of(model.prior).is_discrete else None
-        if rule and len(rule[0]) <= count:
-            return cls(History(model), rule[0], rule[1].log(), listed=True)
+        rule = None
+        if all(discrete_positions(support_of(model.prior), model.prior.event_shape)):
+            rule = lattice.rule([]) if (lattice := lattice_of(model)) else particle_rule(model)
+        if rule and len(rule.theta) <= count:
+            return cls(History(model), rule.theta, rule.weights.log(), listed=True)
         flat = torch.zeros(count, dtype=torch.float64, device=model.device)
         return cls(History(model), model.draw(count), flat)
 
@@ -88,9 +91,10 @@ class Particles(Distribution):
             done, power = rise == 1 - power, power + rise
             if done and _effective(log_weights) >= KEEP:
                 return Particles(history, draws, log_weights, evidence, variance**0.5)
-            draws = _moved(history, draws[_resampled(log_weights)], power)
+            draws = _moved(history, draws[resampled(log_weights.softmax(0), len(draws))], power)
             log_weights = torch.full_like(log_weights, -math.log(len(draws)))
-            if not self.support.is_discrete and len(rows(draws).unique(dim=0)) < FEWEST:
+            whole = all(discrete_positions(self.support, self.event_shape))
+            if not whole and len(rows(draws).unique(dim=0)) < FEWEST:
                 break
             if done:
                 return Particles(history, draws, log_weights, evidence, variance**0.5)
@@ -118,20 +122,14 @@ def _largest_rise(log_weights: Tensor, fit: Tensor, most: float) -> float:
     return most * 2**low
 
 
-def _resampled(log_weights: Tensor) -> Tensor:
-    """Systematic, which adds the least noise."""
-    count = len(log_weights)
-    marks = (torch.arange(count).to(log_weights) + torch.rand(())) / count
-    return torch.searchsorted(log_weights.softmax(0).cumsum(0), marks).clamp_max(count - 1)
-
-
 def _moved(history: History, theta: Tensor, power: float) -> Tensor:
     """Differential evolution: a step is a multiple of the gap between two other particles.
 
     That finds the posterior's scale and slant by itself, and at full length it hops between modes.
     """
     model, count, support = history.model, len(theta), support_of(history.model.prior)
-    transform = None if support.is_discrete else unconstraining(support)
+    whole = theta.new_tensor(discrete_positions(support, theta.shape[1:])).bool()
+    transform = None if whole.all() else unconstraining(relaxed(support, theta.shape[1:]))
 
     def target(theta: Tensor, free: Tensor, safe: Tensor) -> Tensor:
         density = model.log_prior(theta).double()
@@ -145,12 +143,12 @@ def _moved(history: History, theta: Tensor, power: float) -> Tensor:
     now, accepted = target(theta, free, theta), 0.0
     for _ in range(MAX_MOVES):
         step = free[torch.randint(count, (count,))] - free[torch.randint(count, (count,))]
-        if transform:
-            length = (-4 * torch.rand(count, device=free.device).square() + 0.2).exp().clamp_max(1)
-            step = (step + 1e-3 * free.std(0) * torch.randn_like(free)) * _along(length, free)
-        else:  # A step of one reaches values that no particle has.
-            nudge = torch.randint_like(free, -1, 2) * (torch.rand_like(free.float()) < 0.5)
-            step = step.where(_along(torch.rand(count, device=free.device) < 0.5, free), nudge)
+        if not transform:
+            step = _hop(step, free)
+        elif whole.any():
+            step = _mixed_step(step, free, whole)
+        else:
+            step = _stride(step, free)
         proposed_free = free + step.to(free)
         proposed = transform(proposed_free) if transform else proposed_free
         then = target(proposed, proposed_free, theta)
@@ -162,6 +160,27 @@ def _moved(history: History, theta: Tensor, power: float) -> Tensor:
         if (accepted := accepted + float(take.double().mean())) > ENOUGH:
             break
     return theta
+
+
+def _stride(gap: Tensor, free: Tensor) -> Tensor:
+    length = (-4 * torch.rand(len(free), device=free.device).square() + 0.2).exp().clamp_max(1)
+    return (gap + 1e-3 * free.std(0) * torch.randn_like(free)) * _along(length, free)
+
+
+def _hop(gap: Tensor, free: Tensor) -> Tensor:
+    """A step of one reaches values that no particle has."""
+    nudge = torch.randint_like(free, -1, 2) * (torch.rand_like(free.float()) < 0.5)
+    return gap.where(_along(torch.rand(len(free), device=free.device) < 0.5, free), nudge)
+
+
+def _mixed_step(gap: Tensor, free: Tensor, whole: Tensor) -> Tensor:
+    """Moves the continuous parameters, or the discrete, or all by the whole gap.
+
+    The last carries a particle from one model to where another model's parameters lie.
+    """
+    kind = torch.rand(len(free), 1, device=free.device)
+    apart = (_stride(gap, free) * ~whole).where(kind < 0.6, _hop(gap, free) * whole)
+    return apart.where(kind < 0.8, gap)
 
 
 def _along(each: Tensor, like: Tensor) -> Tensor:

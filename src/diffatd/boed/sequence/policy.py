@@ -10,15 +10,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from diffatd.base.errors import FileError, InputError
+from diffatd.base.files import PathLike, read_whole, write_atomically
+from diffatd.base.packing import pack, unpack
 from diffatd.boed.limits import Box
-from diffatd.boed.sequence.networks import NETWORKS, Places, Proposal, Sum
+from diffatd.boed.sequence.networks import NETWORKS, Network, Proposal
 from diffatd.boed.tensors import real, seeded
-from diffatd.disk.arrays import pack, unpack
-from diffatd.disk.files import PathLike, read_whole, write_whole
-from diffatd.errors import FileError, InputError
 from diffatd.nets.networks import tensors, weights_of
 
-FORMAT, VERSION = "diffatd-design-policy", 1
+FORMAT, VERSION = "diffatd-design-policy", 2
 BUNDLED = ("location-finding",)
 
 
@@ -29,6 +29,11 @@ class Layout:
     design_shape: tuple[int, ...]
     outcome_shape: tuple[int, ...]
     theta_size: int
+
+    @property
+    def places(self) -> bool:
+        """Whether the parameters are places, like the designs."""
+        return self.network != "sum"
 
 
 class DesignPolicy(nn.Module):
@@ -50,7 +55,7 @@ class DesignPolicy(nn.Module):
         super().__init__()
         self.layout, self.design_shape, self.horizon = layout, layout.design_shape, layout.horizon
         self.size, outcome = math.prod(layout.design_shape), math.prod(layout.outcome_shape)
-        self.network: Sum | Places = NETWORKS[layout.network](self.size, outcome, layout.theta_size)
+        self.network: Network = NETWORKS[layout.network](self.size, outcome, layout.theta_size)
         for name, value in {
             "low": torch.full((self.size,), -math.inf),
             "high": torch.full((self.size,), math.inf),
@@ -78,7 +83,7 @@ class DesignPolicy(nn.Module):
 
     def steps(self, designs: Tensor, outcomes: Tensor) -> Tensor:
         """Flat designs and outcomes as the network sees them."""
-        free = designs if self.layout.network == "places" else self.box.inv(designs)
+        free = designs if self.layout.places else self.box.inv(designs)
         return (torch.cat([free, outcomes], -1) - self.centre) / self.scale
 
     def propose(self, steps: Tensor, codes: Tensor | None = None) -> Proposal:
@@ -89,8 +94,7 @@ class DesignPolicy(nn.Module):
         """From the network's numbers to the user's."""
         free = self.centre[: self.size] + self.scale[: self.size] * standard
         # Places must keep their geometry, so their limits cut and do not bend.
-        places = self.layout.network == "places"
-        design = free.clamp(self.low, self.high) if places else self.box(free)
+        design = free.clamp(self.low, self.high) if self.layout.places else self.box(free)
         return design.reshape(len(design), *self.design_shape)
 
     @property
@@ -100,8 +104,9 @@ class DesignPolicy(nn.Module):
         return self._box
 
     def save(self, path: PathLike) -> None:
-        settings = {"format": FORMAT, "version": VERSION, "layout": asdict(self.layout)}
-        write_whole(path, pack(settings, weights_of(self)))
+        version = 2 if self.layout.network == "chain" else 1  # The oldest that can hold it.
+        settings = {"format": FORMAT, "version": version, "layout": asdict(self.layout)}
+        write_atomically(path, pack(settings, weights_of(self)))
 
     def _check(self, designs: Tensor, outcomes: Tensor) -> None:
         leading, empty = designs.shape[:2], designs.shape[1:2] == (0,) == outcomes.shape[1:2]

@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.distributions import Bernoulli, Binomial, Distribution, Normal, constraints
 from torch.special import ndtr, ndtri
 
+from diffatd.base.checks import one_of
 from diffatd.boed.limits import Ends
 from diffatd.boed.model import Model
-from diffatd.errors import one_of
 
 
 @dataclass(frozen=True)

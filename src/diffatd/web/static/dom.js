@@ -15,7 +15,11 @@ export function number(value) {
   return value && Math.abs(value) < 1e-3 ? value.toExponential(1) : value.toLocaleString("en", digits);
 }
 
-export const degrees = (cell) => `lon ${cell.lon.toFixed(5)}, lat ${cell.lat.toFixed(5)}`;
+// Where a cell is on the Earth or on a stage; empty if it is on neither.
+export function position(cell, unit) {
+  if ("lon" in cell) return `lon ${cell.lon.toFixed(5)}, lat ${cell.lat.toFixed(5)}`;
+  return "x" in cell ? `x ${cell.x}, y ${cell.y} ${unit}` : "";
+}
 
 // Runs `job` now, or once more when the run in progress ends, however often it is called meanwhile.
 export function latest(job) {

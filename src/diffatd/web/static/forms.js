@@ -10,8 +10,8 @@ const BLAME = { image: /content|image|pixels|file/i, cost: /^cost/i, note: /^not
 function numberIn(field) {
   const text = field.value.trim();
   const value = Number(text.replace(",", "."));
-  if (/^[1-9]\d{0,2},\d{3}$/.test(text)) throw Object.assign(new Error(`Write “${text}” without the comma, or with a point.`), { field });
-  if (!Number.isFinite(value)) throw Object.assign(new Error(`“${text}” is not a number.`), { field });
+  if (/^[+-]?[1-9]\d{0,2},\d{3}$/.test(text)) throw Object.assign(new Error(`Write “${text}” without the comma, or with a point.`), { field });
+  if (!Number.isFinite(value) || /^0[box]/i.test(text)) throw Object.assign(new Error(`“${text}” is not a number.`), { field });
   return text ? value : null;
 }
 

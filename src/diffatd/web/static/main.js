@@ -1,11 +1,11 @@
 // Keeps the page in step with the search file. The record shows first, and the forecast follows.
 
 import { get, picture, settings } from "api";
-import { $, degrees, latest } from "dom";
+import { $, latest, position } from "dom";
 import { clearMessage, watchForms } from "forms";
 import { watchGestures } from "gestures";
 import { GridMap } from "map";
-import { showCell, showLayers, showSelection, showView } from "panels";
+import { showCell, showEffects, showLayers, showSelection, showView } from "panels";
 
 const POLL_MS = 600;
 const map = new GridMap($("map"));
@@ -42,6 +42,7 @@ const refreshForecast = reporting("forecast", async () => {
     const forecast = await get("forecast", { at: moment });
     map.pictures.layer = name in forecast.layers ? await picture(name, moment) : null;
     showLayers(forecast, layer, chooseLayer);
+    showEffects(forecast);
     map.draw();
   } finally {
     clearTimeout(timer);
@@ -53,13 +54,13 @@ const refreshCell = reporting("cell", async () => {
   const shown = map.selection;
   if (!shown || shown.top !== shown.bottom || shown.left !== shown.right) return;
   const cell = await get("cell", { row: shown.top, col: shown.left, at });
-  if (shown === map.selection) showCell(cell, map.view.costed, travel);
+  if (shown === map.selection) showCell(cell, map.view, travel);
 });
 
 const refreshPosition = reporting("position", async () => {
-  const cell = hovered && (map.view.grid.on_earth ? await get("position", hovered) : hovered);
+  const cell = hovered && (map.view.grid.on_earth || map.view.unit ? await get("position", hovered) : hovered);
   $("position").hidden = !cell;
-  if (cell) $("position").textContent = `Row ${cell.row}, column ${cell.col}${"lon" in cell ? ` · ${degrees(cell)}` : ""}`;
+  if (cell) $("position").textContent = [`Row ${cell.row}, column ${cell.col}`, position(cell, map.view.unit)].filter(Boolean).join(" · ");
 });
 
 const poll = reporting("poll", async () => {

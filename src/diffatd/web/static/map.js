@@ -110,13 +110,16 @@ export class GridMap {
     const side = Math.min(this.scale, this.tall);
     // Over revealed pixels the marks shrink, so as not to hide them.
     const bare = this.pictures.revealed && !this.pictures.layer;
-    const most = this.view.measured.reduce((high, told) => Math.max(high, told[2]), 1);
+    const most = this.view.measured.reduce((high, told) => Math.max(high, told[2]), 0);
+    // A raw value says nothing of how much target there is, so its marks are all of one size.
+    const { outcomes } = this.view.status;
+    const size = (outcome) => (outcomes === "value" ? 0.5 : outcomes === "count" ? outcome / most : outcome);
     for (const hit of [false, true]) {
       pen.beginPath();
-      for (const [row, col, outcome] of this.view.measured) {
+      for (const [row, col, outcome, found] of this.view.measured) {
         const [x, y] = this.centre(row, col);
-        if (outcome > 0 !== hit || x < -side || x > width + side || y < -side || y > height + side) continue;
-        const share = hit ? 0.17 + 0.2 * Math.sqrt(outcome / most) : 0.13;
+        if (found !== hit || x < -side || x > width + side || y < -side || y > height + side) continue;
+        const share = hit ? 0.17 + 0.2 * Math.sqrt(size(outcome)) : 0.13;
         const radius = Math.max(side * share * (bare ? 0.55 : 1), hit ? 1.5 : 1);
         if (side < 6) pen.rect(x - radius, y - radius, 2 * radius, 2 * radius);
         else {

@@ -1,25 +1,33 @@
 // Fills in everything around the map.
 
 import { settings } from "api";
-import { $, capital, degrees, element, number } from "dom";
+import { $, capital, element, number, position } from "dom";
 
 const MAX_LISTED = 200;
+const MAX_EFFECTS = 8;
+const OUTCOME_LABELS = { share: "Share of target, 0 to 1", count: "Count", value: "Value" };
 
 export function showView(view, at, choose) {
   const { status } = view;
   document.title = `${view.name} · diffatd`;
   $("name").textContent = view.name;
   const notes = [`${status.rows} × ${status.cols} cells`, `policy ${status.policy}`];
+  if (status.goal) notes.push(status.threshold === null ? `seeking the ${status.goal}est` : `seeking ${status.threshold} or ${status.goal}er`);
   if (status.cost_budget !== null) notes.push(`spent ${number(status.spent)} of ${number(status.cost_budget)}`);
   if (settings.readOnly) notes.push("read-only");
   if (status.done) notes.push("done");
   $("about").textContent = notes.join(" · ");
   $("left").textContent = number(status.budget - status.measured);
   $("of").textContent = `of ${number(status.budget)}${status.pending ? `, ${status.pending} pending` : ""}`;
-  $("found").textContent = number(status.found);
+  const seeksBest = status.threshold === null;
+  $("found-label").textContent = seeksBest ? "Best so far" : "Target found";
+  $("found").textContent = seeksBest ? (status.best === null ? "–" : Number(status.best.toPrecision(6))) : number(status.found);
+  $("unfound-label").textContent = seeksBest ? "Cells that may beat it" : "Still unfound";
+  $("hit-label").textContent = seeksBest ? "best tenth" : "target";
+  $("miss-label").textContent = status.outcomes === "value" ? "other" : "none";
   const rival = settings.rival?.[status.measured];
   $("rival").textContent = rival === undefined ? "" : `policy alone: ${number(rival)}`;
-  $("outcome-label").textContent = status.outcomes === "share" ? "Share of target, 0 to 1" : "Count";
+  $("outcome-label").textContent = OUTCOME_LABELS[status.outcomes];
   showPending(view.pending, choose);
   showCurve(view.curve, status.budget);
   showMoment(view, at);
@@ -112,8 +120,22 @@ export function showLayers(forecast, chosen, choose) {
   $("layer-about").textContent = layer?.about ?? "What has been measured so far.";
   if (layer) for (const end of ["low", "high"]) $(end).textContent = number(layer[end]);
   if (!forecast) return;
-  $("unfound").textContent = number(forecast.unfound);
-  $("interval").textContent = `90%: ${forecast.unfound_interval.map(number).join(" to ")}`;
+  $("unfound").textContent = forecast.guess ? "?" : number(forecast.unfound);
+  $("interval").textContent = forecast.guess ? "a guess, with no data yet" : `90%: ${forecast.unfound_interval.map(number).join(" to ")}`;
+}
+
+export function showEffects({ effects, guess }) {
+  const row = ([name, { importance }]) =>
+    element("tr", {}, element("th", { scope: "row" }, name), element("td", { className: "share" }, `${Math.round(100 * importance)}%`, bar(importance)));
+  const rows = guess ? [] : Object.entries(effects).sort(([, a], [, b]) => b.importance - a.importance).slice(0, MAX_EFFECTS).map(row);
+  $("learnt").hidden = !rows.length;
+  $("effects").replaceChildren(...rows);
+}
+
+function bar(share) {
+  const made = element("i", { className: "bar" });
+  made.style.setProperty("--share", `${100 * share}%`);
+  return made;
 }
 
 export function showSelection(selection, view) {
@@ -139,10 +161,10 @@ export function showSelection(selection, view) {
   for (const id of ["visits", "reasons"]) $(id).replaceChildren();
 }
 
-export function showCell(cell, costed, travel) {
+export function showCell(cell, { costed, unit }, travel) {
   Object.assign($("why"), { hidden: !("asked_at" in cell), onclick: () => travel(cell.asked_at) });
   Object.assign($("cell-state"), { hidden: false, textContent: cell.state });
-  const lines = "lon" in cell ? [capital(degrees(cell))] : [];
+  const lines = [position(cell, unit)].filter(Boolean).map(capital);
   if (cell.rank) lines.push(`Ranks ${number(cell.rank)} of ${number(cell.free)} free cells${costed ? ", before costs" : ""}.`);
   $("cell-about").textContent = lines.join("\n");
   $("exclude").hidden = cell.state === "excluded";
@@ -153,9 +175,7 @@ export function showCell(cell, costed, travel) {
   };
   $("visits").replaceChildren(...cell.visits.map(visit));
   const reason = ([name, { value, above }]) => {
-    const bar = element("i", { className: "bar" });
-    bar.style.setProperty("--share", `${100 * above}%`);
-    const share = element("td", { className: "share", title: "Of the free cells" }, `above ${Math.floor(100 * above)}%`, bar);
+    const share = element("td", { className: "share", title: "Of the free cells" }, `above ${Math.floor(100 * above)}%`, bar(above));
     return element("tr", {}, element("th", { scope: "row" }, capital(name)), element("td", {}, number(value)), share);
   };
   // A cell that is handed out has left the ranking, so its score no longer says why it was chosen.

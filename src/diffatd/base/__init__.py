@@ -1,0 +1,1 @@
+"""What every floor needs: errors, argument checks, optional imports and atomic files."""

@@ -1,1 +1,0 @@
-"""Beliefs turn measurements into predictions for the cells not yet measured."""

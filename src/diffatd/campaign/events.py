@@ -1,0 +1,56 @@
+"""What can happen in a search. The list of events is its whole record."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from diffatd.space.space import Spot
+
+Kind = Literal[
+    "asked", "told", "amended", "released", "excluded", "included", "extended", "changed", "undone"
+]
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """What one visit to a cell showed."""
+
+    cell: Spot
+    outcome: float
+    content: NDArray[Any] | None = field(default=None, compare=False, repr=False)
+    """A read-only copy of the cell's pixels, as (height, width, channels)."""
+    cost: float | None = None
+    team: str | None = None
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class Event:
+    """One entry of a search's history. Which optional fields it has depends on its kind."""
+
+    kind: Kind
+    """asked, told, amended, released, excluded, included, extended, changed or undone."""
+    cell: Spot | None = None
+    measurement: Measurement | None = None
+    """Told or amended."""
+    team: str | None = None
+    """Who asked."""
+    cost: float | None = None
+    """What an asked cell is expected to cost, or what an extension adds to the cost budget."""
+    budget: int | None = None
+    """The measurements that an extension adds."""
+    area: NDArray[np.integer] | None = field(default=None, compare=False, repr=False)
+    """The cells excluded or included, each as `row * cols + col`."""
+    undoes: int | None = None
+    """The number of the event that is undone."""
+    number: int = -1
+    """Its place in the log, from 0."""
+    first: int = -1
+    """The number of the first event that the same call recorded."""
+    time: float = 0
+    """Seconds since 1970, UTC."""
+    change: Mapping[str, Any] | None = field(default=None, compare=False)
+    """What was changed: the `goal` and `threshold`, the `hint`, or some `layers`, by name."""

@@ -1,0 +1,67 @@
+"""What a kind of outcome is: what may be told, how visits add up, and how models see it."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+
+from diffatd.base.errors import InputError
+from diffatd.campaign.scales import Scale
+
+
+class Outcome(ABC):
+    name: ClassVar[str]
+    remedy: ClassVar[str]
+    """What a refused outcome is not, and what to do about that."""
+    least: ClassVar[float] = 0
+    most: ClassVar[float]
+    adds_up: ClassVar[bool] = True
+    """Whether an outcome is itself an amount of target."""
+    goal: str = "high"
+    threshold: float | None = None
+
+    @property
+    @abstractmethod
+    def about(self) -> str:
+        """What outcomes are, for `status`."""
+
+    def check(self, outcome: Any, place: object) -> float:
+        value = outcome.item() if np.prod(getattr(outcome, "shape", 0)) == 1 else outcome
+        if isinstance(value, Real) and self.least <= value <= self.most:  # type: ignore[operator]
+            return float(value)
+        if shape := tuple(getattr(value, "shape", ())):
+            raise InputError(
+                f"The outcome for {place} has shape {shape}; give one number, such as the "
+                "mean of the cell's mask."
+            )
+        failed = value is None or value != value
+        advice = " If the measurement failed, release or exclude it." * failed
+        raise InputError(f"Outcome {value!r:.40} for {place} is not {self.remedy}.{advice}")
+
+    def aimed(self, goal: str | None, threshold: Any) -> "Outcome":
+        """With another goal, if one is given, and this threshold."""
+        if goal not in (None, "high") or threshold is not None:
+            raise InputError(
+                f"A goal or a threshold is for raw values, and these outcomes are {self.about}; "
+                "make the search with `outcomes` set to value (--outcomes value)."
+            )
+        return self
+
+    def combine(self, visits: Sequence[float]) -> float:
+        """A place's outcome, from those of its visits."""
+        return math.fsum(visits) / len(visits)
+
+    def worth(self, outcome: float) -> float:
+        """How much target a place with this outcome holds."""
+        return outcome
+
+    @abstractmethod
+    def scale(self, seen: Sequence[float], current: Scale | None = None) -> Scale:
+        """`current` itself for as long as it will do, since models start again with a new one."""
+
+    @abstractmethod
+    def label(self, outcome: float) -> float:
+        """From 0 to 1, whatever else is seen: the paper's reward network cannot start again."""

@@ -1,0 +1,149 @@
+"""A search as plain values: its status, settings, curve and tables."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from diffatd.base.checks import one_of
+from diffatd.base.errors import InputError
+from diffatd.base.packing import Arrays
+from diffatd.campaign.events import Event, Measurement
+from diffatd.campaign.ledger import Ledger
+from diffatd.campaign.settings import Settings
+from diffatd.space.grid import Cell, Grid
+from diffatd.space.space import Space
+
+Row = dict[str, Any]
+TABLES = ("measurements", "pending", "history")
+
+
+def status(settings: Settings, ledger: Ledger, done: bool) -> Row:
+    return {
+        "measured": len(ledger.measurements),
+        "pending": len(ledger.pending),
+        "found": ledger.found,
+        "budget": ledger.budget,
+        "done": done,
+        "free": int(np.count_nonzero(ledger.free)),
+        "excluded": int(np.count_nonzero(ledger.excluded)),
+        "spent": ledger.spent,
+        "reserved": ledger.reserved,
+        "cost_budget": ledger.cost_budget,
+        **_size(settings.space),
+        "policy": settings.policy["name"],
+        "outcomes": settings.outcomes,
+        "layers": list(ledger.layers),
+    } | ({} if ledger.outcome.adds_up else _best(settings, ledger))
+
+
+def _size(space: Space) -> Row:
+    return dict(
+        zip(
+            ("rows", "cols") if isinstance(space, Grid) else ("sites",),
+            space.map_shape,
+            strict=True,
+        )
+    )
+
+
+def _best(settings: Settings, ledger: Ledger) -> Row:
+    outcomes, goal = ledger.outcomes(), ledger.outcome.goal
+    row: Row = {"goal": goal, "threshold": ledger.outcome.threshold, "best": None, "best_at": None}
+    if outcomes:
+        index = (max if goal == "high" else min)(outcomes, key=outcomes.__getitem__)
+        row |= {
+            "best": outcomes[index],
+            "best_at": settings.space.describe(settings.space.from_index(index)),
+        }
+    return row
+
+
+def settings_of(settings: Settings, prior: str | None, maps: Arrays) -> Row:
+    starts = {
+        team: tuple(at) if isinstance(at, Cell) else at.id for team, at in settings.starts.items()
+    }
+    cost = "map" if maps["cost"].ndim else float(maps["cost"])
+    return {
+        "policy": settings.policy["name"],
+        "options": settings.policy.get("options", {}),
+        "first_budget": settings.budget,
+        "outcomes": settings.outcomes,
+        "prior": prior,
+        "dtype": settings.dtype,
+        "hint": "hint" in maps,
+        "cost": None if settings.travel is None else cost,
+        "travel": list(settings.axes) or settings.travel,
+        "first_cost_budget": settings.cost_budget,
+        "start": starts,
+        "seed": settings.seed,
+        "first_layers": list(settings.layers),
+        "earlier": bool(settings.earlier),
+    } | (
+        {}
+        if settings.outcome.adds_up
+        else {"first_goal": settings.goal, "first_threshold": settings.threshold}
+    )
+
+
+def curve(ledger: Ledger) -> list[float]:
+    """A further visit moves its place's outcome, as in `found`."""
+    found, visits, kind = [0.0], defaultdict[int, list[float]](list), ledger.outcome
+    for told in ledger.measurements:
+        earlier = visits[told.cell.index]
+        before = kind.worth(kind.combine(earlier)) if earlier else 0
+        earlier.append(told.outcome)
+        found.append(found[-1] + (kind.worth(kind.combine(earlier)) - before))
+    return found
+
+
+def rows_of(ledger: Ledger, what: str, team: str | None = None) -> list[Row]:
+    """The rows of one of `TABLES`, for one team or for all."""
+    space = ledger.space
+    if team is not None and team not in (teams := ledger.teams()):
+        raise InputError(f"No cell has gone to team {team!r}; the teams are {sorted(teams)}.")
+    if one_of("table", what, TABLES) == "history":
+        rows = [event_row(space, event) for event in ledger.events]
+    elif what == "pending":
+        rows = [
+            {"order": ledger.orders[ask.number]}
+            | space.describe(space.from_index(index))
+            | {"team": ask.team}
+            for index, ask in ledger.pending.items()
+        ]
+    else:
+        told = enumerate(ledger.measurements, start=1)
+        rows = [{"order": order} | measurement_row(space, each) for order, each in told]
+    return [row for row in rows if team is None or row.get("team") == team]
+
+
+def place_key(row: Row) -> tuple[Any, ...]:
+    """The same for all the rows of one place."""
+    return row.get("id"), row.get("row"), row.get("col")
+
+
+def measurement_row(space: Space, told: Measurement) -> Row:
+    details = {"team": told.team, "outcome": told.outcome, "cost": told.cost, "note": told.note}
+    return space.describe(told.cell) | details
+
+
+def event_row(space: Space, event: Event) -> Row:
+    time = datetime.fromtimestamp(event.time, UTC).isoformat(timespec="seconds")
+    row: Row = {"number": event.number, "time": time, "kind": event.kind}
+    row |= {name: getattr(event, name) for name in ("team", "cost", "budget", "undoes")}
+    if event.area is not None:
+        row["cells"] = len(event.area)
+    if event.change:
+        row["note"] = _change_text(event.change)
+    if event.measurement:
+        return row | measurement_row(space, event.measurement)
+    return row | (space.describe(event.cell) if event.cell else {})
+
+
+def _change_text(change: Mapping[str, Any]) -> str:
+    if "goal" in change:
+        return f"goal {change['goal']}, threshold {change['threshold']}"
+    homes = change.get("layers") or {"the hint": change["hint"]}
+    return ", ".join(f"{'set' if home else 'removed'} {name}" for name, home in homes.items())

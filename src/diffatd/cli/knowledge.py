@@ -1,0 +1,55 @@
+"""`set`: change what a search knows, or what it seeks."""
+
+from typing import Annotated
+
+from typer import Option
+
+import diffatd
+from diffatd.base.errors import InputError
+from diffatd.cli import options as o
+from diffatd.cli.status import summary
+
+
+def set(
+    file: o.File,
+    layer: o.Layers = None,
+    categorical: o.Categorical = None,
+    remove_layer: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A layer to do without. Repeatable.")
+    ] = None,
+    hint: o.Hints = None,
+    species: o.Species = None,
+    remove_hint: Annotated[bool, Option("--remove-hint", help="Do without the hint.")] = False,
+    nodata: o.Nodata = None,
+    goal: o.Goal = None,
+    threshold: o.Threshold = None,
+    as_json: o.Json = False,
+) -> None:
+    """Add or replace layers or the hint, or change the goal. All measurements stay.
+
+    A layer replaces one of the same name. --goal without --threshold seeks the best values.
+
+    \b
+    Examples:
+      diffatd set bees.atd --layer flowers.tif
+      diffatd set scan.atd --goal low --threshold 0.2
+    """
+    from diffatd.cli.maps import Maps
+
+    search, aimed = diffatd.Search.open(file), goal is not None or threshold is not None
+    if not (layer or remove_layer or hint or remove_hint or aimed):
+        raise InputError("Give a layer, a hint, a goal or a threshold to set.")
+    if (hint and remove_hint) or (categorical and not layer):
+        raise InputError("Give --categorical with its --layer, and --remove-hint without --hint.")
+    maps = Maps(search.space, nodata)
+    (layers, paletted), chances = maps.layers(layer or []), maps.hint(hint or [], species or [])
+    # On a copy first, so that a refusal of one change leaves none of them made.
+    for each in (search.snapshot(), search):
+        if aimed:
+            each.set_goal(goal=goal, threshold=threshold)
+        if layer or remove_layer:
+            changed = dict.fromkeys(remove_layer or []) | layers
+            each.set_layers(changed, categorical=[*(categorical or []), *paletted])
+        if hint or remove_hint:
+            each.set_hint(chances)
+    o.say(as_json, *summary(search))

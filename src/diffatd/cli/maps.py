@@ -1,0 +1,119 @@
+"""From the files that a command names to a value for each cell or site."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from typer import echo
+
+from diffatd.base.errors import InputError, naming
+from diffatd.base.remarks import remark
+from diffatd.cli import parsing
+from diffatd.formats.columns import Columns
+from diffatd.formats.grids import box
+from diffatd.formats.images import is_image
+from diffatd.formats.layers import layers_in, map_of, open_map, read_map, sample_layers
+from diffatd.formats.occurrences import read_occurrences
+from diffatd.formats.polygons import cells_under, parts_of, read_presences, read_shapes
+from diffatd.formats.roles import number_column
+from diffatd.formats.targets import marked
+from diffatd.formats.vectors import is_vector
+from diffatd.search.maps import area_mask, cell_map, joint_hint
+from diffatd.space.grid import Grid
+from diffatd.space.sites import Sites
+from diffatd.space.space import grid_of
+
+
+@dataclass(frozen=True)
+class Maps:
+    space: Any
+    nodata: float | None = None
+    table: Columns | None = None
+    """That the sites came from. The name of one of its columns may stand for a file."""
+
+    def layers(self, paths: list[Path]) -> tuple[dict[str, Any], list[str]]:
+        """By name, and the names of those that are categorical."""
+        return layers_in(paths, self.space, self.nodata)
+
+    def area(self, area: str | Path) -> Any:
+        """The places under a box, a file's shapes, or the marked pixels of a mask."""
+        if is_vector(area) or ".zip" in Path(area).suffix.lower():
+            return self._under(area, read_shapes(area))
+        if parsing.is_box(str(area)):
+            return self._under(area, box(*parsing.numbers(str(area), parsing.BOX)))
+        if isinstance(self.space, Sites):
+            return np.nan_to_num(self._amounts(area)) > 0
+        image = open_map(area, "max", self.nodata)
+        mask = marked(map_of(image, self.space, "max"), image)
+        if not mask.any():
+            raise InputError(f"{area} marks nothing on the grid; paint the area white, or as 1.")
+        return mask if mask.shape == self.space.map_shape else self.space.means(mask) > 0
+
+    def cost(self, text: str) -> tuple[Any, Any]:
+        """A number or a map, and the places that have no price, and so no access."""
+        with suppress(ValueError):
+            return float(text), False
+        prices = self._by_place(text, "cost", self._amounts(text))
+        closed = np.isnan(prices)
+        if closed.any():
+            remark(
+                f"{closed.sum():,} of {self.space.size:,} {self.space.noun}s are excluded, since "
+                f"{text} has no cost there."
+            )
+        return np.nan_to_num(prices, nan=np.nan_to_num(prices).max()), closed
+
+    def travel(self, text: str) -> Any:
+        prices = parsing.numbers(text, ",".join("XYZ"[: text.count(",") + 1]))
+        return prices if len(prices) > 1 else prices[0]
+
+    def hint(self, paths: list[Path], species: list[str]) -> Any:
+        """From images, shapes, columns and species records."""
+        if species and all(is_image(path) or is_vector(path) for path in paths):
+            raise InputError("--species chooses among species records; give those as a --hint.")
+        hints = []
+        for path in paths:
+            if is_vector(path):
+                values = self._under(path, read_presences(path))
+            elif is_image(path) or isinstance(self.space, Sites):
+                values = self._amounts(path)
+            else:
+                records = read_occurrences(path, species=species)
+                values = records.hint(self.space)
+                echo(f"{path}: {records.on(self.space)}.", err=True)
+            hints.append(self._by_place(path, "hint", values))
+        return joint_hint(hints) if hints else None
+
+    def _by_place(self, source: object, name: str, values: Any) -> Any:
+        with naming(source):
+            return cell_map(name, values, self.space)
+
+    def _under(self, name: object, shapes: Any) -> Any:
+        if isinstance(self.space, Sites):
+            with naming(name):
+                return area_mask(shapes, self.space)
+        if any(part.geom_type == "LineString" for part in parts_of(shapes)):
+            remark(
+                f"A line in {name} covers only the cells that it crosses, even if it is closed. "
+                "For an area, draw a polygon."
+            )
+        with naming(name):
+            return cells_under(shapes, grid_of(self.space))
+
+    def _amounts(self, path: str | Path) -> Any:
+        values: Any
+        if isinstance(self.space, Grid):
+            values = read_map(path, self.space, nodata=self.nodata)
+        elif self.table and not is_image(path):
+            values = number_column(self.table, str(path))
+        else:
+            values, *others = sample_layers(path, self.space, nodata=self.nodata)[0].values()
+            if others:
+                raise InputError(f"{path} has several bands; give a map with one band of values.")
+        if (values < 0).any():
+            raise InputError(
+                f"{path} holds {values[values < 0].min():g}, and its values must not be negative. "
+                "If that marks gaps, name it with --nodata; otherwise clip or shift them."
+            )
+        return values

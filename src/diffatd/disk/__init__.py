@@ -1,1 +1,0 @@
-"""Whole files, and checksummed arrays in them."""

@@ -1,0 +1,133 @@
+"""The columns of a table, as text or as numbers."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from diffatd.base.arrays import Floats
+from diffatd.base.errors import InputError
+from diffatd.base.remarks import remark
+from diffatd.formats.delimited import plain
+from diffatd.formats.numerals import MISSING, Stored, decimal_mark, doubtful_mark, number_in
+
+SAMPLE = 1000  # Rows that tell what a column holds.
+_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # As a spreadsheet shows a formula that failed.
+
+
+class Columns(Mapping[str, list[str]]):
+    """Each column's texts by its heading. Case and spaces do not matter in looking one up."""
+
+    def __init__(
+        self,
+        name: str,
+        columns: dict[str, NDArray[Any]],
+        positions: Sequence[int] | None = None,
+        delimiter: str = "",
+    ) -> None:
+        """`positions` are the rows' numbers in the file."""
+        self.name, self._columns, self._delimiter = name, columns, delimiter
+        self.rows = len(next(iter(columns.values()), ()))
+        self._positions = positions or range(1, self.rows + 1)
+        if not self.rows:
+            raise InputError(f"{name} has no rows of values; add one for each site.")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def __contains__(self, heading: object) -> bool:
+        return self.heading(str(heading)) in self._columns
+
+    def __getitem__(self, heading: str) -> list[str]:
+        column = self._columns[self.heading(heading)]
+        return column.tolist() if column.dtype.kind in "TO" else list(map(as_text, column))
+
+    def row_name(self, index: int) -> str:
+        """For messages, as in "ponds.csv, row 7"."""
+        return f"{self.name}, row {self._positions[index]}"
+
+    def numbers(self, heading: str) -> Floats | None:
+        """With NaN for a blank or NA. None if the column holds anything else."""
+        heading = self.heading(heading)
+        column = self._columns[heading]
+        if column.dtype.kind in "iuf":
+            return np.where(np.isfinite(column), column, np.nan).astype(np.float64)
+        texts = self[heading]
+        mark = decimal_mark(texts[:SAMPLE]) or self._mark
+        values = np.empty(self.rows)
+        for index, text in enumerate(texts):
+            try:
+                values[index] = _number(text, mark)
+            except ValueError:
+                filled = [other for other in texts[:SAMPLE] if other.casefold() not in MISSING]
+                if sum(map(is_number, filled)) > len(filled) / 2:
+                    remark(
+                        f"{self.row_name(index)}: {heading} is {text!r:.60}, which is not a "
+                        "number, so the whole column is read as text."
+                    )
+                return None
+        self._check_thousands(heading, texts, values, mark)
+        return values
+
+    def heading(self, given: str) -> str:
+        """As the file spells it."""
+        if given in self._columns:
+            return given
+        alike = [heading for heading in self._columns if plain(heading) == plain(given)]
+        return alike[0] if len(alike) == 1 else given
+
+    @cached_property
+    def _mark(self) -> str:
+        typed = (column for column in self._columns.values() if column.dtype.kind in "TO")
+        return decimal_mark(text for column in typed for text in column[:100].tolist())
+
+    def _check_thousands(self, heading: str, texts: list[str], values: Floats, mark: str) -> None:
+        """Say how 1.234 or 1,234 was read, unless the table shows that it is a decimal."""
+        # Programs write points, and part their columns by anything but semicolons.
+        sure = mark or "." * (self._delimiter in (",", "\t", "|"))
+        for other in {",", "."} - {sure}:
+            for index, text in enumerate(texts):
+                if other in text and doubtful_mark(text):
+                    said, value = f"{self.row_name(index)}: {heading} {text}", values[index]
+                    if (mark, other) == ("", ","):
+                        raise InputError(
+                            f"{said} could mean {1000 * value:.0f} or {value:.4f}; write it as "
+                            "one of those."
+                        )
+                    remark(f"{said} is read as {value:g}, and others like it in the same way.")
+                    break
+
+
+def as_column(values: Any) -> NDArray[Any]:
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
+        return values
+    return np.array(list(map(as_text, values)), object)
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, float | np.floating):
+        return "" if np.isnan(value) else Stored(str(value).removesuffix(".0"))
+    if isinstance(value, Stored | Decimal):
+        return Stored(value)
+    return "" if value is None else str(value).strip()
+
+
+def _number(text: str, mark: str = "") -> float:
+    if text[-1:] == "%":
+        return _number(text[:-1], mark) / 100
+    value = None if text[:1] == "#" and _ERROR.fullmatch(text) else number_in(text, mark)
+    return np.nan if value is None else value
+
+
+def is_number(text: str) -> bool:
+    try:
+        return not np.isnan(_number(text[:100]))
+    except ValueError:
+        return False

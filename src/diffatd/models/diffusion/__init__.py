@@ -1,0 +1,1 @@
+"""The paper's belief: denoisers, guided particles and the reward network."""

@@ -1,0 +1,132 @@
+"""Gaussian beliefs about outcomes: outcome = weights . colour + a field that clusters in space."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr
+
+from diffatd.base.arrays import Floats, Index, Ints
+from diffatd.boed.kriging import Kriging, matern
+from diffatd.campaign.events import Measurement
+from diffatd.models.colour import ColourField
+from diffatd.models.model import Forecast
+from diffatd.models.priors.prior import Prior
+from diffatd.models.tuning import TUNING, Tuning
+from diffatd.space.grid import Grid, around
+
+
+def kernel(distance: Floats, tuning: Tuning) -> Floats:
+    """Matern 3/2 at each length scale: (...) to (lengths, ...)."""
+    return matern(np.multiply.outer(1 / np.array(tuning.lengths), distance))
+
+
+def share_logit(mean: Floats, variance: Floats) -> Floats:
+    """The logit of E[clip(y, 0, 1)] for a normal y."""
+    sd = np.sqrt(np.maximum(variance, 1e-4))
+    z = np.stack([mean, mean - 1]) / sd
+    above = sd * (z * ndtr(z) + np.exp(-z * z / 2) / (2 * np.pi) ** 0.5)
+    share = (above[0] - above[1]).clip(0.002, 0.998)
+    return np.log(share / (1 - share))
+
+
+class ExactGaussian:
+    """The weights on colour and the field's strength are integrated out in closed form."""
+
+    def __init__(self, grid: Grid, prior: Prior | None, tuning: Tuning = TUNING) -> None:
+        self.grid, self.tuning = grid, tuning
+        usable = prior is not None and {"spectrum", "components"} & prior.parts.keys()
+        self.content = ColourField(prior, grid, tuning) if prior and usable else None
+        outputs = 1 + (len(self.content.bands) if self.content else 0)
+        variance = np.full(grid.size, 1 + tuning.offset, np.float32)
+        self.fields = [Kriging(variance, tuning.noise, outputs) for _ in tuning.lengths]
+        down, across = np.ogrid[1 - grid.rows : grid.rows, 1 - grid.cols : grid.cols]
+        self._kernels = (kernel(np.hypot(down, across), tuning) + tuning.offset).astype(np.float32)
+        self._logit: Floats | None = None
+
+    def update(self, measurement: Measurement) -> None:
+        rows, cols = self.grid.map_shape
+        row, col = divmod(measurement.cell.index, cols)
+        site, values = measurement.cell.index, [measurement.outcome - self.tuning.prior_mean]
+        if self.content and measurement.content is None:
+            values += list(self.content.mean[:, site])
+        elif self.content and measurement.content is not None:
+            colour = self.content.colour(measurement.content)
+            self.content.observe(site, colour)
+            values += list(colour)
+        near = self._kernels[
+            :, rows - 1 - row : 2 * rows - 1 - row, cols - 1 - col : 2 * cols - 1 - col
+        ]
+        for field, covariance in zip(self.fields, near, strict=True):
+            field.observe(site, covariance.ravel(), np.array(values, np.float32))
+        self._logit = None
+
+    def predict(self, index: Index) -> Forecast:
+        if self._logit is None:
+            self._logit = share_logit(*self.moments()[1:])
+        return Forecast(self._logit[index])
+
+    def moments(self) -> tuple[Floats, Floats, Floats]:
+        """The chance of each length scale, and the mean and variance of each cell's outcome."""
+        gram, tuning = np.array([field.gram for field in self.fields]), self.tuning
+        precision = gram[:, 1:, 1:] + tuning.ridge * np.eye(gram.shape[1] - 1)
+        weights = np.linalg.solve(precision, gram[:, 1:, :1])[..., 0]
+        count = self.fields[0].count + tuning.strength_count
+        unexplained = gram[:, 0, 0] - (weights * gram[:, 1:, 0]).sum(1)
+        strength = (unexplained + tuning.strength * tuning.strength_count) / count
+        log_det = np.linalg.slogdet(precision)[1] + [field.log_det for field in self.fields]
+        evidence = -(count * np.log(strength) + log_det) / 2
+        chances = np.exp(evidence - np.logaddexp.reduce(evidence))
+
+        mean: Any = np.float32(tuning.prior_mean)
+        variance: Any = np.float32(0)
+        for k, field in enumerate(self.fields):
+            mix = (chances[k] * np.append(1, -weights[k])).astype(np.float32)
+            mean = mean + mix @ field.mean
+            variance = variance + float(chances[k] * strength[k]) * (field.variance + tuning.noise)
+        if self.content:
+            average = (chances @ weights).astype(np.float32)
+            mean += average @ self.content.mean
+            variance += average.sum() ** 2 * self.content.variance
+        return chances, mean, variance
+
+
+class LocalGaussian:
+    """The field alone, for large grids: a measurement redoes only the cells around it."""
+
+    def __init__(self, grid: Grid, tuning: Tuning = TUNING) -> None:
+        self.grid, self.tuning = grid, tuning
+        self._sums, self._visits = np.zeros((2, *grid.map_shape), np.float32)
+        first = share_logit(np.array(tuning.prior_mean), np.array(tuning.strength))
+        self._logit = np.full(grid.size, first, np.float32)
+        self._evidence = np.zeros(len(tuning.lengths))
+        offsets = np.arange(4 * tuning.local_radius + 1)
+        self._kernels = kernel(np.hypot(offsets[:, None], offsets), tuning) + tuning.offset
+
+    def update(self, measurement: Measurement) -> Ints:
+        cell, tuning = self.grid.from_index(measurement.cell.index), self.tuning
+        self._sums.flat[cell.index] += measurement.outcome
+        self._visits.flat[cell.index] += 1
+        wide = around(cell, 2 * tuning.local_radius, self.grid.map_shape)
+        seen = np.argwhere(self._visits[wide]) + np.array([s.start for s in wide])
+        # Nearest last, so that the final step of the factor is the new cell given the others.
+        order = np.argsort(-np.square(seen - tuple(cell)).sum(1), kind="stable")
+        seen = seen[order[-tuning.local_nearest :]]
+        changed = self.grid.near(cell.index, tuning.local_radius)
+        sites = np.stack(np.divmod(changed, self.grid.cols), 1)
+
+        def covariance(a: Ints, b: Ints) -> Floats:
+            return self._kernels[:, abs(a[:, :1] - b[:, 0]), abs(a[:, 1:] - b[:, 1])]
+
+        visits = self._visits[tuple(seen.T)]
+        factor = np.linalg.cholesky(covariance(seen, seen) + np.diag(tuning.noise / visits))
+        whiten = np.linalg.inv(factor)
+        surprise = whiten @ (self._sums[tuple(seen.T)] / visits - tuning.prior_mean)
+        self._evidence -= surprise[:, -1] ** 2 / (2 * tuning.strength) + np.log(factor[:, -1, -1])
+        best = self._evidence.argmax()
+        rows = whiten[best] @ covariance(seen, sites)[best]
+        variance = tuning.strength * (1 + tuning.offset + tuning.noise - np.square(rows).sum(0))
+        self._logit[changed] = share_logit(tuning.prior_mean + surprise[best] @ rows, variance)
+        return changed
+
+    def predict(self, index: Index) -> Forecast:
+        return Forecast(self._logit[index])

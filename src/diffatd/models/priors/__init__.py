@@ -1,0 +1,1 @@
+"""What is learnt from unlabelled scenes before a search."""

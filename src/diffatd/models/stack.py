@@ -1,0 +1,95 @@
+"""Several models as one, each weighed by how well it has predicted this search."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import expit
+
+from diffatd.base.arrays import Floats, Index, Ints
+from diffatd.base.packing import Arrays, nest, unnest
+from diffatd.models.model import Forecast, Model, Saving, due
+from diffatd.models.scaling import Scaled
+from diffatd.models.weights import StackWeights
+
+
+class Stack:
+    """Its logit is a weighted sum of the models' logits, plus a level."""
+
+    def __init__(
+        self, size: int, models: Sequence[tuple[str, Model]], learner: StackWeights
+    ) -> None:
+        """`learner` has a weight for each model, and then the level. Names may repeat."""
+        self.size, self.learner, self.tuning = size, learner, learner.tuning
+        self.names, self.models = [name for name, _ in models], [model for _, model in models]
+        self.n_measurements = 0
+        self.past_logits: list[Floats] = []
+        """What the models said before each measurement that tested them."""
+        self.missed = 0.0
+        """The sum of what it had expected of the tests since the last hit."""
+        self.found = 0.0
+        self._n_tests = 0
+        self._weights = learner.weights.astype(np.float32)
+
+    @property
+    def weights(self) -> dict[str, float]:
+        totals = Counter[str]()
+        for name, weight in zip(self.names, self._weights.tolist(), strict=False):
+            totals[name] += weight
+        return dict(totals)
+
+    def update(self, measurement: Scaled) -> Ints | None:
+        # Once the weights have settled, fewer tests do, and a long record is quicker to read.
+        count, tuning = self.n_measurements, self.tuning
+        if len(self.models) > 1 and (count < tuning.settled or count % tuning.settled_stride == 0):
+            self._test(measurement)
+        changed = [model.update(measurement) for model in self.models]
+        self.n_measurements += 1
+        self.found += measurement.outcome
+        if len(self.models) > 1 and due(self.n_measurements, self.size):
+            self._weights = self.learner.weights.astype(np.float32)
+            return None
+        places = [index for index in changed if index is not None]
+        return np.concatenate(places) if len(places) == len(changed) else None
+
+    def predict(self, index: Index) -> Forecast:
+        forecasts = [model.predict(index) for model in self.models]
+        logit = _weighted(self._weights[:-1], [one.logit for one in forecasts]) + self._weights[-1]
+        details = {n: one.detail for n, one in enumerate(forecasts) if one.detail is not None}
+        if not details:
+            return Forecast(logit)
+        trust = self._weights[list(details)] + self.tuning.least_detail_weight
+        detail = _weighted(trust / trust.sum(), list(details.values()))
+        return Forecast(logit, detail, float(trust.sum()))
+
+    def save(self) -> Arrays:
+        arrays = {"past_logits": np.array(self.past_logits)}
+        for number, model in enumerate(self.models):
+            if isinstance(model, Saving):
+                arrays |= nest(str(number), model.save())
+        return arrays
+
+    def load(self, arrays: Arrays) -> None:
+        self.past_logits = list(arrays["past_logits"])
+        for number, model in enumerate(self.models):
+            if isinstance(model, Saving):
+                model.load(unnest(str(number), arrays))
+
+    def _test(self, measurement: Scaled) -> None:
+        if self._n_tests == len(self.past_logits):
+            place = np.array([measurement.cell.index])
+            said = [model.predict(place).logit[0] for model in self.models]
+            self.past_logits.append(np.array([*said, 1], np.float32))
+        logits = self.past_logits[self._n_tests]
+        missed = self.missed + float(expit(logits @ self.learner.weights))
+        self.missed = 0.0 if measurement.outcome else missed
+        self.learner.update(logits, measurement.outcome)
+        self._n_tests += 1
+
+
+def _weighted(weights: Floats, terms: Sequence[Floats]) -> Floats:
+    """Term by term, so that a place's rounding does not depend on which others are asked for."""
+    total = weights[0] * terms[0]
+    for weight, term in zip(weights[1:], terms[1:], strict=True):
+        total += weight * term
+    return total

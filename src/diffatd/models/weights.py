@@ -1,0 +1,64 @@
+"""How much to trust each model, from how well it has predicted this search's outcomes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.optimize import nnls
+from scipy.special import expit
+
+from diffatd.base.arrays import Floats
+from diffatd.models.tuning import TUNING, Tuning
+
+
+class StackWeights:
+    """Bayesian logistic regression of each outcome on what the models said just before it.
+
+    `weights` has a normal prior, and is kept above `floor`.
+    """
+
+    def __init__(
+        self, mean: Floats, covariance: Floats, floor: Floats, tuning: Tuning = TUNING
+    ) -> None:
+        self.mean, self.precision, self.floor = mean, np.linalg.inv(covariance), floor
+        self.weights, self.tuning = mean, tuning
+        self._logits, self._outcomes = np.zeros((0, len(mean))), np.zeros(0)
+
+    def update(self, logits: Floats, outcome: float) -> None:
+        """One Newton step from the last weights, which one more outcome barely moves."""
+        tuning = self.tuning
+        x = self._logits = np.vstack([self._logits[1 - tuning.memory :], logits])
+        y = self._outcomes = np.append(self._outcomes[1 - tuning.memory :], outcome)
+        p = expit(x @ self.weights)
+        spread = p * (1 - p)
+        # Shares scatter less than yes-or-no outcomes do, and so each tells more.
+        dispersion = (np.square(y - p).sum() + 0.5) / (spread.sum() + 0.5)
+        dispersion = min(max(dispersion, tuning.least_dispersion), 1)
+        # The floor on the curvature keeps a confident miss from overshooting.
+        curvature = np.maximum(spread, tuning.least_curvature)
+        hessian = (x.T * curvature) @ x / dispersion + self.precision
+        slope = x.T @ (y - p) / dispersion - self.precision @ (self.weights - self.mean)
+        root = np.linalg.cholesky(hessian)
+        goal = root.T @ (self.weights - self.floor) + np.linalg.solve(root, slope)
+        self.weights = self.floor + nnls(root.T, goal)[0]
+
+
+def initial_weights(
+    shares: Sequence[float], total: float, hinted: bool, tuning: Tuning
+) -> StackWeights:
+    """The prior on the weights of the models, of the hint's terms if any, and of the level."""
+    split, count = np.divide(shares, np.sum(shares)) * total, len(shares)
+    # Weight moves more freely between the models than into or out of them all.
+    models = tuning.share_doubt**2 * (np.eye(count) - 1 / count)
+    models += tuning.total_doubt**2 * np.outer(split, split)
+    if not hinted:
+        mean, covariance = np.append(split, 0), block_diag(models, tuning.level_doubt**2)
+    else:
+        # The chief doubt is along the line from no hint to a sound one, so that what a failing
+        # hint loses goes back to the models.
+        mean = np.array([*tuning.beside_hint * split, *tuning.hint_weights, tuning.hint_level])
+        line = mean - np.concatenate([split, [0, 0, 0]])
+        terms = tuning.hint_term_doubt**2 * np.eye(2)
+        covariance = block_diag(models / 2, terms, tuning.hint_level_doubt**2)
+        covariance += tuning.hint_doubt**2 * np.outer(line, line)
+    return StackWeights(mean, covariance, np.append(np.zeros(len(mean) - 1), -20), tuning)

@@ -1,0 +1,199 @@
+"""The acquisition rules of `boed` as policies. One adapter hands each what it needs of a belief."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from diffatd import boed
+from diffatd.base.checks import one_of, whole_number
+from diffatd.base.errors import InputError
+from diffatd.models.model import EXACT_CELLS
+from diffatd.models.problem import Problem
+from diffatd.models.scaling import Rescaled, Scaler
+from diffatd.policies.base import Scores
+from diffatd.policies.nearby import overlap
+from diffatd.policies.paper import SAMPLERS, DiffATD
+from diffatd.policies.state import SearchState, model_of
+from diffatd.space.grid import Grid
+
+if TYPE_CHECKING:
+    from diffatd.policies.posteriors import Posterior
+
+MAX_DRAWS = 1024
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """Scores cells by one rule of `boed`.
+
+    The classification rules see a cell as an item whose chance of being target is its outcome. The
+    optimisation rules see the outcome as a function to maximise.
+
+    Args:
+        belief: `"gaussian"`, or `"particles"` for the paper's, which needs a prior.
+        draws: Joint draws of the outcomes, or particles.
+    """
+
+    belief: str = "gaussian"
+    draws: int = 32
+
+    _spreads: ClassVar[bool] = False
+    """Whether the rule spreads a batch out by itself."""
+    _joint: ClassVar[bool] = True
+    """Whether it needs joint draws, and not only each outcome's mean and spread."""
+
+    def __post_init__(self) -> None:
+        one_of("belief", self.belief, ("gaussian", "particles"))
+        if whole_number("draws", self.draws, least=2) > MAX_DRAWS:
+            raise InputError(f"draws must be at most {MAX_DRAWS:,}, not {self.draws}.")
+
+    @property
+    def needs_content(self) -> bool:
+        return self.belief == "particles"
+
+    def check(self, state: SearchState) -> None:
+        if self.belief == "particles":
+            DiffATD(particles=self.draws).check(state)
+        elif not isinstance(state.space, Grid):
+            if self._joint:
+                raise InputError(
+                    f"{type(self).__name__} needs a grid; on sites use pi, ei, ucb or auto."
+                )
+        elif state.grid.size > EXACT_CELLS:
+            raise InputError(
+                f"{type(self).__name__} keeps an exact Gaussian of at most {EXACT_CELLS:,} cells; "
+                "use larger cells, or the 'auto' policy."
+            )
+
+    def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
+        belief, shape = self._belief(state), state.free.shape
+        mean, sd = belief.moments()
+        total = np.asarray(self._rate(state, belief, rng), float).reshape(shape)
+        if state.pending and state.free.any() and not self._spreads:
+            # These rules know nothing of pending cells, and would fill a batch with neighbours.
+            worst = total[state.free].min()
+            total = worst + (total - worst) * (1 - overlap(state, 2))
+        parts = {"expected": mean.clip(0, 1), "uncertainty": sd}
+        return Scores(total, {name: part.reshape(shape) for name, part in parts.items()})
+
+    def _rate(self, state: SearchState, belief: "Posterior", rng: np.random.Generator) -> Any:
+        raise NotImplementedError
+
+    def _belief(self, state: SearchState) -> "Posterior":
+        from diffatd.policies.posteriors import (
+            GaussianPosterior,
+            ParticlePosterior,
+            ProcessPosterior,
+        )
+
+        if not isinstance(state.space, Grid):
+            return ProcessPosterior(state)
+        if self.belief == "gaussian":
+            return model_of(state, Rescaled, GaussianPosterior).model
+        paper = DiffATD()
+        return ParticlePosterior(
+            state, self.draws, paper.steps, paper.zeta, SAMPLERS[paper.sampler]
+        )
+
+    def _probs(self, belief: "Posterior", rng: np.random.Generator) -> Any:
+        shares = belief.draws(self.draws, rng).T.clip(0, 1)
+        return np.stack([1 - shares, shares], 2)
+
+
+def _scaler(problem: Problem) -> Scaler:
+    return Scaler(problem.outcome)
+
+
+def _best(state: SearchState) -> float:
+    scaler = model_of(state, _scaler)
+    if not isinstance(state.space, Grid):
+        return float(scaler.scale.to_hidden(np.array(scaler.outcomes)).max(initial=0))
+    return max(map(scaler.scale.to_model, scaler.outcomes), default=0.0)
+
+
+class BALD(Rule):
+    """The information that a cell's outcome gives about the scene."""
+
+    def _rate(self, state: SearchState, belief: "Posterior", rng: np.random.Generator) -> Any:
+        return boed.bald(self._probs(belief, rng))
+
+
+class BatchBALD(Rule):
+    """BALD, given the outcomes of the pending cells."""
+
+    _spreads = True
+
+    def _rate(self, state: SearchState, belief: "Posterior", rng: np.random.Generator) -> Any:
+        pending = [cell.index for cell in state.pending]
+        return boed.bald(self._probs(belief, rng), given=pending, seed=int(rng.integers(2**31)))
+
+
+class Entropy(Rule):
+    """The entropy of the mean prediction."""
+
+    def _rate(self, state: SearchState, belief: "Posterior", rng: np.random.Generator) -> Any:
+        return boed.predictive_entropy(self._probs(belief, rng))
+
+
+class MeanSTD(Rule):
+    """The spread of the predictions over draws."""
+
+    def _rate(self, state: SearchState, belief: "Posterior", rng: np.random.Generator) -> Any:
+        return boed.mean_std(self._probs(belief, rng))
+
+
+class PI(Rule):
+    """The probability of beating the best outcome so far."""
+
+    _joint = False
+
+    def _rate(self, state: SearchState, belief: "Posterior", rng: np.random.Generator) -> Any:
+        return boed.log_probability_of_improvement(*belief.moments(), _best(state))
+
+
+class EI(Rule):
+    """The expected improvement on the best outcome so far."""
+
+    _joint = False
+
+    def _rate(self, state: SearchState, belief: "Posterior", rng: np.random.Generator) -> Any:
+        return boed.log_expected_improvement(*belief.moments(), _best(state))
+
+
+@dataclass(frozen=True, kw_only=True)
+class UCB(Rule):
+    """The `level` quantile of each outcome."""
+
+    level: float = 0.95
+
+    _joint = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.level, float) or not 0 < self.level < 1:
+            raise InputError(f"level must be a probability between 0 and 1, not {self.level!r}.")
+
+    def _rate(self, state: SearchState, belief: "Posterior", rng: np.random.Generator) -> Any:
+        return boed.upper_confidence_bound(*belief.moments(), self.level)
+
+
+class Thompson(Rule):
+    """One draw of every outcome."""
+
+    _spreads = True
+
+    def _rate(self, state: SearchState, belief: "Posterior", rng: np.random.Generator) -> Any:
+        return boed.thompson(belief.draws(1, rng), seed=int(rng.integers(2**31)))
+
+
+RULES: dict[str, type[Rule]] = {
+    "bald": BALD,
+    "batch-bald": BatchBALD,
+    "entropy": Entropy,
+    "mean-std": MeanSTD,
+    "pi": PI,
+    "ei": EI,
+    "ucb": UCB,
+    "thompson": Thompson,
+}

@@ -1,0 +1,116 @@
+"""What the measurements near each cell say, with no model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from diffatd.base.arrays import EVERYWHERE, NOWHERE, Floats
+from diffatd.campaign.events import Measurement
+from diffatd.models.problem import Problem
+from diffatd.policies.state import SearchState
+from diffatd.space.grid import Cell, around
+from diffatd.space.space import Space, Spot
+
+
+def _shorten(distance: Floats, space: Space, spot: Spot, reach: float) -> None:
+    """To that from a place, in gaps between neighbours. None beyond `reach` needs a look."""
+    if not isinstance(spot, Cell):
+        np.minimum(distance, space.distances(spot.index, EVERYWHERE) / space.spacing, out=distance)
+        return
+    rows, cols = around(spot, int(reach), distance.shape)
+    down = np.arange(rows.start - spot.row, rows.stop - spot.row, dtype=np.float32)
+    across = np.arange(cols.start - spot.col, cols.stop - spot.col, dtype=np.float32)
+    near = distance[rows, cols]
+    np.minimum(near, np.sqrt(down[:, None] ** 2 + across**2), out=near)
+
+
+class DistanceToMeasured:
+    """`distance` from each place to the nearest measured one. It is 0 before any is."""
+
+    def __init__(self, state: SearchState) -> None:
+        self.space, self.distance = state.space, np.zeros(state.space.map_shape, np.float32)
+        self.n_measurements = self.reach = 0
+
+    def update(self, measurement: Measurement) -> None:
+        if not self.n_measurements:
+            self.reach = sum(self.distance.shape)
+            self.distance.fill(np.inf)
+        _shorten(self.distance, self.space, measurement.cell, self.reach)
+        self.n_measurements += 1
+        if self.n_measurements % 16 == 0:  # No place beyond the widest gap can be brought nearer.
+            self.reach = int(self.distance.max()) + 1
+
+
+class DistanceToPending:
+    """How near each place is to a pending one, whose outcome will soon say much the same."""
+
+    def __init__(self, state: SearchState) -> None:
+        self.space, self._distance = state.space, np.empty(state.space.map_shape, np.float32)
+        self._spots: Sequence[Spot] = ()
+
+    def update(self, measurement: Measurement) -> None:
+        pass
+
+    def distance(self, pending: Sequence[Spot]) -> Floats:
+        """To the nearest of `pending`. A batch grows by one place at a time, which is quick."""
+        if not self._spots or pending[: len(self._spots)] != self._spots:
+            self._spots = ()
+            self._distance.fill(np.inf)
+        for spot in pending[len(self._spots) :]:
+            _shorten(self._distance, self.space, spot, self.space.size)
+        self._spots = pending
+        return self._distance
+
+
+def gaps(state: SearchState) -> Floats:
+    """The distance to the nearest place that is measured or pending. It is not to be kept."""
+    measured = state.belief(DistanceToMeasured)
+    if not state.pending:
+        return measured.distance
+    pending = state.belief(DistanceToPending).distance(state.pending)
+    return np.minimum(measured.distance, pending) if measured.n_measurements else pending
+
+
+def freshness(state: SearchState, reach: float) -> Floats:
+    """From 0 at a measured place to 1 far from all, but less at an edge, which leads to less."""
+    fresh = np.square(gaps(state))
+    fresh /= fresh + reach**2
+    if fresh.ndim == 2:
+        down, across = (np.minimum(np.arange(n), np.arange(n)[::-1]) + 0.5 for n in fresh.shape)
+        fresh *= np.outer(*(1 - np.exp(-2 * inland / reach) / 2 for inland in (down, across)))
+    return fresh
+
+
+def overlap(state: SearchState, radius: float) -> Floats | float:
+    """1 at a pending place, falling as a Gaussian of this radius to 0."""
+    if not state.pending or not placed(state.space):
+        return 0.0
+    distance = state.belief(DistanceToPending).distance(state.pending)
+    return np.exp(-0.5 * np.square(np.minimum(distance / radius, 9)))
+
+
+def placed(space: Space) -> bool:
+    return space.coordinates(NOWHERE) is not None
+
+
+class Neighbours:
+    """`mean` outcome of each place's measured neighbours, shrunk towards a guess."""
+
+    PRIOR_MEAN, PRIOR_WEIGHT = 0.1, 0.5
+    SIDE, CORNER = 0.9, 0.4  # The weights of a neighbour.
+
+    def __init__(self, problem: Problem) -> None:
+        self.space, self.mean = (
+            problem.space,
+            np.full(problem.space.size, self.PRIOR_MEAN, np.float32),
+        )
+        self._weight = np.full(problem.space.size, self.PRIOR_WEIGHT, np.float32)
+
+    def update(self, measurement: Measurement) -> None:
+        near = self.space.near(measurement.cell.index, 1)
+        positions = self.space.coordinates(np.append(near, measurement.cell.index))
+        assert positions is not None
+        apart = np.linalg.norm(positions[:-1] - positions[-1], axis=1) / self.space.spacing
+        weights = np.where(apart > 1.2, self.CORNER, self.SIDE) * (near != measurement.cell.index)
+        self._weight[near] += weights
+        self.mean[near] += weights / self._weight[near] * (measurement.outcome - self.mean[near])

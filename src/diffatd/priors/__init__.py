@@ -1,1 +1,0 @@
-"""What unlabelled scenes teach: the models, and the file that holds them."""

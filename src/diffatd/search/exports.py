@@ -1,0 +1,114 @@
+"""A search as files: sheets, waypoints and maps."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from diffatd.base.checks import one_of
+from diffatd.base.errors import InputError
+from diffatd.base.files import PathLike, check_writable, write_atomically
+from diffatd.campaign.ledger import Ledger
+from diffatd.campaign.rows import Row, rows_of
+from diffatd.formats.sheets import csv_text, workbook
+from diffatd.formats.waypoints import WRITERS
+from diffatd.search.explanation import Explanation
+from diffatd.space.grid import Grid, earth_place
+from diffatd.space.space import Space, grid_of
+
+ROW_SUFFIXES = (".csv", ".xlsx", *WRITERS)
+MAP_SUFFIXES = (".tif", ".tiff")
+
+
+def check_export(
+    path: PathLike, space: Space, overwrite: bool, suffixes: Sequence[str] = ROW_SUFFIXES
+) -> str:
+    """The file's suffix, if the file can be written for this search."""
+    suffix = one_of("kind of file", Path(path).suffix.lower(), suffixes)
+    if suffix in WRITERS:
+        if isinstance(space, Grid):
+            earth_place(space)
+        elif not space.on_earth:
+            raise InputError("These sites have no longitude and latitude; export a .csv.")
+    check_writable(path, overwrite)
+    return suffix
+
+
+def write_rows(path: PathLike, space: Space, what: str, rows: Sequence[Row]) -> None:
+    """To a path that has passed `check_export`."""
+    suffix = Path(path).suffix.lower()
+    if suffix == ".csv":
+        _write_csv(path, table_text(space, what, rows))
+    elif suffix == ".xlsx":
+        write_atomically(path, workbook(_columns(space, what), rows))
+    elif what == "history":
+        raise InputError("The history is a table; export it as .csv.")
+    else:
+        write_atomically(path, WRITERS[suffix](rows))
+
+
+def table_text(space: Space, what: str, rows: Sequence[Row]) -> str:
+    return csv_text(_columns(space, what), rows)
+
+
+def _columns(space: Space, what: str) -> list[str]:
+    shared = [*space.describe(space.from_index(0)), "team", "outcome", "cost", "note"]
+    if what == "history":
+        return ["number", "time", "kind", *shared, "budget", "cells", "undoes"]
+    return ["order", *shared]
+
+
+def export(
+    path: PathLike,
+    ledger: Ledger,
+    what: str | None,
+    team: str | None,
+    explain: Callable[[], Explanation],
+    overwrite: bool,
+) -> None:
+    space = ledger.space
+    maps = check_export(path, space, overwrite, ROW_SUFFIXES + MAP_SUFFIXES) in MAP_SUFFIXES
+    what = what or ("maps" if maps else "measurements")
+    if what == "maps" and Path(path).suffix.lower() == ".csv" and team is None:
+        return write_forecasts(path, ledger, explain())
+    if maps != (what == "maps") or (maps and team is not None):
+        raise InputError("A .tif holds the maps, for all teams; tables go in other kinds of file.")
+    if maps:
+        write_maps(path, grid_of(space), ledger, explain())
+    else:
+        write_rows(path, space, what, rows_of(ledger, what, team))
+
+
+def write_forecasts(path: PathLike, ledger: Ledger, why: Explanation) -> None:
+    """The maps as a table, with a row for each place."""
+    space, measured = ledger.space, ledger.outcomes()
+    maps = {"expected": why.expected, "uncertainty": why.uncertainty, "score": why.scores.total}
+    rows = (
+        space.describe(space.from_index(index))
+        | {name: float(values.flat[index]) for name, values in maps.items()}
+        | {"outcome": measured.get(index)}
+        for index in np.flatnonzero(~ledger.excluded).tolist()
+    )
+    _write_csv(path, csv_text([*space.describe(space.from_index(0)), *maps, "outcome"], rows))
+
+
+def _write_csv(path: PathLike, text: str) -> None:
+    # Excel reads a file as UTF-8 only if it starts with a byte order mark.
+    write_atomically(path, text.encode("ascii" if text.isascii() else "utf-8-sig", "replace"))
+
+
+def write_maps(path: PathLike, grid: Grid, ledger: Ledger, why: Explanation) -> None:
+    """The `state` band is 0 for free, 1 for pending, 2 for measured and 3 for excluded."""
+    from diffatd.formats.rasters import write_geotiff
+
+    state, outcome, measured = 3.0 * ledger.excluded, np.full(grid.size, np.nan), ledger.outcomes()
+    state[list(ledger.pending)] = 1
+    state[list(measured)], outcome[list(measured)] = 2, list(measured.values())
+    bands = {
+        "expected": why.expected,
+        "uncertainty": why.uncertainty,
+        "score": np.where(ledger.free, why.scores.total.ravel(), np.nan),
+        "outcome": outcome,
+        "state": state,
+    }
+    write_geotiff(path, grid, {name: band.reshape(grid.map_shape) for name, band in bands.items()})

@@ -1,0 +1,115 @@
+"""Maps and areas that users give, by pixel or by cell, checked and brought onto the grid."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from diffatd.base.checks import amount
+from diffatd.base.errors import InputError
+from diffatd.base.extras import need
+from diffatd.base.packing import Arrays
+from diffatd.formats import polygons
+from diffatd.formats.polygons import cells_under
+from diffatd.space.grid import Cell, Grid
+from diffatd.space.sites import Site, Sites
+from diffatd.space.space import Space, Where, grid_of
+
+Area = Where | Sequence[Where] | ArrayLike | Mapping[str, Any]
+
+
+def search_maps(space: Space, hint: ArrayLike | None, cost: ArrayLike) -> Arrays:
+    if np.isscalar(cost):
+        maps = {"cost": np.array(amount("cost", cost))}
+    else:
+        maps = {"cost": cell_map("cost", cost, space)}
+        if np.isnan(maps["cost"]).any():
+            raise InputError("cost holds NaN; give such cells any cost, and exclude them.")
+    return maps if hint is None else maps | {"hint": cell_map("hint", hint, space)}
+
+
+def joint_hint(hints: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
+    """Their geometric mean, each on the scale of its own mean. No one's zero silences the rest."""
+    if len(hints) == 1:
+        return hints[0]
+    ratios = (hint / np.nanmean(hint) if np.nansum(hint) else np.ones_like(hint) for hint in hints)
+    return np.exp(np.mean([np.log(np.nan_to_num(ratio, nan=1) + 0.1) for ratio in ratios], axis=0))
+
+
+def area_mask(area: Area, space: Space) -> NDArray[np.bool_]:
+    """(rows, cols), true for each cell that the area covers even in part."""
+    if isinstance(area, Mapping) or hasattr(area, "__geo_interface__"):
+        return cells_under(area, space) if isinstance(space, Grid) else _sites_under(area, space)
+    places: Any = area if isinstance(area, list | set) else [area]
+    names = Cell | tuple if isinstance(space, Grid) else Site | str | Integral
+    if all(isinstance(place, names) and not isinstance(place, bool) for place in places):
+        mask = np.zeros(space.map_shape, bool)
+        mask.flat[[space.at(place).index for place in places]] = True
+        return mask
+    if (
+        not isinstance(space, Grid)
+        and np.asarray(area).dtype.kind in "iuU"
+        and np.asarray(area).shape != space.map_shape
+    ):
+        return area_mask(np.ravel(np.asarray(area)).tolist(), space)
+    is_mask = type(area) is np.ndarray and area.dtype == bool
+    covered = area if is_mask else _numbers("An area", area) != 0
+    assert isinstance(covered, np.ndarray)
+    return (
+        covered
+        if _by_cell("The area's mask", covered, space)
+        else grid_of(space).means(covered) > 0
+    )
+
+
+def cell_map(name: str, values: ArrayLike, space: Space) -> NDArray[np.float64]:
+    """A read-only (rows, cols) copy. Pixels are averaged over each cell, leaving out NaN."""
+    array = _numbers(name, values)
+    by_cell = _by_cell(name, array, space)
+    if (wrong := (array < 0) | np.isinf(array)).any():
+        place = tuple(map(int, np.unravel_index(wrong.argmax(), array.shape)))
+        raise InputError(
+            f"{name} holds {array[place]:.4g} at {place}; its values must be finite and not "
+            "negative, so clip or shift them."
+        )
+    if not by_cell:
+        with np.errstate(invalid="ignore"):
+            array = grid_of(space).means(np.nan_to_num(array)) / grid_of(space).means(
+                ~np.isnan(array)
+            )
+    array.flags.writeable = False
+    return array
+
+
+def shapes_of(space: Space) -> tuple[list[tuple[int, ...]], str]:
+    """The shapes that a map may have, and a remedy that names them."""
+    remedy = f"give one value for each {space.noun}, {space.map_shape}"
+    if not isinstance(space, Grid) or space.cell == (1, 1):
+        return [space.map_shape], remedy
+    return [space.map_shape, space.shape[:2]], f"{remedy}, or for each pixel, {space.shape[:2]}"
+
+
+def _by_cell(name: str, array: NDArray[Any], space: Space) -> bool:
+    shapes, remedy = shapes_of(space)
+    if array.shape not in shapes:
+        raise InputError(f"{name} has shape {array.shape}; {remedy}.")
+    return array.shape == space.map_shape
+
+
+def _sites_under(area: Any, space: Space) -> NDArray[np.bool_]:
+    """Polygons are in degrees for sites on the Earth, and otherwise in the sites' own x and y."""
+    assert isinstance(space, Sites)
+    if space.positions is None or space.positions.shape[1] < 2:
+        raise InputError("Polygons need sites with at least two coordinates; give a list of sites.")
+    shapes, (x, y) = polygons.shapes_of(area), space.positions.T[:2]
+    turns = (-360, 0, 360) if space.on_earth else (0,)
+    return np.any([need("shapely").intersects_xy(shapes, x + turn, y) for turn in turns], axis=0)
+
+
+def _numbers(name: str, values: Any) -> NDArray[np.float64]:
+    try:
+        return np.array(np.ma.asarray(values, dtype=np.float64).filled(np.nan))
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be an array of numbers, not {values!r:.60}.") from None

@@ -1,0 +1,118 @@
+"""From a policy's scores to the cells that a team is sent to."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from diffatd.base.arrays import Mask
+from diffatd.base.errors import Exhausted, InputError
+from diffatd.campaign.actions import no_budget
+from diffatd.campaign.costs import affordable, position
+from diffatd.campaign.events import Event
+from diffatd.campaign.ledger import Ledger
+from diffatd.policies.base import Map, Policy, Scores, best_place, scores_of
+from diffatd.policies.state import SearchState, next_rng, with_pending
+from diffatd.search.routes import short_route
+from diffatd.space.space import Spot
+
+MAX_BATCH = 1000
+REST = 8  # Measurements before a released cell is offered again. It doubles with each release.
+
+
+def plan(
+    state: SearchState, ledger: Ledger, policy: Policy, count: int, team: str | None
+) -> tuple[list[Event], Scores | None]:
+    """Requests for up to `count` cells in route order, and the scores that chose the first.
+
+    Cells are chosen one by one, each with the earlier ones pending, so that they spread out.
+    """
+    if not ledger.left:
+        raise Exhausted(no_budget(ledger))
+    if not ledger.free.any():
+        raise Exhausted(f"No {state.space.noun} is free: all are measured, pending or excluded.")
+    count, costs, rng = min(count, ledger.left), state.costs, next_rng(state)
+    start = origin = position(costs, ledger, team) if costs else None
+    resting = _resting(ledger)
+    trial = ledger.copy() if count > 1 else ledger
+    view, cells, first = with_pending(state, trial), list[Spot](), None
+    offered = _own_batch(state, ledger, resting, policy, count, rng)
+    for index in range(count if offered is None else len(offered)):
+        prices = costs.of_all(origin).ravel() if costs else None
+        allowed = trial.free if prices is None else affordable(trial, prices)
+        if not allowed.any():
+            break
+        if offered is None:
+            scores = scores_of(policy, view, rng)
+            first = first or scores
+            allowed = _others_first(allowed, resting)
+            value = _value(scores.total.ravel(), prices, allowed)
+            cell = state.space.from_index(best_place(value, allowed, rng))
+        elif not allowed[(cell := offered[index]).index]:
+            continue
+        if count > 1:
+            trial.apply(
+                Event("asked", cell, team=team, cost=costs.of(cell, origin) if costs else None)
+            )
+        cells.append(origin := cell)
+    if not cells:
+        raise Exhausted(
+            f"No free cell can be had for the {max(round(ledger.cost_left, 9), 0):g} of the cost "
+            "budget that is neither spent nor reserved; extend the cost budget to go on."
+        )
+    route = short_route(state.space, cells, start, costs)
+    asked = [Event("asked", cell, team=team) for cell in route]
+    if costs:
+        legs = zip(asked, route, [start, *route], strict=False)
+        asked = [replace(event, cost=costs.of(cell, before)) for event, cell, before in legs]
+    return asked, first
+
+
+def _resting(ledger: Ledger) -> list[int]:
+    """Free places that were released lately, those with the shortest wait first."""
+    ready = {
+        index: times[-1] + REST * 2 ** (len(times) - 1)
+        for index, times in ledger.releases.items()
+        if times and ledger.free[index]
+    }
+    return sorted((n for n in ready if ready[n] > len(ledger.measurements)), key=ready.__getitem__)
+
+
+def _others_first(allowed: Mask, resting: list[int]) -> Mask:
+    """Without the resting places, or if that leaves none, with only the first of them."""
+    if not resting:
+        return allowed
+    rested = allowed.copy()
+    rested[resting] = False
+    if not rested.any():
+        rested[next(index for index in resting if allowed[index])] = True
+    return rested
+
+
+def _value(total: Map, prices: Map | None, allowed: np.ndarray) -> Map:
+    """Score for each unit of cost. Scores are shifted up to 0, or a dear bad cell would win."""
+    if prices is None:
+        return total
+    floor = 1e-3 * prices[allowed].mean() or 1.0
+    lowest = total.min(where=allowed & np.isfinite(total), initial=0)
+    return (total - lowest) / np.maximum(prices, floor)
+
+
+def _own_batch(
+    state: SearchState,
+    ledger: Ledger,
+    resting: list[int],
+    policy: Policy,
+    count: int,
+    rng: np.random.Generator,
+) -> list[Spot] | None:
+    batch = getattr(policy, "batch", None)
+    if count == 1 or batch is None:
+        return None
+    trial = ledger.copy()
+    if np.count_nonzero(ledger.free) >= len(resting) + count:
+        trial.free[resting] = False
+    cells = [state.space.at(cell) for cell in batch(with_pending(state, trial), count, rng)]
+    free = {cell for cell in cells if state.free.flat[cell.index]}
+    if not 0 < len(free) == len(cells) <= count:
+        raise InputError(f"The policy's batch must be 1 to {count} different free cells.")
+    return cells

@@ -1,0 +1,204 @@
+"""A search's record, kept in step with its store, and what is derived from it."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+
+from diffatd import __version__
+from diffatd.base.checks import whole_number
+from diffatd.base.errors import FileError, InputError
+from diffatd.base.files import PathLike
+from diffatd.base.packing import Arrays, pack, unpack
+from diffatd.campaign.costs import Costs
+from diffatd.campaign.events import Event
+from diffatd.campaign.layers import Layer
+from diffatd.campaign.ledger import Ledger
+from diffatd.campaign.settings import Settings
+from diffatd.models.priors.prior import Prior, from_bytes, to_bytes
+from diffatd.models.problem import Problem
+from diffatd.policies.state import SearchState, saved_beliefs
+from diffatd.space.sites import Sites
+from diffatd.store.file import SearchFile
+from diffatd.store.layers import Part, layer_in
+from diffatd.store.memory import Memory
+from diffatd.store.sites import sites_part
+from diffatd.store.sqlite import damaged
+from diffatd.store.store import Store
+
+CACHE_SECONDS = 0.25  # Beliefs are saved once they hold this much work that is not yet saved.
+MODEL_REVISION = 2  # Raise it when a change to a model makes its saved beliefs wrong.
+
+
+class Record:
+    """The prior and the maps are read from the file only when they are first needed."""
+
+    def __init__(self, settings: Settings, store: Store, device: str) -> None:
+        self.settings, self.store, self.device = settings, store, device
+        self.lock = threading.RLock()
+        self._ledger = Ledger(settings)
+        self.parts: dict[str, Part] = {}
+        """Those of the maps and layers that have been read or made so far."""
+        self._state: tuple[int, SearchState] | None = None
+        self._unsaved_seconds = 0.0
+
+    @cached_property
+    def prior(self) -> Prior | None:
+        return from_bytes(*self._part("prior")) if self.settings.dtype else None
+
+    @property
+    def maps(self) -> Arrays:
+        """The `cost`, and the first `hint` if there is one."""
+        return self.part("maps")[1]
+
+    def part(self, name: str) -> Part:
+        if name not in self.parts:
+            self.parts[name] = unpack(*self._part(name), "restore it from a copy")
+        return self.parts[name]
+
+    def first_layers(self) -> dict[str, Layer]:
+        return self._layers(self.settings.layers)
+
+    def _layers(self, homes: Mapping[str, str]) -> dict[str, Layer]:
+        return {name: layer_in(self.part(home), name) for name, home in homes.items()}
+
+    def create_file(self, path: PathLike) -> None:
+        parts: Iterable[tuple[str, bytes]] = (
+            (name, pack(*part)) for name, part in self.parts.items()
+        )
+        if isinstance(space := self.settings.space, Sites):
+            parts = chain(parts, [("sites", pack(*sites_part(space)))])
+        prior = [("prior", to_bytes(self.prior))] if self.prior else []
+        self.store = SearchFile.create(
+            path, self.settings, chain(parts, prior), self._ledger.events
+        )
+
+    @cached_property
+    def costs(self) -> Costs | None:
+        settings = self.settings
+        if settings.travel is None:
+            return None
+        measuring = np.broadcast_to(self.maps["cost"], settings.space.map_shape)
+        return Costs(settings.space, measuring, settings.travel, settings.starts, settings.axes)
+
+    def ledger(self) -> Ledger:
+        """With whatever other processes have recorded since the last look."""
+        with self.lock:
+            for event in self.store.read(len(self._ledger.events)):
+                self._ledger.apply(event)
+            return self._ledger
+
+    def problem(self) -> Problem:
+        settings, ledger = self.settings, self._ledger
+        return Problem(
+            space=settings.space,
+            outcome=ledger.outcome,
+            prior=self.prior,
+            hint=self.part(ledger.hint)[1].get("hint") if ledger.hint else None,
+            seed=settings.seed,
+            device=self.device,
+            budgets=lambda: ledger.budgets,
+            layers=self._layers(ledger.layers),
+            earlier=self._layers(settings.earlier),
+        )
+
+    def state(self) -> SearchState:
+        if self._state is None or self._state[0] != self._ledger.rewritten:
+            state = SearchState(self.problem(), self._ledger, self.costs, self._read_cache())
+            self._state = self._ledger.rewritten, state
+        return self._state[1]
+
+    def snapshot(self, events: int | None) -> "Record":
+        """In memory, with the first `events`. One of the present starts from the saved beliefs."""
+        with self.lock:
+            known = self.ledger().events
+            if events is not None and whole_number("events", events, least=0) > len(known):
+                raise InputError(f"The search has only {len(known)} events, not {events}.")
+            copy = Record(self.settings, Memory(), self.device)
+            if events is None and (cache := self.store.part("cache")):
+                copy.store.put("cache", cache)
+            for event in known[:events]:
+                copy._ledger.apply(event)
+            copy.prior, copy.parts = (
+                self.prior,
+                {name: self.part(name) for name in _parts_named(copy._ledger)},
+            )
+            return copy
+
+    def add(
+        self,
+        decide: Callable[[Ledger], Sequence[Event]],
+        slow: bool = False,
+        parts: Mapping[str, Part] | None = None,
+    ) -> list[Event]:
+        """Record the events that `decide` gives for the latest ledger, in one commit.
+
+        It first decides with the file unlocked, and again under the lock only if someone wrote
+        meanwhile. A `slow` decision builds beliefs, so its time counts towards saving them.
+        `parts` are those that the events name.
+        """
+        with self.lock:
+            started, known = time.monotonic(), len(self.ledger().events)
+            decided = decide(self._ledger)
+            self._unsaved_seconds += slow * (time.monotonic() - started)
+            if not decided:
+                return []
+            with self.store.writing():
+                if len(self.ledger().events) > known:
+                    decided = decide(self._ledger)
+                first, now = len(self._ledger.events), time.time()
+                events = [
+                    replace(event, number=number, first=first, time=now)
+                    for number, event in enumerate(decided, first)
+                ]
+                self.store.append(events)
+                for name, part in parts.items() if parts and self.store.lasting else ():
+                    self.store.put(name, pack(*part))
+                if slow and self._unsaved_seconds > CACHE_SECONDS:
+                    self._write_cache()
+            self.parts |= parts or {}
+            for event in events:
+                self._ledger.apply(event)
+            return events
+
+    def _part(self, name: str) -> tuple[bytes, str]:
+        with self.lock:
+            data = self.store.part(name)
+        if data is None:
+            raise damaged(self.store.name, f"its {name} part is missing")
+        return data, f"The {name} part of {self.store.name}"
+
+    def _cache_key(self) -> list[object]:
+        return [__version__, MODEL_REVISION, self.device, self._ledger.rewritten]
+
+    def _write_cache(self) -> None:
+        if self.store.lasting and (arrays := saved_beliefs(self.state())):
+            told = len(self._ledger.measurements)
+            self.store.put("cache", pack({"key": self._cache_key(), "told": told}, arrays))
+        self._unsaved_seconds = 0
+
+    def _read_cache(self) -> Arrays:
+        with suppress(FileError):  # The events suffice, so a missing or damaged cache is no loss.
+            about, arrays = unpack(self.store.part("cache") or b"", "", "")
+            if about["key"] == self._cache_key() and about["told"] <= len(
+                self._ledger.measurements
+            ):
+                return arrays
+        return {}
+
+
+def _parts_named(ledger: Ledger) -> set[str]:
+    """All that it needs now, or would after any undo."""
+    names: set[str | None] = {
+        "maps",
+        *ledger.settings.layers.values(),
+        *ledger.settings.earlier.values(),
+    }
+    for change in (event.change or {} for event in ledger.changes):
+        names |= {change.get("hint"), *change.get("layers", {}).values()}
+    return set(filter(None, names))

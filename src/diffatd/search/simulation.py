@@ -1,0 +1,124 @@
+"""One search of a known scene, through the same `ask` and `tell` as a real one."""
+
+import warnings
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from diffatd.base.arrays import Floats, Mask
+from diffatd.base.errors import InputError
+from diffatd.campaign.outcomes import OUTCOMES, Count
+from diffatd.campaign.values import GOALS
+from diffatd.formats.scene import Pixels
+from diffatd.formats.targets import AS_MASK, holds_values
+from diffatd.search import Search
+from diffatd.space.space import Spot, named
+
+
+def outcomes_of(search: Search, target: NDArray[Any]) -> Floats:
+    """The outcome of each cell. Pixels' counts are summed, and their other outcomes averaged."""
+    if target.shape == search.space.map_shape:
+        return target.astype(np.float64)
+    counts = search.settings()["outcomes"] == Count.name
+    return search.grid.sums(target) if counts else search.grid.means(target)
+
+
+def episode(search: Search, scene: Pixels | None, target: NDArray[Any]) -> Iterator[Spot]:
+    """Play the instrument until the search is done, yielding each cell once it is told."""
+    outcomes = outcomes_of(search, target).ravel()
+    while not search.done:
+        cell = search.ask()
+        content = None if scene is None else scene[cell.window]
+        search.tell(cell, content=content, outcome=outcomes[cell.index])
+        yield cell
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a simulated search did.
+
+    For values, the target is the cells that reach the threshold. With none, it is the best cells,
+    as many as the budget.
+    """
+
+    found: float
+    attainable: float
+    """The most that any search with this budget could find."""
+    success_rate: float
+    """`found / attainable`. NaN if the scene has no target."""
+    paper_rate: float
+    """Eq. 10: `found / min(budget, cells with target)`, below 1 for even a perfect search."""
+    random_rate: float
+    """The exact expectation of `success_rate` for cells chosen at random."""
+
+
+def worth_of(search: Search, target: NDArray[Any]) -> tuple[Floats, Mask]:
+    """The target in each cell, and which are open or were measured before they were excluded."""
+    outcomes, counted, status = outcomes_of(search, target), ~search.excluded, search.status()
+    counted.flat[[told.cell.index for told in search.measurements]] = True
+    if "goal" in status:
+        sign = GOALS[status["goal"]]
+        if (bar := status["threshold"]) is None:
+            bar = sign * np.sort(sign * outcomes[counted])[-search.budget :].min(initial=np.inf)
+        outcomes = 1.0 * (sign * outcomes >= sign * bar)
+    return outcomes, counted
+
+
+def found_curve(search: Search, target: NDArray[Any]) -> list[float]:
+    """As `Search.curve`, which without a threshold cannot know which values are the best."""
+    if search.status().get("threshold", 0) is not None:
+        return search.curve()
+    worth, places = worth_of(search, target)[0].ravel(), [m.cell.index for m in search.measurements]
+    first = np.isin(np.arange(len(places)), np.unique(places, return_index=True)[1])
+    return [0.0, *np.cumsum(worth[places] * first).tolist()]
+
+
+def evaluate(search: Search, target: NDArray[Any]) -> Result:
+    worth, counted = worth_of(search, target)
+    outcomes = worth[counted]
+    found = search.found or found_curve(search, target)[-1]
+    attainable = float(np.sort(outcomes)[::-1][: search.budget].sum())
+    if not attainable:
+        return Result(found, 0.0, np.nan, np.nan, np.nan)
+    return Result(
+        found=found,
+        attainable=attainable,
+        success_rate=found / attainable,
+        paper_rate=found / min(search.budget, int(np.count_nonzero(outcomes))),
+        random_rate=float(min(search.budget, outcomes.size) * outcomes.mean() / attainable),
+    )
+
+
+def simulate(search: Search, target: ArrayLike, scene: Pixels | None = None) -> Result:
+    """Run a search to its end on a known `target`, with content from `scene` if given.
+
+    The target is a mask, or a map of the counts or values, by pixel, cell or site. The outcomes are
+    recorded like any others, so give the `snapshot()` of a real search.
+    """
+    truth, space, kind = np.asarray(target), search.space, OUTCOMES[search.settings()["outcomes"]]
+    size = space.map_shape if search.sites and scene is None else search.grid.shape[:2]
+    for name, shape in (
+        ("target", size if truth.shape == space.map_shape else truth.shape),
+        ("scene", size if scene is None else scene.shape[:2]),
+    ):
+        if shape != size:
+            sides = "shape" if search.sites else "height and width"
+            raise InputError(f"{name} has {sides} {shape}, but the search has {size}.")
+    if kind.most == 1:
+        if not (
+            (search.sites or truth.shape != size) and truth.min() >= 0 and truth.max() <= 1
+        ):  # Shares by cell.
+            if holds_values(truth):
+                warnings.warn(f"target {AS_MASK}", stacklevel=2)
+            truth = truth > 0
+    else:
+        outcomes = outcomes_of(search, truth)
+        wrong = ~((outcomes >= kind.least) & (outcomes <= kind.most)) & ~search.excluded
+        for index in np.flatnonzero(wrong)[:1].tolist():
+            kind.check(outcomes.flat[index], f"{named(space.from_index(index))} of target")
+    deque(episode(search, scene, truth), 0)
+    return evaluate(search, truth)

@@ -1,0 +1,70 @@
+"""Events as rows of the search file. docs/formats.md describes the format."""
+
+import json
+import zlib
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from diffatd.campaign.events import Event, Measurement
+from diffatd.space.grid import Cell
+from diffatd.space.space import Space
+
+Row = tuple[int, float, str, str, bytes | None, int]
+"""number, time, kind, details as JSON, pixels or area, checksum."""
+
+
+def version_of(event: Event) -> int:
+    """The oldest file format that can hold it."""
+    return 2 if event.kind == "changed" else 1
+
+
+def to_row(event: Event, space: Space) -> Row:
+    details: dict[str, Any] = {
+        name: getattr(event, name) for name in ("team", "cost", "budget", "undoes", "change")
+    }
+    details["first"], data = event.first, None
+    if isinstance(cell := event.cell, Cell):
+        details |= {"row": cell.row, "col": cell.col}
+    elif cell:
+        details["site"] = cell.index
+    if told := event.measurement:
+        details |= {name: getattr(told, name) for name in ("outcome", "cost", "team", "note")}
+        if told.content is not None:
+            details |= {"dtype": told.content.dtype.str, "shape": told.content.shape}
+            data = told.content.tobytes()
+    if event.area is not None:
+        area = np.zeros(space.size, bool)
+        area[event.area] = True
+        data = zlib.compress(np.packbits(area).tobytes())
+    text = json.dumps({name: value for name, value in details.items() if value is not None})
+    row = (event.number, event.time, event.kind, text, data)
+    return *row, _checksum(*row)
+
+
+def from_row(row: Row, space: Space) -> Event:
+    """Raises ValueError if the row is not as it was written."""
+    number, time, kind, text, data, checksum = row
+    if not isinstance(data, bytes | None) or checksum != _checksum(*row[:5]):
+        raise ValueError(f"event {number} does not match its checksum")
+    details = json.loads(text)
+    cell = space.at((details.pop("row"), details.pop("col"))) if "row" in details else None
+    if "site" in details:
+        cell = space.from_index(details.pop("site"))
+    event = Event(kind, cell, number=number, first=details.pop("first"), time=time)  # type: ignore[arg-type]
+    match event.kind:
+        case "told" | "amended":
+            assert cell is not None
+            if data is not None:
+                pixels = np.frombuffer(data, details.pop("dtype"))
+                details["content"] = pixels.reshape(details.pop("shape"))
+            return replace(event, measurement=Measurement(cell, **details))
+        case "excluded" | "included":
+            bits = np.unpackbits(np.frombuffer(zlib.decompress(data or b""), np.uint8))
+            return replace(event, area=np.flatnonzero(bits))
+    return replace(event, **details)
+
+
+def _checksum(number: int, time: float, kind: str, text: str, data: bytes | None) -> int:
+    return zlib.crc32(data or b"", zlib.crc32(f"{number} {time!r} {kind} {text}".encode()))

@@ -1,0 +1,24 @@
+"""A list of sites as a part of a store. Their features are kept as layers, apart from this."""
+
+import json
+
+import numpy as np
+
+from diffatd.base.packing import Arrays
+from diffatd.space.sites import Sites
+from diffatd.store.layers import Part
+
+
+def sites_part(sites: Sites) -> Part:
+    # As bytes among the arrays, since the settings of a part may not exceed 100 MB.
+    arrays: Arrays = {"ids": np.frombuffer(json.dumps(sites.ids).encode(), np.uint8)}
+    if sites.positions is not None:
+        arrays["positions"] = sites.positions
+    return {"size": sites.size, "axes": sites.axes}, arrays
+
+
+def sites_in(part: Part) -> Sites:
+    (about, arrays), sites = part, Sites.__new__(Sites)  # They were checked when first given.
+    sites.size, sites.axes, sites.given_features = about["size"], tuple(about["axes"]), None
+    sites.ids, sites.positions = json.loads(arrays["ids"].tobytes()), arrays.get("positions")
+    return sites

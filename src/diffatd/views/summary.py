@@ -1,0 +1,53 @@
+"""One moment of a search, frozen, which is all that a view is given."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from diffatd.base.arrays import Floats, Mask
+from diffatd.campaign.events import Measurement
+from diffatd.models.effects import Effect
+from diffatd.space.space import Space, Spot
+from diffatd.views.maps import ShownMap
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    space: Space
+    status: Mapping[str, Any]
+    settings: Mapping[str, Any]
+    measurements: Sequence[Measurement]
+    hits: Sequence[bool]
+    """Which measurements found target. With no threshold, those among the best tenth of values."""
+    pending: Sequence[Spot]
+    excluded: Mask
+    free: Mask
+    curve: Sequence[float]
+    best: Sequence[float] | None
+    """The best value after each measurement, if that is what is sought."""
+    maps: Mapping[str, ShownMap]
+    """`expected`, `uncertainty`, `score`, and the score's parts."""
+    unfound: float
+    unfound_interval: tuple[float, float]
+    effects: Mapping[str, Effect]
+    chief_layers: Mapping[str, Floats]
+    """Maps of the two that matter most."""
+
+    @property
+    def backdrop(self) -> Floats | None:
+        return next(iter(self.chief_layers.values()), None)
+
+    def at(self, cell: Spot) -> dict[str, Any]:
+        """Each map's value, the share of free cells below it, and the cell's rank among them."""
+        free, values = int(self.free.sum()), {}
+        for name, shown in self.maps.items():
+            value, others = float(shown.values.flat[cell.index]), shown.values[self.free]
+            if np.isfinite(value):
+                above = float((others < value).sum() / max(free, 1))
+                values[name] = {"value": value, "above": above}
+        score, rank = self.maps["score"].values, None
+        if self.free.flat[cell.index]:
+            rank = 1 + int((score[self.free] > score.flat[cell.index]).sum())
+        return {"rank": rank, "free": free, "values": values}

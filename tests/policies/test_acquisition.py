@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+import torch
+
+import diffatd
+from diffatd import boed
+from diffatd.policies import BALD, UCB, BatchBALD
+from diffatd.policies.posteriors import GaussianPosterior
+from diffatd.policies.state import model_of
+
+DOWN, ACROSS = np.ogrid[:20, :20]
+DISC = np.hypot(DOWN - 12, ACROSS - 7) < 4.5
+
+
+@pytest.mark.parametrize("policy", ["pi", "ei", "ucb", "thompson"])
+def test_the_optimisation_rules_find_far_more_than_chance(play, policy):
+    search = play(DISC * 1.0, DISC, budget=70, policy=policy)
+    assert search.found > 2.5 * 70 * DISC.mean()
+
+
+def test_a_score_is_the_toolboxs_rule_on_the_belief(play):
+    search = play(DISC * 1.0, DISC, budget=12, policy=UCB(level=0.8))
+    search.extend(1)
+    search.ask()
+    moments = model_of(search._record.state(), GaussianPosterior).moments()
+    expected = boed.upper_confidence_bound(*moments, 0.8).view(20, 20)
+    torch.testing.assert_close(torch.tensor(search.scores.total).float(), expected)
+
+
+def test_draws_have_the_beliefs_moments_and_cluster(play, rng):
+    search = play(DISC * 1.0, DISC, budget=30, policy="random")
+    belief, free = (
+        model_of(search._record.state(), GaussianPosterior),
+        search._record.state().free.ravel(),
+    )
+    draws, (mean, sd) = belief.draws(1000, rng), belief.moments()
+    assert abs(draws.mean(0) - mean).max() < 0.05
+    assert 0.85 < np.median((draws.std(0) / sd)[free]) < 1
+    assert np.corrcoef(draws[:, 0], draws[:, 1])[0, 1] > 0.5
+
+
+def test_batch_bald_spreads_a_batch():
+    cells = diffatd.Search(shape=(20, 20), budget=9, policy=BatchBALD(draws=256)).ask_batch(4)
+    assert min(np.hypot(a.row - b.row, a.col - b.col) for a in cells for b in cells if a != b) > 2
+
+
+def test_the_rules_also_read_the_papers_particles(play, clouds, grey_prior):
+    scene, policy = clouds(1, 16, 16)[0], BALD(belief="particles", draws=4)
+    search = play(scene, scene > 140, cell=2, budget=6, prior=grey_prior, policy=policy)
+    assert search.scores.total.max() > 0
+    with pytest.raises(diffatd.InputError, match="prior"):
+        diffatd.Search(shape=(8, 8), budget=4, policy=policy)
+    with pytest.raises(diffatd.InputError, match="4,096 cells"):
+        diffatd.Search(shape=(80, 80), budget=4, policy="ei")
