@@ -11,7 +11,7 @@ import numpy as np
 import diffatd
 from diffatd.bench.experiments import BUDGETS
 from diffatd.bench.suite import Case, Suite
-from diffatd.episode import episode
+from diffatd.search.simulation import episode
 
 BUDGET = 200
 BINS = [0, 0.03, 0.1, 0.3, 0.6, 0.9, 1.001]

@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 import diffatd
-from diffatd.episode import episode
 from diffatd.samples import galaxies
+from diffatd.search.simulation import episode
 
 
 def command(line: str, folder: Path) -> None:

@@ -9,8 +9,8 @@ import time
 import numpy as np
 
 import diffatd
-from diffatd.episode import episode
 from diffatd.policies import DiffATD
+from diffatd.search.simulation import episode
 
 device, budget = [*sys.argv[1:], "cuda"][0], 10
 scenes = np.random.default_rng(0).integers(256, size=(4, 128, 128, 3), dtype=np.uint8)

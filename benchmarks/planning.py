@@ -11,8 +11,8 @@ from scipy.ndimage import gaussian_filter
 
 import diffatd
 from diffatd.bench.suite import Case, Suite
-from diffatd.episode import judge
 from diffatd.policies import Auto
+from diffatd.search.simulation import evaluate
 
 BUDGET, BATCH, TRAVEL, COST_BUDGET = 200, 8, 0.5, 400
 
@@ -62,7 +62,7 @@ def main() -> None:
         searches = (
             run(c, BATCH, budget=BUDGET, policy=policy, seed=n) for n, c in enumerate(cases)
         )
-        results = (judge(s, c.target) for s, c in zip(searches, cases, strict=True))
+        results = (evaluate(s, c.target) for s, c in zip(searches, cases, strict=True))
         rates[name] = np.array([result.success_rate for result in results])
         print(f"{name:16}{summary(rates[name])}", flush=True)
     print(f"{'difference':16}{summary(np.subtract(*rates.values()))}", flush=True)

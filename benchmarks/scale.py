@@ -7,9 +7,10 @@ import resource
 import time
 
 import numpy as np
+from trials import mean_of
 
 import diffatd
-from diffatd.episode import episode
+from diffatd.search.simulation import episode
 
 SIDE, BUDGET = 1000, 5000
 
@@ -22,20 +23,25 @@ def discs(rng: np.random.Generator, count: int, largest: float) -> np.ndarray:
     return target
 
 
+def timed(policy: str, count: int, largest: float, seed: int) -> tuple[float, ...]:
+    rng = np.random.default_rng(seed)
+    target = discs(rng, count, largest)
+    scene = target + rng.normal(0, 0.2, target.shape)
+    search = diffatd.Search(shape=scene.shape, budget=BUDGET, policy=policy, seed=seed)
+    ms = 1000 * np.diff([time.perf_counter() for _ in episode(search, scene, target)])
+    return search.found, ms.mean(), ms[:500].mean(), ms[-500:].mean()
+
+
 def main() -> None:
-    rng = np.random.default_rng(0)
-    for count, largest in ((40, 20), (300, 6)):
-        target = discs(rng, count, largest)
-        scene = target + rng.normal(0, 0.2, target.shape)
-        print(f"{count} discs of radius 2 to {largest}, {target.mean():.1%} of the cells")
+    # How many small discs the blind probes meet is largely luck, so those take more seeds.
+    for count, largest, seeds in ((40, 20, 2), (300, 6, 8)):
+        print(f"{count} discs of radius 2 to {largest}")
         for policy in ("flood-fill", "auto"):
-            search = diffatd.Search(shape=scene.shape, budget=BUDGET, policy=policy)
-            ms = 1000 * np.diff([time.perf_counter() for _ in episode(search, scene, target)])
+            found, *ms = np.transpose([timed(policy, count, largest, n) for n in range(seeds)])
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20  # Linux counts KiB.
             print(
-                f"{policy:>12}: found {search.found:.0f}; ms a cell: {ms.mean():.1f} overall, "
-                f"{ms[:500].mean():.1f} first 500, {ms[-500:].mean():.1f} last 500, "
-                f"{ms.max():.0f} at worst; peak {peak:.2f} GB",
+                f"{policy:>12}: found {mean_of(found)}; ms a cell overall, in the first 500 and "
+                f"in the last: {np.mean(ms, axis=1).round(1)}; peak {peak:.2f} GB",
                 flush=True,
             )
 

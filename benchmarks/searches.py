@@ -38,9 +38,6 @@ TABLES = {
     "wrong": wrong_prior,
     "big": lambda: [on("overhead-1024", "none", ("auto", "flood-fill"), (5000,))],
     "digits": lambda: [on("mnist", "mnist", ("diffatd",))],
-    "gaussian": lambda: [
-        on(name, "gaussian", ("diffatd",), (200,), 20) for name in ("skin", "cells", "overhead")
-    ],
 }
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Random, fixed, greedy and learned designs on a sequential problem, by sPCE and sNMC.
 
-python benchmarks/sequences.py PROBLEM POLICY_FILE [random fixed greedy learned]
+python benchmarks/sequences.py PROBLEM POLICY_FILE [random fixed greedy learned] [ROLLOUTS]
 """
 
 import sys
@@ -13,6 +13,7 @@ import torch
 from diffatd import boed
 
 name, source, *kinds = sys.argv[1:]
+given = int(kinds.pop()) if kinds and kinds[-1].isdigit() else None
 task = boed.problem(name)
 # Rollouts for a quick policy and for the greedy designer.
 COUNTS = {
@@ -45,7 +46,8 @@ POLICIES = {
 }
 warnings.simplefilter("ignore", boed.EstimateWarning)
 for kind in kinds or POLICIES:
-    policy, count, start = POLICIES[kind](), COUNTS[name][kind == "greedy"], time.process_time()
+    count = given or COUNTS[name][kind == "greedy"]
+    policy, start = POLICIES[kind](), time.process_time()
     lower, upper = boed.evaluate_policy(
         task.model, policy, task.horizon, samples=count, inner=task.inner
     )

@@ -11,7 +11,7 @@ import numpy as np
 
 import diffatd
 from diffatd import samples
-from diffatd.episode import episode, judge
+from diffatd.search.simulation import episode, evaluate
 
 BUDGET = 200
 DIGITS = samples.digits()[:5]
@@ -22,7 +22,7 @@ def ours(scene, target, **settings):
     start = time.perf_counter()
     for _ in episode(search, scene, target):
         pass
-    return time.perf_counter() - start, judge(search, target).success_rate
+    return time.perf_counter() - start, evaluate(search, target).success_rate
 
 
 def gpcam(scene, target):

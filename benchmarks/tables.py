@@ -1,4 +1,4 @@
-"""Write the tables of searches in docs/benchmarks.md, from benchmarks/results/NAME.csv.
+"""Write the tables of searches in docs/benchmarks.md, from the files in benchmarks/results/.
 
 python benchmarks/tables.py [out/paper]   # With a folder, its summaries are copied in first.
 """
@@ -9,11 +9,17 @@ import shutil
 import sys
 from functools import partial
 from pathlib import Path
+from runpy import run_path
+from statistics import median
+
+from numpy import nanmean
 
 from diffatd.bench.experiments import EXPERIMENTS
-from diffatd.bench.summary import grouped, markdown
+from diffatd.bench.summary import grouped, markdown, summarise
 
 HERE = Path(__file__).parent
+PAPER = run_path(str(HERE / "paper.py"))
+TRIALS = run_path(str(HERE / "trials.py"))
 PAGE = HERE.parent / "docs" / "benchmarks.md"
 # Sarkar, Ji and Vorobeychik's figures: (suite, noise) to budgets, and each policy's rates at them.
 PUBLISHED = {
@@ -103,29 +109,119 @@ def results(name):
         return list(csv.DictReader(file))
 
 
+def published_line(suite, figures):
+    data = "same" if suite == "mnist" else "other"
+    return [f"*paper, {data} data*", "", "", *(f"*{text}*" * bool(text) for text in figures)]
+
+
+def paper_table(name):
+    """From the finished jobs of paper.py. Each column is paired with the first."""
+    stored, columns, searches = PAPER["read"](), {}, []
+    for job in (job for job in PAPER["JOBS"] if job.table == name):
+        for row in job.results(stored):
+            column = f"noise {row['noise']}" if row["noise"] else f"`{row['policy']}`"
+            column += ", Gaussian prior" * (job.kind == "gaussian")
+            columns[column] = row["policy"] if job.kind == "unet" else None, row["noise"]
+            figures = {figure: float(row[figure]) for figure in PAPER["FIGURES"]}
+            cost = {"ms_per_cell": 1000 * float(row["cpu_seconds"]) / job.budget}
+            searches.append(row | figures | cost | {"policy": column, "noise": ""})
+    if not searches:
+        return "Not measured yet.\n"
+    lines, suites = [], grouped(searches, "suite", "budget")
+    for (suite, budget), rows in suites.items():
+        scenes, *cells = paper_cells(rows, columns)
+        lines.append([f"`{suite}`", scenes, budget, *cells])
+        figures = (published(suite, *each, int(budget)) for each in columns.values())
+        theirs = [figures_of([figure], 3) for figure in figures]
+        if any(theirs):
+            lines.append(published_line(suite, theirs))
+    whole = [rows for rows in suites.values() if rows[0]["prior"].startswith("unet")]
+    if name == "domains" and len(whole) > 1:
+        pooled = [
+            row | {"suite": "", "budget": 0, "scene": (row["suite"], row["scene"])}
+            for rows in whole
+            for row in rows
+            if row["prior"].startswith("unet")
+        ]
+        scenes, *cells = paper_cells(pooled, columns)
+        lines.append(["All of these", scenes, "", *cells])
+    return markdown(["Suite", "Scenes", "Budget", *columns], lines)
+
+
+def paper_cells(rows, columns):
+    """The number of scenes, and then each column's rate with its interval or its difference."""
+    cells = dict.fromkeys(columns, "")
+    for row in (summary := summarise(rows)):
+        name, form = ("difference", "+.3f") if "difference" in row else ("success_rate", ".3f")
+        mean, low, high = (format(row[name + end], form) for end in ("", "_low", "_high"))
+        text = f"{mean} ({low} to {high})"
+        text = f"{row['success_rate']:.3f}; {text}" if "difference" in row else text
+        text += f"; SD {row['seed_sd']:.3f}" if row["seed_sd"] is not None else ""
+        cells[row["policy"]] = text.replace("0.", ".")
+    return summary[0]["scenes"], *cells.values()
+
+
+def published(suite, policy, noise, budget):
+    paper = PUBLISHED.get((suite, noise), {"budgets": ()})
+    return dict(zip(paper["budgets"], paper.get(policy, ()), strict=False)).get(budget)
+
+
+def cost_table():
+    lines, stored = [], PAPER["read"]()
+    for job in (job for job in PAPER["JOBS"] if job.table in ("domains", "large")):
+        if rows := [row for row in job.results(stored) if row["policy"] == "diffatd"]:
+            seconds = median(float(row["cpu_seconds"]) for row in rows)
+            prior = "U-Net" if job.kind == "unet" else "Gaussian"
+            lines.append([f"`{job.suite}`", prior, len(rows), job.budget, f"{seconds:.1f}"])
+    header = ["Suite", "Prior", "Scenes", "Budget", "CPU seconds a search"]
+    return markdown(header, lines) if lines else "Not measured yet.\n"
+
+
+# Each table's file, its columns, and the column whose lead over the best of some others is shown.
+SIMPLE = ["processes", "forest", "regression", "flood fill"]
+PAIRED = {
+    "known": ("known", ["auto", *SIMPLE], SIMPLE),
+    "blind": ("known", ["auto, no layers", "flood fill"], ["flood fill"]),
+    "reversed": ("known", ["reversed hint", "auto, no layers"], ["auto, no layers"]),
+    "cluttered": ("known", ["with noise", "auto"], ["auto"]),
+    "earlier": ("earlier", ["with earlier", "alone"], ["alone"]),
+    "misled": ("earlier", ["with reversed", "alone"], ["alone"]),
+}
+
+
+def paired_table(file, methods, rivals):
+    stored, lines = TRIALS["read"](HERE / "results" / f"{file}.csv"), []
+    for row in dict.fromkeys(row for row, _ in list(stored)):
+        own, others = stored[row, methods[0]], [stored[row, rival] for rival in rivals]
+        if own and any(others):
+            best = max(filter(None, others), key=lambda scores: nanmean([*scores.values()]))
+            leads = [own[seed] - best[seed] for seed in own]
+            cells = [stored[row, method].values() for method in methods]
+            figures = (TRIALS["mean_of"](cell) if cell else "" for cell in [*cells, leads])
+            lines.append([f"`{row}`", len(own), *(re.sub(r"\b0\.", ".", f) for f in figures)])
+    lead = "Difference" if len(rivals) == 1 else "`auto` less the best of these"
+    return markdown(["Search", "Runs", *map(str.capitalize, methods), lead], lines)
+
+
 def table(name):
-    rows, rates = results(name), partial(figures_of, places=2 if name in EXPERIMENTS else 3)
+    if name in PAIRED:
+        return paired_table(*PAIRED[name])
     if name == "cost":
-        columns = "suite", "policy", "scenes", "ms_per_cell", "memory_mb"
-        lines = (
-            [f"`{r['suite']}`", f"`{r['policy']}`", *(f"{float(r[c]):.0f}" for c in columns[2:])]
-            for r in rows
-        )
-        return markdown(["Suite", "Policy", "Scenes", "ms a cell", "MB"], lines)
+        return cost_table()
+    if name in {job.table for job in PAPER["JOBS"]}:
+        return paper_table(name)
+    rows, rates = results(name), partial(figures_of, places=2 if name in EXPERIMENTS else 3)
     policies, lines = list(dict.fromkeys(row["policy"] for row in rows)), []
     for (suite, noise), group in grouped(rows, "suite", "noise").items():
         budgets = list(dict.fromkeys(int(row["budget"]) for row in group))
         ours = grouped(group, "policy")
         cells = [rates(row["success_rate"] for row in ours[policy,]) for policy in policies]
-        if name == "trials":
-            spreads = (rates(row["seed_sd"] for row in ours[policy,]) for policy in policies)
-            cells = [f"{mean} ± {sd}" for mean, sd in zip(cells, spreads, strict=True)]
         widths = [
             float(r["success_rate_high"]) - float(r["success_rate_low"])
             for r in group
             if r["success_rate_low"]
         ]
-        label = f"`{suite}`" + (f", noise {noise}" if noise else "")
+        label = f"`{suite}`"
         lines.append(
             [
                 label,
@@ -135,16 +231,9 @@ def table(name):
                 rates([max(widths) / 2] if widths else []),
             ]
         )
-        paper = PUBLISHED.get((suite, noise), {"budgets": ()})
-        at = [
-            dict(zip(paper["budgets"], paper.get(policy, ()), strict=False)) for policy in policies
-        ]
-        theirs = [rates(map(figures.get, budgets)) for figures in at]
-        if any(theirs) and name not in ("default", "wrong", "rules", "schedules"):
-            data = "same" if suite == "mnist" else "other"
-            lines.append(
-                [f"*paper, {data} data*", "", "", *(f"*{t}*" * bool(t) for t in theirs), ""]
-            )
+        theirs = [rates(published(suite, p, noise, b) for b in budgets) for p in policies]
+        if any(theirs) and name not in ("default", "wrong", "rules"):
+            lines.append([*published_line(suite, theirs), ""])
     headings = (re.sub(r"^\S+", r"`\g<0>`", policy) for policy in policies)
     return markdown(["Suite", "Scenes", "Budgets", *headings, "±"], lines)
 

@@ -1,0 +1,92 @@
+"""Searches that know something of every place beforehand, beside what users write themselves.
+
+OMP_NUM_THREADS=1 python benchmarks/known.py DATA out/known.csv [--row ROW] [--method METHOD]
+
+Every method gets the same seeds. Results that the file already has are kept, so it resumes.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import baselines
+import numpy as np
+import real
+from drawn import search_of
+from scipy.ndimage import gaussian_filter
+from scipy.stats import rankdata
+from trials import command
+
+
+def simple(method, row, world, seed):
+    """Features become ranks, and counts their square roots, where that helps the baselines."""
+    valid = np.flatnonzero(~np.isnan(world.truth))
+    features, outcomes = world.layers.reshape(world.truth.size, -1)[valid], world.truth.flat[valid]
+    positions = world.positions
+    if world.truth.ndim == 2:
+        positions = np.column_stack(np.unravel_index(valid, world.truth.shape)) * 1.0
+    elif positions is not None:  # In the side of the square that each site stands for.
+        positions = positions / (np.ptp(positions, axis=0).prod() / len(valid)) ** 0.5
+    if row == "molecules" and method is baselines.processes:
+        method = baselines.tanimoto
+    elif row not in ("molecules", "materials") and world.scene is None:
+        labels = [features[:, [n]] == np.unique(features[:, n]) for n in world.categorical]
+        features = np.hstack([rankdata(np.delete(features, world.categorical, 1), axis=0), *labels])
+    if world.outcomes == "count" and method is baselines.processes:
+        outcomes = np.sqrt(outcomes)
+    rng = np.random.default_rng(seed)
+    return valid[method(features, positions, outcomes, world.budget, rng, world.first, world.batch)]
+
+
+def blind(policy, row, world, seed):
+    return search_of(replace(world, layers=None, categorical=[]), seed, policy)
+
+
+def reversed_hint(row, world, seed):
+    """With no layers, and a hint made from the truth, the wrong way round."""
+    hint = rankdata(-gaussian_filter(np.nan_to_num(world.truth), 2)).reshape(world.truth.shape)
+    return search_of(replace(world, layers=None, categorical=[]), seed, hint=hint**3)
+
+
+def noisy(row, world, seed):
+    noise = np.random.default_rng([3, seed]).normal(size=(*world.truth.shape, 20))
+    return search_of(replace(world, layers=np.dstack([world.layers, noise])), seed)
+
+
+METHODS = {
+    "auto": lambda row, world, seed: search_of(world, seed),
+    "processes": partial(simple, baselines.processes),
+    "forest": partial(simple, baselines.forest),
+    "regression": partial(simple, baselines.regression),
+    "auto, no layers": partial(blind, "auto"),
+    "flood fill": partial(blind, "flood-fill"),
+    "reversed hint": reversed_hint,
+    "with noise": noisy,
+}
+
+
+def applies(row, method):
+    on_grid = row in (*real.FIELD, *real.MICROSCOPY) or row[-1].isdigit()
+    if method == "regression":
+        return row in (*real.FIELD, "switzerland")
+    if method in ("reversed hint", "with noise"):
+        return row in (*real.FIELD, "overhead 100", "eels_cuzn", "bepfm_resonance")
+    return on_grid or method in ("auto", "processes", "forest")
+
+
+def score(data, row, method, seed):
+    world = real.ROWS[row][0](data, seed)
+    places = np.array(METHODS[method](row, world, seed))
+    if row == "citations":  # The one that was known does not count.
+        return world.truth[places].sum() - 1
+    if (
+        row == "molecules"
+    ):  # Scores tie, and any that ties with the hundredth best may stand for it.
+        best = np.sort(world.truth)[-100:]
+        counts = ((np.sum(world.truth[places] == v), np.sum(best == v)) for v in np.unique(best))
+        return sum(map(min, counts)) / 100
+    return world.rate(places)
+
+
+if __name__ == "__main__":
+    seeds = {row: count for row, (_, count) in real.ROWS.items()}
+    command(score, seeds, list(METHODS), applies)

@@ -1,0 +1,193 @@
+"""The paper's tables, with learned priors.
+
+python benchmarks/paper.py out/suites out/priors [JOB ...]
+
+A JOB is a table, a suite or TABLE:SUITE. All of them take about a CPU-day, so each search is added
+to results/paper.csv as it ends, and jobs that are finished there are skipped. A missing prior is
+trained. If it comes out differently from last time, a half-done job starts again with it.
+`--list` in place of the folders shows how far each job has got.
+"""
+
+import csv
+import hashlib
+import io
+import sys
+import time
+from collections import Counter
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+import diffatd
+from diffatd.base.files import write_atomically
+from diffatd.bench.suite import Suite
+from diffatd.bench.task import Task, perform
+from diffatd.models.diffusion.denoisers import draw_scenes
+from diffatd.models.priors.prior import to_bytes
+from diffatd.views.samples import sample_sheet
+from diffatd.views.style import save
+
+RESULTS = Path(__file__).parent / "results" / "paper.csv"
+STEPS, DRAW = 8000, 0  # Of training; and the seed that puts a suite's scenes in order.
+KEY = "suite", "prior", "drawn", "policy", "budget", "seed", "noise"
+FIGURES = "success_rate", "paper_rate", "attainable", "unusable", "memory_mb"
+COLUMNS = *KEY, "scene", *FIGURES, "cpu_seconds"
+BUDGETS = {"mnist": 100, "overhead": 200, "species": 200, "cells": 200}
+BUDGETS |= {"skin": 200, "faces": 250, "chest": 300}
+PAPER = "diffatd", "greedy", "max-ent"
+
+
+@dataclass(frozen=True)
+class Job:
+    """One suite's part of one table. All of its searches have the same prior."""
+
+    table: str
+    suite: str
+    budget: int
+    policies: tuple[str, ...]
+    scenes: int = 10
+    seeds: int = 1
+    noises: tuple[str, ...] = ("",)
+    kind: str = "unet"
+
+    def keys(self, prior):
+        axes = range(self.scenes), self.policies, [self.budget], range(self.seeds), self.noises
+        return [(self.suite, prior, *map(str, rest)) for rest in product(*axes)]
+
+    def progress(self, rows):
+        """How many of its searches are done, with each prior."""
+        priors = dict.fromkeys(key[1] for key in rows if key[1].startswith(self.kind))
+        return Counter({prior: sum(key in rows for key in self.keys(prior)) for prior in priors})
+
+    def results(self, rows):
+        """Its rows, or none if it is not finished."""
+        for prior, count in self.progress(rows).items():
+            if count == len(self.keys(prior)):
+                return [rows[key] for key in self.keys(prior)]
+        return []
+
+
+def jobs_of(suite, budget):
+    def job(table, *policies, **settings):
+        return Job(table, suite, budget, policies, **settings)
+
+    yield job("domains", *PAPER, scenes=20)
+    if suite != "mnist":
+        yield job("domains", "diffatd", scenes=20, kind="gaussian")
+    if suite == "overhead":
+        yield job("aerial", *PAPER, scenes=60)
+        yield job("aerial", "diffatd", scenes=60, kind="gaussian")
+    if suite in ("mnist", "overhead", "skin", "faces"):
+        yield job("alpha", "diffatd", "diffatd(alpha=0.2)", "diffatd(alpha=5)")
+    if suite in ("mnist", "overhead"):
+        yield job("schedules", "diffatd", "diffatd(schedule=front)", "diffatd(schedule=back)")
+        yield job("noise", "diffatd", noises=("", "0,20", "0,30", "10,30"))
+        printed = f"diffatd(sampler=ddim, steps={10 * budget}, sums=True)"
+        yield job("settings", "diffatd", "diffatd(sampler=ddim)", "diffatd(sums=True)", printed)
+    if suite in ("mnist", "overhead", "faces"):
+        yield job("trials", *PAPER, seeds=5)
+    if suite == "mnist":
+        bandits = "bandit-ucb", "epsilon-greedy", "bandit-ucb(block=1)"
+        yield job("bandits", "diffatd", *bandits, "random", scenes=20)
+    if suite in ("overhead", "skin"):
+        oracles = "fullseg", "fullseg(prompt=click)"
+        yield Job("fullseg", suite, 300, ("diffatd", *oracles, "random"))
+    if suite == "overhead":
+        yield Job("vlm", suite, 150, ("diffatd", "vlm(cells=10)", "random"))
+        yield Job("large", "overhead-256", 200, PAPER)
+
+
+# The main table first, and then the others suite by suite.
+JOBS = [job for each in BUDGETS.items() for job in jobs_of(*each)]
+JOBS.sort(key=lambda job: job.table != "domains")
+
+
+def read():
+    lines = RESULTS.read_text("utf-8").splitlines() if RESULTS.exists() else []
+    return {tuple(row[name] for name in KEY): row for row in csv.DictReader(lines)}
+
+
+def write(rows):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, COLUMNS, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows.values())
+    write_atomically(RESULTS, text.getvalue().encode())
+
+
+def prior_of(job, suite, folder):
+    if job.suite == "mnist":
+        return diffatd.load_prior("mnist")
+    if job.kind == "gaussian":
+        return diffatd.fit_prior(suite.train, kind="gaussian")
+    path = folder / f"{job.suite.removesuffix('-256')}.prior"
+    if not path.exists():
+
+        def report(progress):
+            if progress.step % 500 == 0:
+                say(f"{path.name}: step {progress.step}, loss {progress.validation_loss or 0:.4f}")
+
+        folder.mkdir(parents=True, exist_ok=True)
+        checkpoint = Path(f"{path}.checkpoint")
+        settings = {"kind": "unet", "steps": STEPS, "checkpoint": checkpoint, "progress": report}
+        (prior := diffatd.fit_prior(suite.train, **settings)).save(path)
+        checkpoint.unlink()
+        save(sample_sheet(draw_scenes(prior, 8, 0, "cpu")), Path(f"{path}.samples.png"))
+    return diffatd.load_prior(path)
+
+
+def run(job, suites, priors, rows):
+    suite = Suite.read(suites / job.suite)
+    prior, entries = prior_of(job, suite, priors), suite.entries(job.scenes, DRAW)
+    name = f"{job.kind}-{hashlib.sha256(to_bytes(prior)).hexdigest()[:8]}"
+    forget_unfinished(rows, job, name)
+    for key in (key for key in job.keys(name) if key not in rows):
+        row = dict(zip(KEY, key, strict=True))
+        entry, policy = entries[int(row["drawn"])], row["policy"]
+        noise = tuple(map(float, row["noise"].split(","))) if row["noise"] else None
+        settings = entry.number, policy, job.budget, int(row["seed"]), noise, prior, "cpu"
+        start = time.process_time()
+        found = perform(Task(entry.read(), *settings))
+        if "error" in found:
+            return say(f"{job.table}:{job.suite} is left unfinished: {found['error']}")
+        row |= {"scene": entry.name, "cpu_seconds": f"{time.process_time() - start:.1f}"}
+        rows[key] = row | {figure: f"{found[figure]:.6g}" for figure in FIGURES}
+        write(rows)
+    say(f"{job.table}:{job.suite} is finished, with the prior {name}")
+
+
+def forget_unfinished(rows, job, prior):
+    """Searches with a prior that is gone can never make up a job."""
+    used = {tuple(row[name] for name in KEY) for each in JOBS for row in each.results(rows)}
+    for key in set(rows) - used:
+        if key[0] == job.suite and key[1].startswith(job.kind) and key[1] != prior:
+            del rows[key]
+
+
+def named(word):
+    found = [job for job in JOBS if word in (job.table, job.suite, f"{job.table}:{job.suite}")]
+    return found or sys.exit(f"There is no job {word}; see --list.")
+
+
+def say(text):
+    print(
+        f"{time.strftime('%H:%M')}, {time.process_time() / 60:.0f} CPU-minutes: {text}", flush=True
+    )
+
+
+def main(words):
+    rows = read()
+    if words == ["--list"]:
+        for job in JOBS:
+            done, name = max(job.progress(rows).values(), default=0), f"{job.table}:{job.suite}"
+            print(f"{name:20}{job.kind:10}{done:4} of {len(job.keys(''))}")
+    elif len(words) < 2:
+        sys.exit(__doc__)
+    else:
+        for job in [job for word in words[2:] for job in named(word)] or JOBS:
+            if not job.results(rows):
+                run(job, Path(words[0]), Path(words[1]), rows)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,121 @@
+"""Fit the numbers in `models/tuning.py`, on training images and on drawn searches alone.
+
+OMP_NUM_THREADS=1 python benchmarks/tune.py DATA KIND 1000
+
+KIND is shares, counts, presences, values or stack.
+
+Each step tries two opposite changes of all the numbers at once, on one new search, and moves
+towards the better (Spall's simultaneous perturbation). It prints the mean of the later steps.
+"""
+
+import sys
+from dataclasses import fields, replace
+from pathlib import Path
+
+import drawn
+import numpy as np
+from scipy.special import expit
+
+from diffatd import Grid, Measurement
+from diffatd.base.arrays import EVERYWHERE
+from diffatd.campaign.layers import Layer
+from diffatd.campaign.outcomes import OUTCOMES
+from diffatd.models.places import Places
+from diffatd.models.problem import Problem
+from diffatd.models.process import Process
+from diffatd.models.scaling import Scaler
+from diffatd.models.tuning import TUNING, ProcessTuning
+from diffatd.policies import Auto
+from diffatd.space.sites import Sites
+
+FIXED = {"usual_side", "likelihood", "share", "earlier_trust", "earlier_ridge"}
+FIXED |= {"fresh_credit", "fresh_reach", "surveys"}  # The process alone does not use them.
+PROCESS = [each.name for each in fields(ProcessTuning) if each.name not in FIXED]
+STACK = ["process_total", "follow_up_beside_process", "general_share", "gaussian_share"]
+CHANGE = 0.4
+
+
+def alone(world, tuning, seed):
+    """The process with no other model, which is several times quicker than a whole search."""
+    on_grid, size = world.truth.ndim == 2, world.truth.size
+    layers = np.zeros((0, size)) if world.layers is None else world.layers.reshape(size, -1).T
+    space = (
+        Grid(world.truth.shape)
+        if on_grid
+        else Sites(features=layers.T, coordinates=world.positions)
+    )
+    named = {str(n): Layer.of(layer, n in world.categorical) for n, layer in enumerate(layers)}
+    problem = Problem(space, OUTCOMES[world.outcomes], layers=named)
+    places, scaler, seen = Places(problem, TUNING), Scaler(problem.outcome), []
+    process = Process(places, scaler.scale, tuning)
+    for number in range(world.budget):
+        fade = min(1, (world.budget - number - 1) / tuning.optimism_steps)
+        score = (1 - fade) * expit(process.predict(EVERYWHERE).logit) + fade * expit(
+            process.lift(EVERYWHERE)
+        )
+        score[seen] = -1
+        seen.append(int(score.argmax()) if seen else np.random.default_rng(seed).integers(size))
+        if scaler.update(Measurement(space.from_index(seen[-1]), world.truth.flat[seen[-1]])):
+            process, number = Process(places, scaler.scale, tuning), 0
+        for scaled in scaler.since(number):
+            process.update(scaled)
+    return seen
+
+
+def whole(world, tuning, seed):
+    return drawn.search_of(world, seed, type("Tuned", (Auto,), {"_tuning": tuning})())
+
+
+def image(data, rng):
+    folder = data / rng.choice(["overhead", "cells"], p=[0.85, 0.15])
+    world = drawn.image_world(
+        rng.choice(sorted((folder / "train").iterdir())), folder / "train_masks"
+    )
+    return world if world.truth.any() else image(data, rng)
+
+
+def moved(start, names, steps):
+    """A level is shifted, and all else is multiplied."""
+    steps, changes = iter(steps), {}
+    for name in names:
+        old = np.array(getattr(start, name), float)
+        step = np.reshape([next(steps) for _ in range(old.size)], old.shape)
+        new = old + 0.25 * step if name == "level" else old * np.exp(step)
+        rounded = [float(f"{value:.2g}") for value in new.flat]
+        changes[name] = tuple(rounded) if old.ndim else rounded[0]
+    return replace(start, **changes)
+
+
+def main(data, kind, count):
+    makers = {
+        "counts": [drawn.field_world, drawn.field_world, drawn.blind_world, drawn.patch_world],
+        "presences": [drawn.plots_world],
+        "values": [drawn.value_world, drawn.phase_world, drawn.recipes_world],
+    }
+    start, names, run = (
+        (TUNING, STACK, whole) if kind == "stack" else (getattr(TUNING, kind), PROCESS, alone)
+    )
+    steps, path, spread = np.zeros(sum(np.size(getattr(start, name)) for name in names)), [], 0.01
+    for number in range(count):
+        rng = np.random.default_rng([1, number])
+        world = rng.choice(makers[kind])(rng) if kind in makers else image(data, rng)
+        change = CHANGE * rng.choice([-1, 1], len(steps))
+        scores = []
+        for sign in (1, -1):
+            places = run(world, moved(start, names, steps + sign * change), number)
+            scores.append(world.rate(places) + world.rate(places, world.budget // 2))
+        spread += 0.02 * ((scores[0] - scores[1]) ** 2 - spread)
+        # Clipped, as one lucky find must not undo what many searches showed.
+        steps += (
+            0.1 * np.clip((scores[0] - scores[1]) / spread**0.5, -1.5, 1.5) * change - 0.001 * steps
+        )
+        path.append(steps.copy())
+        if (number + 1) % 100 == 0:
+            best = moved(start, names, np.mean(path[number // 2 :], axis=0))
+            print(
+                number + 1, ", ".join(f"{name}={getattr(best, name)}" for name in names), flush=True
+            )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]))
