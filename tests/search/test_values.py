@@ -56,6 +56,13 @@ def test_counts_do_not_depend_on_their_unit(signal, rng, factor):
     assert scaled.explain().unfound == pytest.approx(factor * plain.explain().unfound, rel=1e-3)
 
 
+@pytest.mark.parametrize("count", [0.25, 0.5, 3])
+def test_an_even_count_is_expected_everywhere_in_any_unit(count):
+    search = Search(shape=(6, 6), budget=8, outcomes="count")
+    simulate(search, np.full((6, 6), count))
+    assert search.explain().unfound == pytest.approx(28 * count, rel=0.15)
+
+
 def test_one_more_in_a_count_moves_the_estimate_little():
     estimates = []
     for count in (255, 256):

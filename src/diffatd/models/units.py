@@ -51,11 +51,9 @@ class Units:
         return self._target(expit(self.scale.logit(mean, sd)))
 
     def _target(self, expected: Floats) -> Floats:
-        return (
-            self.floor + self.rate * expected.astype(np.float64)
-            if self.rate != 1
-            else expected.copy()
-        )
+        if (self.floor, self.rate) == (0, 1):
+            return expected.copy()
+        return self.floor + self.rate * expected.astype(np.float64)
 
     def _hidden(self, shape: tuple[int, ...], index: Index = EVERYWHERE) -> tuple[Floats, Floats]:
         assert self.process is not None
