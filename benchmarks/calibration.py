@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 
 import diffatd
+from diffatd.bench.cases import Case
 from diffatd.bench.experiments import BUDGETS
-from diffatd.bench.suite import Case, Suite
+from diffatd.bench.suite import Suite
 from diffatd.search.simulation import episode
 
 BUDGET = 200
@@ -19,7 +20,7 @@ BINS = [0, 0.03, 0.1, 0.3, 0.6, 0.9, 1.001]
 
 def stages(case: Case, seed: int):
     """The explanation at each stage, with the true outcomes and which cells are unmeasured."""
-    search = diffatd.Search(grid=case.grid, budget=BUDGET, seed=seed)
+    search = diffatd.Search(grid=case.space, budget=BUDGET, seed=seed)
     truth = search.grid.means(case.target)
     free = np.ones(truth.shape, bool)
     for told, cell in enumerate(episode(search, case.pixels, case.target), start=1):

@@ -10,7 +10,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 import diffatd
-from diffatd.bench.suite import Case, Suite
+from diffatd.bench.cases import Case
+from diffatd.bench.suite import Suite
 from diffatd.policies import Auto
 from diffatd.search.simulation import evaluate
 
@@ -26,7 +27,7 @@ class TopOfTheMap(Auto):
 
 
 def run(case: Case, n: int, stop=lambda search: False, **settings) -> diffatd.Search:
-    search = diffatd.Search(grid=case.grid, **settings)
+    search = diffatd.Search(grid=case.space, **settings)
     while not (search.done or stop(search)):
         for cell in search.ask_batch(n):
             outcome = case.target[cell.window].mean()
