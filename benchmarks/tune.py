@@ -50,9 +50,8 @@ def alone(world, tuning, seed):
     process = Process(places, scaler.scale, tuning)
     for number in range(world.budget):
         fade = min(1, (world.budget - number - 1) / tuning.optimism_steps)
-        score = (1 - fade) * expit(process.predict(EVERYWHERE).logit) + fade * expit(
-            process.lift(EVERYWHERE)
-        )
+        forecast = process.predict(EVERYWHERE)
+        score = (1 - fade) * expit(forecast.logit) + fade * expit(forecast.logit + forecast.lift)
         score[seen] = -1
         seen.append(int(score.argmax()) if seen else np.random.default_rng(seed).integers(size))
         if scaler.update(Measurement(space.from_index(seen[-1]), world.truth.flat[seen[-1]])):

@@ -9,7 +9,7 @@ from scipy.special import expit
 from diffatd.base.arrays import Floats, Index
 from diffatd.base.packing import Arrays
 from diffatd.campaign.events import Measurement
-from diffatd.models.default import PROCESS, Models, default_models
+from diffatd.models.default import Models, default_models
 from diffatd.models.places import Places
 from diffatd.models.priors.predictor import DISCOVERY_CAP
 from diffatd.models.problem import Problem
@@ -28,7 +28,7 @@ class Maps(NamedTuple):
     discovery: Floats
     """The further target that measuring a place may lead to."""
     hope: Floats
-    """How much more would be expected, were the process's doubt to turn out well."""
+    """How much more would be expected, were the models' doubt to turn out well."""
 
 
 class Forecaster:
@@ -112,13 +112,8 @@ class Forecaster:
     def _refresh(self, models: Models, index: Index) -> None:
         forecast, tuning = models.stack.predict(index), self.tuning
         expected = expit(forecast.logit)
-        if process := models.process:
-            gain = process.lift(index) - (
-                process.predict(index).logit if len(models.stack.models) > 1 else forecast.logit
-            )
-            self._maps[3, index] = (
-                expit(forecast.logit + models.stack.weights[PROCESS] * gain) - expected
-            )
+        if forecast.lift is not None:
+            self._maps[3, index] = expit(forecast.logit + forecast.lift) - expected
         if forecast.detail is None:
             size = tuning.far_size + (1 - tuning.far_size) * expected
             self._maps[:2, index] = expected, np.sqrt(expected * np.maximum(size - expected, 0))

@@ -20,6 +20,8 @@ class Forecast:
     """(3, places), from a model that can say more: the logits that `Predictor` defines."""
     detail_weight: float = 1
     """How far the models that gave `detail` are trusted."""
+    lift: Floats | None = None
+    """From a model that knows its own doubt: what the logit gains if that turns out well."""
 
 
 class Model(Protocol):

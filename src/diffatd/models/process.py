@@ -42,13 +42,10 @@ class Process:
 
     def predict(self, index: Index) -> Forecast:
         mean, doubt = self.hidden(index)
-        return Forecast(self.scale.logit(mean, np.sqrt(doubt**2 + self.posterior.noise)))
-
-    def lift(self, index: Index) -> Floats:
-        """The logit, were the hidden value higher by some of its doubt."""
-        mean, doubt = self.hidden(index)
         sd = np.sqrt(doubt**2 + self.posterior.noise)
-        return self.scale.logit(mean + self.tuning.optimism * doubt, sd)
+        logit = self.scale.logit(mean, sd)
+        hopeful = self.scale.logit(mean + self.tuning.optimism * doubt, sd)
+        return Forecast(logit, lift=hopeful - logit)
 
     def hidden(self, index: Index) -> tuple[Floats, Floats]:
         """The hidden value's mean, and its standard deviation without the noise."""

@@ -55,12 +55,14 @@ class Stack:
     def predict(self, index: Index) -> Forecast:
         forecasts = [model.predict(index) for model in self.models]
         logit = _weighted(self._weights[:-1], [one.logit for one in forecasts]) + self._weights[-1]
+        lifts = {n: one.lift for n, one in enumerate(forecasts) if one.lift is not None}
+        lift = _weighted(self._weights[list(lifts)], list(lifts.values())) if lifts else None
         details = {n: one.detail for n, one in enumerate(forecasts) if one.detail is not None}
         if not details:
-            return Forecast(logit)
+            return Forecast(logit, lift=lift)
         trust = self._weights[list(details)] + self.tuning.least_detail_weight
         detail = _weighted(trust / trust.sum(), list(details.values()))
-        return Forecast(logit, detail, float(trust.sum()))
+        return Forecast(logit, detail, float(trust.sum()), lift)
 
     def save(self) -> Arrays:
         arrays = {"past_logits": np.array(self.past_logits)}
