@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from diffatd.base.arrays import Mask
 from diffatd.base.errors import FileError, InputError
 from diffatd.bench.pairs import pair_up, some, stem
-from diffatd.formats.annotations import Mask, coco_mask, text_mask
+from diffatd.formats.annotations import coco_mask, text_mask
 from diffatd.formats.images import SUFFIXES, read_scene
 from diffatd.formats.scene import WHOLE, Scene
 from diffatd.formats.targets import read_target

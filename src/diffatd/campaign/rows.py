@@ -40,13 +40,9 @@ def status(settings: Settings, ledger: Ledger, done: bool) -> Row:
 
 
 def _size(space: Space) -> Row:
-    return dict(
-        zip(
-            ("rows", "cols") if isinstance(space, Grid) else ("sites",),
-            space.map_shape,
-            strict=True,
-        )
-    )
+    if isinstance(space, Grid):
+        return {"rows": space.rows, "cols": space.cols}
+    return {"sites": space.size}
 
 
 def _best(settings: Settings, ledger: Ledger) -> Row:

@@ -4,12 +4,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 
+def seeks_best(status: Mapping[str, Any]) -> bool:
+    """Whether the outcomes are values with no threshold, so that none counts as found."""
+    return "goal" in status and status["threshold"] is None
+
+
 def what_remains(status: Mapping[str, Any], unfound: float, interval: tuple[float, float]) -> str:
     if not status["measured"]:
         return "Nothing is measured yet, so any figure for what is still unfound would be a guess."
     what = "is still unfound"
     if "goal" in status:
-        what = "places beat the best so far" if status["threshold"] is None else "more places pass"
+        what = "places beat the best so far" if seeks_best(status) else "more places pass"
     low, high = map(_amount, interval)
     return f"About {_amount(unfound)} {what} (90% interval {low} to {high})."
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import diffatd
-from diffatd.campaign.words import best_so_far, listed, what_remains
+from diffatd.campaign.words import best_so_far, listed, seeks_best, what_remains
 from diffatd.cli import options as o
 
 BLOCKS = "▁▂▃▄▅▆▇█"
@@ -134,7 +134,7 @@ def announce(as_json: bool, search: "diffatd.Search", text: str, **more: Any) ->
 
 def _progress(data: dict[str, Any]) -> str:
     text = "Measured {measured} of {budget}, {pending} pending".format(**data)
-    if data.get("threshold", 0) is not None:
+    if not seeks_best(data):
         text += f", found {data['found']:g}"
     if data["cost_budget"] is not None:
         text += ", spent {spent:.6g} and reserved {reserved:.6g} of {cost_budget:g}".format(**data)

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from diffatd.base.arrays import Mask
 from diffatd.base.errors import FileError, InputError
 from diffatd.base.files import read_text
 
-Mask = NDArray[np.bool_]
 MAX_BYTES = 2**26
 
 

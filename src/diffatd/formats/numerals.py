@@ -57,10 +57,11 @@ def decimal_mark(texts: Iterable[str]) -> str:
     return max(marks, key=marks.__getitem__, default="")
 
 
-def degrees_in(text: str, hemispheres: str) -> float | None:
-    """Decimal degrees, or degrees, minutes and seconds. `hemispheres` is "NS" or "EW"."""
+def degrees_in(text: str, axis: str) -> float | None:
+    """Decimal degrees, or degrees, minutes and seconds. `axis` is "lon" or "lat"."""
     if _PLAIN.fullmatch(text) or _tidy(text).casefold() in MISSING:
         return number_in(text)
+    hemispheres = "NS" if axis == "lat" else "EW"
     words = _tidy(_ANGLE_MARKS.sub(" ", text)).upper()
     bare = words.strip(hemispheres).strip()
     sides = [letter for letter in words if letter in hemispheres]

@@ -157,7 +157,7 @@ def _coordinate(table: Columns, name: str, axis: str) -> Floats:
 
 def _degrees(text: str, axis: str) -> float | None:
     try:
-        return degrees_in(text, "NS" if axis == "lat" else "EW")
+        return degrees_in(text, axis)
     except ValueError:
         return None
 

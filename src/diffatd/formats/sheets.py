@@ -250,7 +250,7 @@ def _cell(fields: _Row, grid: Grid) -> Cell:
 
 def _degrees(key: str, text: str) -> float | None:
     try:
-        return degrees_in(text, "EW" if key == "lon" else "NS")
+        return degrees_in(text, key)
     except ValueError:
         raise InputError(
             f"{key} is {text!r:.60}, which is not a number of degrees; correct it."

@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
+from diffatd.base.arrays import Mask
 from diffatd.base.errors import InputError, naming
 from diffatd.base.files import PathLike
 from diffatd.base.remarks import remark
 from diffatd.formats import polygons
-from diffatd.formats.annotations import Mask, coco_mask, text_mask
+from diffatd.formats.annotations import coco_mask, text_mask
 from diffatd.formats.images import image_files, is_image, open_image
 from diffatd.formats.layers import read_map
 from diffatd.formats.scene import Scene, check_size

@@ -8,7 +8,7 @@ import numpy as np
 
 from diffatd.base.arrays import EVERYWHERE, Floats
 from diffatd.campaign.events import Measurement
-from diffatd.campaign.layers import Layer
+from diffatd.campaign.layers import GAP, Layer
 from diffatd.campaign.outcome import Outcome
 from diffatd.models.default import process_tuning
 from diffatd.models.features import Features
@@ -86,5 +86,5 @@ def _raw(layer: Layer, index: np.ndarray) -> Floats:
         if layer.labels
         else layer.levels
     )
-    table = np.pad(np.clip(levels, -1e30, 1e30), (0, 256 - len(levels)), constant_values=-1e31)
+    table = np.pad(np.clip(levels, -1e30, 1e30), (0, GAP + 1 - len(levels)), constant_values=-1e31)
     return table[layer.codes[index]]

@@ -11,10 +11,11 @@ from diffatd.models.model import EXACT_CELLS
 from diffatd.models.tuning import TUNING, Tuning
 from diffatd.policies.base import Map, Scores
 from diffatd.policies.doubting import doubting_scores, survey_place
-from diffatd.policies.nearby import freshness, gaps, overlap, placed
+from diffatd.policies.nearby import freshness, gaps, overlap
 from diffatd.policies.paper import PARTICLES, particle_refusal
 from diffatd.policies.state import SearchState, affordable_steps, model_of
 from diffatd.policies.twins import Twins
+from diffatd.space.space import placed
 
 if TYPE_CHECKING:
     from diffatd.models.default import Models
@@ -79,12 +80,10 @@ class Auto:
             total, figures["doubting"] = test, 1.0
         if state.pending and models.by_process:
             _spare_twins(state, models, maps, total, tuning)
-        elif (
-            state.pending
-        ):  # A doubtful cell beside a pending one is better left until that is told.
-            total *= 1 - tuning.pending_penalty * (1 - maps.expected) * overlap(
-                state, tuning.beside
-            )
+        elif state.pending:
+            # A doubtful cell beside a pending one is better left until that is told.
+            beside = overlap(state, tuning.beside)
+            total *= 1 - tuning.pending_penalty * (1 - maps.expected) * beside
         expected, uncertainty = forecaster.outcome()
         parts = {"expected": expected, "uncertainty": uncertainty, "discovery": discovery}
         if units.rate != 1:

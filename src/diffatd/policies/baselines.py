@@ -6,8 +6,9 @@ import numpy as np
 
 from diffatd.base.errors import InputError
 from diffatd.policies.base import Scores
-from diffatd.policies.nearby import Neighbours, gaps, placed
+from diffatd.policies.nearby import Neighbours, gaps
 from diffatd.policies.state import SearchState, amounts_belief
+from diffatd.space.space import placed
 
 
 class _ByPosition:

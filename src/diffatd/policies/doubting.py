@@ -6,8 +6,9 @@ import numpy as np
 
 from diffatd.base.arrays import EVERYWHERE, Floats
 from diffatd.models.tuning import Tuning
-from diffatd.policies.nearby import gaps, placed
+from diffatd.policies.nearby import gaps
 from diffatd.policies.state import SearchState
+from diffatd.space.space import placed
 
 if TYPE_CHECKING:
     from diffatd.models.default import Models

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from diffatd.base.arrays import EVERYWHERE, NOWHERE, Floats
+from diffatd.base.arrays import EVERYWHERE, Floats
 from diffatd.campaign.events import Measurement
 from diffatd.models.problem import Problem
 from diffatd.policies.state import SearchState
 from diffatd.space.grid import Cell, around
-from diffatd.space.space import Space, Spot
+from diffatd.space.space import Space, Spot, placed
 
 
 def _shorten(distance: Floats, space: Space, spot: Spot, reach: float) -> None:
@@ -87,10 +87,6 @@ def overlap(state: SearchState, radius: float) -> Floats | float:
         return 0.0
     distance = state.belief(DistanceToPending).distance(state.pending)
     return np.exp(-0.5 * np.square(np.minimum(distance / radius, 9)))
-
-
-def placed(space: Space) -> bool:
-    return space.coordinates(NOWHERE) is not None
 
 
 class Neighbours:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from diffatd.base.arrays import Floats, to_numpy
 from diffatd.base.errors import InputError, naming
-from diffatd.campaign.layers import Layer
+from diffatd.campaign.layers import GAP, Layer
 from diffatd.search.maps import shapes_of
 from diffatd.space.grid import Grid
 from diffatd.space.space import Space, grid_of
@@ -116,7 +116,7 @@ def _layer(given: Any, categorical: bool, space: Space) -> Layer:
     grid = grid_of(space)
     if categorical:
         pixels = Layer.of(values.ravel(), True)
-        codes, most = np.full(grid.size, 255, np.uint8), np.zeros(grid.size)
+        codes, most = np.full(grid.size, GAP, np.uint8), np.zeros(grid.size)
         for code in range(len(pixels.levels)):
             share = grid.means(pixels.codes.reshape(values.shape) == code).ravel()
             codes[share > most], most = code, np.maximum(share, most)

@@ -3,16 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from diffatd.base.arrays import NOWHERE
 from diffatd.campaign.costs import Costs
-from diffatd.space.space import Space, Spot
+from diffatd.space.space import Space, Spot, placed
 
 
 def short_route(
     space: Space, cells: list[Spot], origin: Spot | None, costs: Costs | None = None
 ) -> list[Spot]:
     """An open path from `origin`, or from anywhere. It is never longer than the given order."""
-    if len(cells) < 2 or space.coordinates(NOWHERE) is None:
+    if len(cells) < 2 or not placed(space):
         return cells
     places = np.array([cell.index for cell in cells])
     # The last two stops are the origin, and an end that is no distance from anywhere.

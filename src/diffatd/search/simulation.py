@@ -13,6 +13,7 @@ from diffatd.base.arrays import Floats, Mask
 from diffatd.base.errors import InputError
 from diffatd.campaign.outcomes import OUTCOMES, Count
 from diffatd.campaign.values import GOALS
+from diffatd.campaign.words import seeks_best
 from diffatd.formats.scene import Pixels
 from diffatd.formats.targets import AS_MASK, holds_values
 from diffatd.search import Search
@@ -70,7 +71,7 @@ def worth_of(search: Search, target: NDArray[Any]) -> tuple[Floats, Mask]:
 
 def found_curve(search: Search, target: NDArray[Any]) -> list[float]:
     """As `Search.curve`, which without a threshold cannot know which values are the best."""
-    if search.status().get("threshold", 0) is not None:
+    if not seeks_best(search.status()):
         return search.curve()
     worth, places = worth_of(search, target)[0].ravel(), [m.cell.index for m in search.measurements]
     first = np.isin(np.arange(len(places)), np.unique(places, return_index=True)[1])

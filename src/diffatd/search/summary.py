@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from diffatd.base.errors import Exhausted, InputError
+from diffatd.campaign.words import seeks_best
 from diffatd.formats.scene import Pixels
 from diffatd.search.search import Search
 from diffatd.search.simulation import found_curve, worth_of
@@ -38,7 +39,7 @@ def summary_of(search: Search) -> Summary:
             maps[name] = ShownMap.of(name, values, unmeasured)
     status, layers, best = search.status(), search._record.problem().layers, None
     chief = [name for name in why.layers if name in layers][:2]
-    if status.get("threshold", 0) is None:
+    if seeks_best(status):
         extreme = np.maximum if status["goal"] == "high" else np.minimum
         best = extreme.accumulate([told.outcome for told in measurements]).tolist()
     return Summary(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar, Protocol
 
-from diffatd.base.arrays import Floats, Index, Ints
+from diffatd.base.arrays import NOWHERE, Floats, Index, Ints
 from diffatd.base.errors import InputError
 from diffatd.space.grid import Cell, CellLike, Grid
 from diffatd.space.sites import Site, Sites
@@ -57,6 +57,11 @@ def grid_of(space: Space) -> Grid:
     if not isinstance(space, Grid):
         raise InputError("This needs an image on a grid, and the search has a list of sites.")
     return space
+
+
+def placed(space: Space) -> bool:
+    """Whether its places have positions."""
+    return space.coordinates(NOWHERE) is not None
 
 
 def named(spot: Spot) -> str:

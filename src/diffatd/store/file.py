@@ -17,9 +17,8 @@ from diffatd.store.layers import Part
 from diffatd.store.sites import sites_in
 from diffatd.store.sqlite import begin_writing, connect, damaged
 
-FORMAT_VERSION = (
-    2  # The newest. A file has the oldest that holds it, so that older releases read it.
-)
+FORMAT_VERSION = 2
+"""The newest. A file has the oldest that holds it, so that older releases read it."""
 APPLICATION_ID = int.from_bytes(b"dATD")
 SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",

@@ -10,6 +10,7 @@ from starlette.responses import Response
 
 from diffatd.base.checks import one_of
 from diffatd.campaign import rows
+from diffatd.campaign.words import seeks_best
 from diffatd.search.summary import hits_of
 from diffatd.views.maps import revealed, thinned
 from diffatd.web.handles import Handles
@@ -19,11 +20,11 @@ def view(handles: Handles, *, at: int | None = None) -> dict[str, Any]:
     """All that the page draws, short of the forecast."""
     events, search = len(handles.quick.events), handles.at(at)
     grid, told, last = search.grid, search.measurements, search.events[-1:]
-    hits = hits_of(search)
+    hits, status = hits_of(search), search.status()
     return {
         "name": handles.name,
         "events": events,
-        "status": search.status(),
+        "status": status,
         "grid": {"shape": grid.shape, "cell": grid.cell, "on_earth": grid.on_earth},
         "unit": grid.stage and grid.stage.unit,
         "measured": [
@@ -31,9 +32,7 @@ def view(handles: Handles, *, at: int | None = None) -> dict[str, Any]:
         ],
         "pending": search.table("pending"),
         "costed": search.settings()["travel"] is not None,
-        "curve": search.curve()
-        if search.status().get("threshold", 0) is not None
-        else [0, *np.cumsum(hits).tolist()],
+        "curve": [0, *np.cumsum(hits).tolist()] if seeks_best(status) else search.curve(),
         "has_content": any(m.content is not None for m in told),
         "last": rows.event_row(grid, last[0]) if last else None,
     }
