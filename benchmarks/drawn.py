@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import distance_transform_edt, gaussian_filter
 from scipy.special import expit
 
 from diffatd import Search, Sites
@@ -114,6 +114,18 @@ def patch_world(rng):
     rate = gaussian_filter(rate, rng.uniform(0.3, 1.2)) * np.exp(rng.uniform(0, 5))
     rate += rng.choice([0, 0.01]) * rate.mean()
     return World(1.0 * rng.poisson(rate), None, rate.size // 10, "count", means=rate)
+
+
+def lines_world(rng):
+    """Rare counts along a few lines. Its one layer is the distance to them."""
+    shape = 56, 56
+    lines = (abs(smooth(rng, shape, 5)) < 0.07) & (smooth(rng, shape, 10) > rng.uniform(-0.5, 0.7))
+    if not lines.any():
+        lines[20, 20:40] = True
+    distance = distance_transform_edt(~lines)
+    rate = np.exp(-distance / rng.uniform(1, 4) + rng.uniform(0.5, 1.2) * smooth(rng, shape, 1.5))
+    rate *= np.exp(rng.uniform(np.log(0.004), np.log(0.08))) / rate.mean()
+    return World(1.0 * rng.poisson(rate), distance, 200, "count", means=rate)
 
 
 def blind_world(rng):

@@ -47,6 +47,14 @@ def reversed_hint(row, world, seed):
     return search_of(replace(world, layers=None, categorical=[]), seed, hint=hint**3)
 
 
+def layer_as_hint(row, world, seed):
+    """The first layer, given by mistake as the hint."""
+    layer = np.atleast_3d(world.layers)[..., 0].astype(float)
+    return search_of(
+        replace(world, layers=None, categorical=[]), seed, hint=layer - np.nanmin(layer)
+    )
+
+
 def noisy(row, world, seed):
     noise = np.random.default_rng([3, seed]).normal(size=(*world.truth.shape, 20))
     return search_of(replace(world, layers=np.dstack([world.layers, noise])), seed)
@@ -60,6 +68,7 @@ METHODS = {
     "auto, no layers": partial(blind, "auto"),
     "flood fill": partial(blind, "flood-fill"),
     "reversed hint": reversed_hint,
+    "layer as hint": layer_as_hint,
     "with noise": noisy,
 }
 
@@ -68,6 +77,8 @@ def applies(row, method):
     on_grid = row in (*real.FIELD, *real.MICROSCOPY) or row[-1].isdigit()
     if method == "regression":
         return row in (*real.FIELD, "switzerland")
+    if method == "layer as hint":
+        return row in ("murchison", "bepfm_resonance")
     if method in ("reversed hint", "with noise"):
         return row in (*real.FIELD, "overhead 100", "eels_cuzn", "bepfm_resonance")
     return on_grid or method in ("auto", "processes", "forest")

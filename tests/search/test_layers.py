@@ -97,6 +97,13 @@ def test_a_reversed_hint_is_found_out_though_its_favourites_hold_a_little(outcom
     assert np.mean(world.flat[cells(search)] > 1.3) > 0.7
 
 
+def test_a_hint_whose_favourites_stay_empty_is_given_up():
+    hint = np.tile(np.arange(40.0) ** 2, (40, 1))
+    search = run(np.zeros((40, 40)), 200, hint=hint, outcomes="count")
+    assert search.explain().weights["hint"] < 0.1
+    assert np.mean(hint.flat[cells(search)[140:]] < hint.mean()) > 0.4
+
+
 def test_a_sound_hint_is_tested_only_until_it_is_proved():
     world = smooth(5, 40, 3)
     hint = np.exp(2 * world)

@@ -10,14 +10,14 @@ from diffatd.base.arrays import Floats, Index, Ints
 from diffatd.base.packing import Arrays, nest, unnest
 from diffatd.models.model import Forecast, Model, Saving, due
 from diffatd.models.scaling import Scaled
-from diffatd.models.weights import StackWeights
+from diffatd.models.weights import HintedWeights, StackWeights
 
 
 class Stack:
     """Its logit is a weighted sum of the models' logits, plus a level."""
 
     def __init__(
-        self, size: int, models: Sequence[tuple[str, Model]], learner: StackWeights
+        self, size: int, models: Sequence[tuple[str, Model]], learner: StackWeights | HintedWeights
     ) -> None:
         """`learner` has a weight for each model, and then the level. Names may repeat."""
         self.size, self.learner, self.tuning = size, learner, learner.tuning

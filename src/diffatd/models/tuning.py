@@ -189,6 +189,9 @@ class Tuning:
     hint_floor: float = 0.2
     """Of its mean. A zero in the hint makes a cell unlikely, never impossible."""
     hint_blur: float = 1.0
+    hint_log_odds: float = 3.5
+    hint_least_yield: float = 0.1
+    """That a hint is sound, at first; and the least that is then expected at its favourites."""
 
     # Each model's share of the trust before any outcome is known.
     general_share: float = 1.0

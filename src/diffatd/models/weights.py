@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.linalg import block_diag
 from scipy.optimize import nnls
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from diffatd.base.arrays import Floats
 from diffatd.models.tuning import TUNING, Tuning
@@ -43,22 +43,53 @@ class StackWeights:
         self.weights = self.floor + nnls(root.T, goal)[0]
 
 
+class HintedWeights:
+    """The weights under a sound hint and under none, each counted by its odds.
+
+    One normal prior cannot give a hint up: its level explains away any run of misses.
+    """
+
+    def __init__(self, sound: StackWeights, without: StackWeights) -> None:
+        self.sound, self.without, self.tuning = sound, without, sound.tuning
+        self.log_odds = self.tuning.hint_log_odds
+
+    @property
+    def weights(self) -> Floats:
+        trust, without = expit(self.log_odds), np.insert(self.without.weights, -1, [0, 0])
+        return trust * self.sound.weights + (1 - trust) * without
+
+    def update(self, logits: Floats, outcome: float) -> None:
+        """`logits` ends with the hint's two terms and the level's 1."""
+        others = np.delete(logits, [-3, -2])
+        said = np.array([logits @ self.sound.weights, others @ self.without.weights])
+        if logits[-3] > 0:  # A hint whose favourites give next to nothing is not sound.
+            said[0] = max(said[0], logit(self.tuning.hint_least_yield))
+        fits = outcome * said - np.logaddexp(0, said)
+        self.log_odds += float(fits[0] - fits[1])
+        self.sound.update(logits, outcome)
+        self.without.update(others, outcome)
+
+
 def initial_weights(
     shares: Sequence[float], total: float, hinted: bool, tuning: Tuning
-) -> StackWeights:
+) -> StackWeights | HintedWeights:
     """The prior on the weights of the models, of the hint's terms if any, and of the level."""
+
+    def learner(mean: Floats, covariance: Floats) -> StackWeights:
+        return StackWeights(mean, covariance, np.append(np.zeros(len(mean) - 1), -20), tuning)
+
     split, count = np.divide(shares, np.sum(shares)) * total, len(shares)
     # Weight moves more freely between the models than into or out of them all.
     models = tuning.share_doubt**2 * (np.eye(count) - 1 / count)
     models += tuning.total_doubt**2 * np.outer(split, split)
+    without = learner(np.append(split, 0), block_diag(models, tuning.level_doubt**2))
     if not hinted:
-        mean, covariance = np.append(split, 0), block_diag(models, tuning.level_doubt**2)
-    else:
-        # The chief doubt is along the line from no hint to a sound one, so that what a failing
-        # hint loses goes back to the models.
-        mean = np.array([*tuning.beside_hint * split, *tuning.hint_weights, tuning.hint_level])
-        line = mean - np.concatenate([split, [0, 0, 0]])
-        terms = tuning.hint_term_doubt**2 * np.eye(2)
-        covariance = block_diag(models / 2, terms, tuning.hint_level_doubt**2)
-        covariance += tuning.hint_doubt**2 * np.outer(line, line)
-    return StackWeights(mean, covariance, np.append(np.zeros(len(mean) - 1), -20), tuning)
+        return without
+    # The chief doubt is along the line from no hint to a sound one, so that what a failing hint
+    # loses goes back to the models.
+    mean = np.array([*tuning.beside_hint * split, *tuning.hint_weights, tuning.hint_level])
+    line = mean - np.concatenate([split, [0, 0, 0]])
+    terms = tuning.hint_term_doubt**2 * np.eye(2)
+    covariance = block_diag(models / 2, terms, tuning.hint_level_doubt**2)
+    covariance += tuning.hint_doubt**2 * np.outer(line, line)
+    return HintedWeights(learner(mean, covariance), without)
