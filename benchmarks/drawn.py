@@ -128,6 +128,15 @@ def lines_world(rng):
     return World(1.0 * rng.poisson(rate), distance, 200, "count", means=rate)
 
 
+def sightings_world(rng):
+    """A few dozen sightings, four pixels to a cell. Its one layer is a rough measure of effort."""
+    shape = 32, 32
+    effort = np.exp(terrain(rng, shape) + rng.uniform(0.7, 1.5) * rng.normal(size=shape))
+    rate = (effort * np.exp(0.7 * terrain(rng, shape))) ** rng.uniform(0.7, 1.1)
+    chance = -np.expm1(-rate / rate.sum() * np.exp(rng.uniform(1.5, 3.5)))
+    return World(rng.binomial(4, chance) / 4, effort, 200, means=chance)
+
+
 def blind_world(rng):
     return replace(field_world(rng), layers=None, categorical=[])
 

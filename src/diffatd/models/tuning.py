@@ -192,6 +192,8 @@ class Tuning:
     hint_log_odds: float = 3.5
     hint_least_yield: float = 0.1
     """That a hint is sound, at first; and the least that is then expected at its favourites."""
+    hint_relief: float = 0.8
+    """Each find among the favourites multiplies that least by this, as the target may be rare."""
 
     # Each model's share of the trust before any outcome is known.
     general_share: float = 1.0

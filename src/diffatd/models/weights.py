@@ -51,7 +51,7 @@ class HintedWeights:
 
     def __init__(self, sound: StackWeights, without: StackWeights) -> None:
         self.sound, self.without, self.tuning = sound, without, sound.tuning
-        self.log_odds = self.tuning.hint_log_odds
+        self.log_odds, self.least_yield = self.tuning.hint_log_odds, self.tuning.hint_least_yield
 
     @property
     def weights(self) -> Floats:
@@ -63,7 +63,8 @@ class HintedWeights:
         others = np.delete(logits, [-3, -2])
         said = np.array([logits @ self.sound.weights, others @ self.without.weights])
         if logits[-3] > 0:  # A hint whose favourites give next to nothing is not sound.
-            said[0] = max(said[0], logit(self.tuning.hint_least_yield))
+            said[0] = max(said[0], logit(self.least_yield))
+            self.least_yield *= self.tuning.hint_relief if outcome else 1
         fits = outcome * said - np.logaddexp(0, said)
         self.log_odds += float(fits[0] - fits[1])
         self.sound.update(logits, outcome)
