@@ -190,8 +190,9 @@ class Tuning:
     """Of its mean. A zero in the hint makes a cell unlikely, never impossible."""
     hint_blur: float = 1.0
     hint_log_odds: float = 3.5
+    """That a hint is sound, before any outcome is known."""
     hint_least_yield: float = 0.1
-    """That a hint is sound, at first; and the least that is then expected at its favourites."""
+    """The least that a sound hint's favourites are expected to give."""
     hint_relief: float = 0.8
     """Each find among the favourites multiplies that least by this, as the target may be rare."""
 
