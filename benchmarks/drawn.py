@@ -190,6 +190,25 @@ def plots_world(rng):
     return World(present, layers, 150, positions=np.column_stack(where) * 1.0, means=chance)
 
 
+def atlas_world(rng):
+    """A few hundred squares, of which a species lives in a tenth to a half. `means` is how easily
+    it is seen, which is more where it thrives."""
+    shape, count = (60, 60), rng.integers(120, 320)
+    where = np.unravel_index(rng.choice(60 * 60, count, replace=False), shape)
+    layers = np.column_stack([terrain(rng, shape)[where] for _ in range(rng.integers(2, 6))])
+    layers = layers + rng.uniform(0, 1.5, layers.shape[1]) * rng.normal(size=layers.shape)
+    weights = np.sqrt(rng.dirichlet(np.full(layers.shape[1], 0.5))) * rng.uniform(0.5, 2)
+    log = sum(
+        weight * response(rng, x / x.std()) for weight, x in zip(weights, layers.T, strict=True)
+    )
+    log += rng.uniform(0, 1) * smooth(rng, shape, 6)[where] + rng.normal(size=count)
+    excess = (log - np.quantile(log, rng.uniform(0.5, 0.9))) / log.std()
+    seen = expit(rng.uniform(-1.2, 0.3) + rng.uniform(0, 1) * excess.clip(0))
+    return World(
+        1.0 * (excess > 0), layers, count, positions=np.column_stack(where) * 1.0, means=seen
+    )
+
+
 def recipes_world(rng):
     """A few hundred recipes of a few ingredients, with a smooth and noisy yield."""
     count, size = rng.integers(100, 600), rng.integers(3, 6)
@@ -235,3 +254,14 @@ def finish(search, world):
 
 def search_of(world, seed, policy="auto", **settings):
     return finish(begin(world, seed, policy, **settings), world)
+
+
+def sightings_of(world, seed, chance, **settings):
+    """A finished search in which a visit sees the target with this chance, or map of them."""
+    search, visits = begin(world, seed, **settings), np.zeros(world.truth.size, int)
+    # Each place has its own luck, which is the same for every policy.
+    needed = np.random.default_rng([4, seed]).geometric(chance, world.truth.shape) * world.truth
+    while not search.done:
+        visits[(spot := search.ask()).index] += 1
+        search.tell(spot, outcome=int(visits[spot.index] == needed.flat[spot.index]))
+    return search

@@ -2,7 +2,7 @@
 
 OMP_NUM_THREADS=1 python benchmarks/tune.py DATA KIND 1000
 
-KIND is shares, counts, presences, values or stack.
+KIND is shares, counts, presences, values, seen_on_grid, seen_at_sites or stack.
 
 Each step tries two opposite changes of all the numbers at once, on one new search, and moves
 towards the better (Spall's simultaneous perturbation). It prints the mean of the later steps.
@@ -10,6 +10,7 @@ towards the better (Spall's simultaneous perturbation). It prints the mean of th
 
 import sys
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 
 import drawn
@@ -33,6 +34,7 @@ FIXED |= {"fresh_credit", "fresh_reach", "surveys"}  # The process alone does no
 PROCESS = [each.name for each in fields(ProcessTuning) if each.name not in FIXED]
 STACK = ["process_total", "follow_up_beside_process", "general_share", "gaussian_share"]
 CHANGE = 0.4
+SUITES = {"overhead": 0.85, "cells": 0.15}
 
 
 def alone(world, tuning, seed):
@@ -65,21 +67,44 @@ def whole(world, tuning, seed):
     return drawn.search_of(world, seed, type("Tuned", (Auto,), {"_tuning": tuning})())
 
 
-def image(data, rng):
-    folder = data / rng.choice(["overhead", "cells"], p=[0.85, 0.15])
+def sighted(kind, world, own, seed):
+    """The share that is seen, when visits can miss. Half of the searches must learn how often."""
+    chance = 0.3 + seed % 5 / 10 if world.means is None else world.means
+    detection = "unknown" if seed % 2 and world.truth.ndim == 1 else np.mean(chance)
+    policy = type("Tuned", (Auto,), {"_tuning": replace(TUNING, **{kind: own})})()
+    search = drawn.sightings_of(world, seed, chance, policy=policy, detection=detection)
+    return search.found / min(world.truth.sum(), world.budget)
+
+
+def objects(data, rng):
+    """Cells that are over half target, mostly with no overview; or where a species is present."""
+    if rng.random() < 0.2:
+        world = drawn.field_world(rng)
+        world = replace(world, truth=world.truth.clip(0, 1), outcomes="share", means=None)
+    else:
+        world = image(data, rng)
+        layers = world.layers if rng.random() < 0.2 else None
+        world = replace(
+            world, truth=1.0 * (world.truth > 0.5), layers=layers, scene=None, budget=300
+        )
+    return world if world.truth.any() else objects(data, rng)
+
+
+def image(data, rng, suites=SUITES):
+    folder = data / rng.choice(list(suites), p=list(suites.values()))
     world = drawn.image_world(
         rng.choice(sorted((folder / "train").iterdir())), folder / "train_masks"
     )
-    return world if world.truth.any() else image(data, rng)
+    return world if world.truth.any() else image(data, rng, suites)
 
 
 def moved(start, names, steps):
-    """A level is shifted, and all else is multiplied."""
+    """A level or a slope is shifted, and all else is multiplied."""
     steps, changes = iter(steps), {}
     for name in names:
         old = np.array(getattr(start, name), float)
         step = np.reshape([next(steps) for _ in range(old.size)], old.shape)
-        new = old + 0.25 * step if name == "level" else old * np.exp(step)
+        new = old + 0.25 * step if name in ("level", "slope") else old * np.exp(step)
         rounded = [float(f"{value:.2g}") for value in new.flat]
         changes[name] = tuple(rounded) if old.ndim else rounded[0]
     return replace(start, **changes)
@@ -94,26 +119,41 @@ def main(data, kind, count):
     start, names, run = (
         (TUNING, STACK, whole) if kind == "stack" else (getattr(TUNING, kind), PROCESS, alone)
     )
-    steps, path, spread = np.zeros(sum(np.size(getattr(start, name)) for name in names)), [], 0.01
-    for number in range(count):
+    if kind.startswith("seen"):
+        makers[kind] = [drawn.atlas_world if kind == "seen_at_sites" else partial(objects, data)]
+        names = [*PROCESS, "fresh_credit", "fresh_reach"] if kind == "seen_on_grid" else PROCESS
+
+    def trial(number):
         rng = np.random.default_rng([1, number])
         world = rng.choice(makers[kind])(rng) if kind in makers else image(data, rng)
-        change = CHANGE * rng.choice([-1, 1], len(steps))
-        scores = []
-        for sign in (1, -1):
-            places = run(world, moved(start, names, steps + sign * change), number)
-            scores.append(world.rate(places) + world.rate(places, world.budget // 2))
-        spread += 0.02 * ((scores[0] - scores[1]) ** 2 - spread)
-        # Clipped, as one lucky find must not undo what many searches showed.
-        steps += (
-            0.1 * np.clip((scores[0] - scores[1]) / spread**0.5, -1.5, 1.5) * change - 0.001 * steps
+
+        def score(tried):
+            if kind.startswith("seen"):
+                return sighted(kind, world, tried, number)
+            places = run(world, tried, number)
+            return world.rate(places) + world.rate(places, world.budget // 2)
+
+        return score
+
+    climb(start, names, trial, count)
+
+
+def climb(start, names, trial, count):
+    """`trial(number)` gives a function that scores some numbers on one search."""
+    steps, path, spread = np.zeros(sum(np.size(getattr(start, name)) for name in names)), [], 0.01
+    rng = np.random.default_rng(0)
+    for number in range(count):
+        score, change = trial(number), CHANGE * rng.choice([-1, 1], len(steps))
+        gain = score(moved(start, names, steps + change)) - score(
+            moved(start, names, steps - change)
         )
+        spread += 0.02 * (gain**2 - spread)
+        # Clipped, as one lucky find must not undo what many searches showed.
+        steps += 0.1 * np.clip(gain / spread**0.5, -1.5, 1.5) * change - 0.001 * steps
         path.append(steps.copy())
-        if (number + 1) % 100 == 0:
+        if (number + 1) % 50 == 0:
             best = moved(start, names, np.mean(path[number // 2 :], axis=0))
-            print(
-                number + 1, ", ".join(f"{name}={getattr(best, name)}" for name in names), flush=True
-            )
+            print(number + 1, *(f"{name}={getattr(best, name)}," for name in names), flush=True)
 
 
 if __name__ == "__main__":

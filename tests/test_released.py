@@ -117,6 +117,18 @@ def test_a_search_of_sites_continues(tmp_path):
     assert search.found == 8
 
 
+def test_a_search_that_can_miss_continues_with_its_audit(tmp_path):
+    search = Search.open(shutil.copy(RELEASED / "format-2-missed.atd", tmp_path))
+    told = [(*m.cell, m.outcome, m.detection) for m in search.measurements]
+    assert told == [(0, 0, 1, 0.25), (0, 0, 0, 0.9), (1, 2, 0, 0.75)]
+    assert {"detection": "map", "audit": 1.0}.items() <= search.settings().items()
+    assert [event.chance for event in search.events if event.kind == "asked"] == [1 / 5]
+    assert search.undo()[0].visit == 1
+    assert search.found == 0
+    diffatd.simulate(search, np.ones((2, 3)))
+    assert search.found > 3
+
+
 @pytest.mark.parametrize(
     ("name", "low", "denoised"),
     [

@@ -77,7 +77,7 @@ def test_a_whole_search(page, serve, tmp_path):
     outcome = page.get_by_label("Share of target")
     Image.new("L", (1, 1), 77).save(tmp_path / "cell.png")
     outcome.fill("0,5")
-    page.get_by_text("Note, team, cost, image").click()
+    page.get_by_text("Note, team, cost and more").click()
     page.get_by_label("Note", exact=True).fill(NOTE)
     page.get_by_label("Image of the cell").set_input_files(tmp_path / "cell.png")
     outcome.press("Enter")
@@ -186,3 +186,23 @@ def test_it_shows_the_layers_the_goal_and_stage_positions(page, serve, tmp_path,
     page.mouse.click(*spot(page, search, 1, 2))
     expect(page.locator("#cell-about")).to_contain_text("X 101.25, y 200.75 um")
     expect(page.locator("#position")).to_contain_text("x 101.25, y 200.75 um")
+
+
+def test_a_cell_is_visited_again_and_an_earlier_visit_is_amended(page, serve, tmp_path):
+    search = diffatd.Search(
+        shape=(4, 4), budget=30, n_targets=1, detection=0.5, path=tmp_path / "a.atd"
+    )
+    search.tell((1, 1), outcome=0)
+    page.goto(serve("serve", "a.atd"))
+    expect(page.locator("#stopping")).to_contain_text("had a 3.1% chance of finding the target")
+    page.mouse.click(*spot(page, search, 1, 1))
+    page.get_by_text("Note, team, cost and more").click()
+    page.get_by_label("Seen? 1 or 0").fill("0")
+    page.get_by_label("Detection on this visit").fill("0.9")
+    button(page, "Record a further visit").click()
+    expect(page.locator("#visits li")).to_have_count(2)
+    page.get_by_label("Seen? 1 or 0").fill("1")
+    page.get_by_label("Visit to amend").fill("1")
+    button(page, "Amend").click()
+    expect(page.locator("#stopping")).to_have_text("You can stop: the target is found.")
+    assert [(m.outcome, m.detection) for m in search.measurements] == [(1, 0.5), (0, 0.9)]

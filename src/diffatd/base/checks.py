@@ -43,6 +43,15 @@ def positive(name: str, value: Any) -> float:
     return float(value)
 
 
+def chance(name: str, value: Any) -> float:
+    """Return `value` as a float if it is above 0 and at most 1, or refuse it by its name."""
+    if not isinstance(value, Real) or isinstance(value, bool) or not 0 < float(value) <= 1:
+        raise InputError(
+            f"{name} must be above 0 and at most 1, such as 0.4 for 40%, not {value!r:.40}."
+        )
+    return float(value)
+
+
 def text(name: str, value: Any) -> str | None:
     """Return `value` if it is text of a sensible length or None, or refuse it by its name."""
     if value is not None and (not isinstance(value, str) or len(value) > MAX_TEXT):

@@ -1,30 +1,39 @@
 """What users may do to a search. Each action refuses, or gives the events that record it."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
 from numpy.typing import NDArray
 
+from diffatd.base.arrays import Floats
 from diffatd.base.errors import Exhausted, InputError, naming
 from diffatd.campaign.costs import Costs, check_team, position
+from diffatd.campaign.detection import check_countable
 from diffatd.campaign.events import Event, Measurement
 from diffatd.campaign.ledger import Ledger, place_of
-from diffatd.campaign.settings import check_budget
+from diffatd.campaign.settings import Entry, check_budget
+from diffatd.campaign.words import listed
 from diffatd.space.space import Spot, named
 
 
 def tell(
-    ledger: Ledger, costs: Costs | None, told: Measurement, repeat: bool, late: bool = False
+    ledger: Ledger, costs: Costs | None, detection: Floats | None, entry: Entry, late: bool = False
 ) -> list[Event]:
     """A sheet comes `late`, so its cells may have been measured before they were withdrawn."""
-    cell, visits = told.cell, ledger.visits.get(told.cell.index, ())
-    if visits and not repeat:
+    told, cell = entry.told, entry.told.cell
+    if visits := _meant(ledger, entry):
         if any(_says_nothing_new(told, old) for old in visits):
             return []
         same = told.outcome == visits[-1].outcome
+        if entry.visit:
+            raise InputError(
+                f"Visit {entry.visit} to {named(cell)} is already recorded, with outcome "
+                f"{visits[0].outcome:g}{' but other details' * same}; amend it to correct that, or "
+                f"number this one {len(ledger.visits[cell.index]) + 1} if it was a further visit."
+            )
         raise InputError(
             f"{_title(cell)} is already measured, with outcome {visits[-1].outcome:g}"
             f"{' but other details' if same else ''}; amend it to correct that (`amend` also takes "
@@ -37,6 +46,9 @@ def tell(
         )
     if cell.index not in ledger.pending and not ledger.left:
         raise Exhausted(no_budget(ledger))
+    _check_one_target(ledger, told)
+    if told.detection is None and detection is not None:
+        told = replace(told, detection=float(detection.flat[cell.index]))
     team = asked.team if asked and told.team is None else told.team
     if team is not None:
         check_team(costs, team)
@@ -47,37 +59,65 @@ def tell(
 
 
 def tell_many(
-    ledger: Ledger, costs: Costs | None, rows: Mapping[str, tuple[Measurement, bool]], correct: bool
+    ledger: Ledger,
+    costs: Costs | None,
+    detection: Floats | None,
+    rows: Mapping[str, Entry],
+    correct: bool,
 ) -> list[Event]:
-    """`rows` gives each measurement by its name, with whether it is a further visit."""
+    """`rows` are by their names in messages."""
     trial, replaced = ledger.copy(), defaultdict(list)
     for _, old in ledger.undoable.values():
         if old:
             replaced[old.cell].append(old)
-    for name, (told, repeat) in rows.items():
-        again = told.cell.index in trial.visits and not repeat
+    for name, entry in (_numbered(ledger, rows) if correct else rows).items():
+        told = entry.told
         with naming(f"Nothing was recorded. {name}"):
+            again = _meant(trial, entry, correct)
             if again and correct:
-                events = amend(trial, told)
+                events = amend(trial, told, entry.visit)
             elif again and any(_says_nothing_new(told, old) for old in replaced[told.cell]):
                 events = []  # A sheet that is told again may hold a value since amended.
             else:
-                events = tell(trial, costs, told, repeat, late=True)
+                events = tell(trial, costs, detection, entry, late=True)
         for event in events:
             trial.apply(replace(event, number=len(trial.events)))
     return trial.events[len(ledger.events) :]
 
 
-def amend(ledger: Ledger, told: Measurement, keep_outcome: bool = False) -> list[Event]:
-    if told.cell.index not in ledger.visits:
+def amend(
+    ledger: Ledger, told: Measurement, visit: int | None, keep_outcome: bool = False
+) -> list[Event]:
+    """With no `visit`, the latest."""
+    if not (visits := ledger.visits.get(told.cell.index)):
         raise InputError(f"{_title(told.cell)} has no measurement to amend; tell it instead.")
-    old = ledger.visits[told.cell.index][-1]
+    if visit and visit > len(visits):
+        raise InputError(
+            f"{_title(told.cell)} has {len(visits)} visit(s), and no visit {visit} to amend."
+        )
+    old = visits[(visit or len(visits)) - 1]
     if keep_outcome:
         told = replace(told, outcome=old.outcome)
     if _says_nothing_new(told, old):
         return []
+    _check_one_target(ledger, told)
     given = {name: value for name, value in vars(told).items() if value is not None}
-    return [Event("amended", told.cell, replace(old, **given))]
+    earlier = None if visit == len(visits) else visit
+    return [Event("amended", told.cell, replace(old, **given), visit=earlier)]
+
+
+def other_visits(ledger: Ledger, entries: Iterable[Entry], events: Iterable[Event]) -> list[str]:
+    """A sentence for each cell whose latest visit was amended, for want of a word on which."""
+    amended = {event.cell for event in events if event.kind == "amended"}
+    counts, sentences = Counter(entry.told.cell for entry in entries if not entry.visit), []
+    for cell, count in counts.items():
+        if cell in amended and count < len(visits := ledger.visits.get(cell.index, ())):
+            sentences.append(
+                f"{_title(cell)} has {len(visits)} visits, and only the last was amended; their "
+                f"outcomes are now {listed([f'{told.outcome:g}' for told in visits])}. Give "
+                "`visit` (--visit) to amend another."
+            )
+    return sentences
 
 
 def release(ledger: Ledger, cell: Spot) -> Event:
@@ -99,12 +139,14 @@ def extend(ledger: Ledger, budget: int, cost: float) -> list[Event]:
     if cost and ledger.cost_budget is None:
         raise InputError("This search has no cost budget to extend; extend its measurements.")
     revisits = len(ledger.measurements) - len(ledger.visits)
-    check_budget(ledger.budget + budget, ledger.space, revisits)
+    check_budget(ledger.budget + budget, ledger.space, ledger.settings.outcomes, revisits)
     return [Event("extended", budget=budget or None, cost=cost or None)]
 
 
 def aim(ledger: Ledger, goal: str | None, threshold: float | None) -> list[Event]:
     aimed = ledger.outcome.aimed(goal, threshold)
+    if ledger.settings.audit:
+        check_countable(aimed)
     change = {"goal": aimed.goal, "threshold": aimed.threshold}
     return [] if aimed == ledger.outcome else [Event("changed", change=change)]
 
@@ -148,6 +190,40 @@ def no_budget(ledger: Ledger) -> str:
             "tell or release those, or extend the budget."
         )
     return f"The budget of {ledger.budget} measurements is spent; extend it to go on."
+
+
+def _numbered(ledger: Ledger, rows: Mapping[str, Entry]) -> dict[str, Entry]:
+    """Rows that give all of a cell's visits, and number none, stand for them in turn."""
+    names, numbered = defaultdict(list), dict(rows)
+    for name, entry in rows.items():
+        if not (entry.repeat or entry.visit):
+            names[entry.told.cell.index].append(name)
+    for index, own in names.items():
+        if len(own) == len(ledger.visits.get(index, ())):
+            numbered |= {name: rows[name]._replace(visit=n) for n, name in enumerate(own, 1)}
+    return numbered
+
+
+def _meant(ledger: Ledger, entry: Entry, correct: bool = False) -> tuple[Measurement, ...]:
+    """The recorded visits that an entry may be about. With none, it is a new one."""
+    cell = entry.told.cell
+    visits = ledger.visits.get(cell.index, ())
+    if entry.visit is None:
+        return () if entry.repeat or (cell.index in ledger.pending and not correct) else visits
+    if entry.visit > len(visits) + 1:
+        raise InputError(
+            f"{_title(cell)} has {len(visits)} visit(s), so its next is {len(visits) + 1}, not "
+            f"{entry.visit}; number each one's visits 1, 2, 3 in the order that they are told."
+        )
+    return visits[entry.visit - 1 : entry.visit]
+
+
+def _check_one_target(ledger: Ledger, told: Measurement) -> None:
+    if told.outcome and (find := ledger.the_find) and find.cell != told.cell:
+        raise InputError(
+            f"The one target was already found, at {named(find.cell)}; amend that to 0 first if "
+            "it was a mistake."
+        )
 
 
 def _title(spot: Spot) -> str:

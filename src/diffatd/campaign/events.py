@@ -25,6 +25,8 @@ class Measurement:
     cost: float | None = None
     team: str | None = None
     note: str | None = None
+    detection: float | None = None
+    """The chance that this visit would see target that was there, if the search knows it."""
 
 
 @dataclass(frozen=True)
@@ -54,3 +56,7 @@ class Event:
     """Seconds since 1970, UTC."""
     change: Mapping[str, Any] | None = field(default=None, compare=False)
     """What was changed: the `goal` and `threshold`, the `hint`, or some `layers`, by name."""
+    visit: int | None = None
+    """Which of the cell's visits is amended, from 1, if it is not the latest."""
+    chance: float | None = None
+    """For an audit's probe, the chance that each free cell had of being the one asked for."""

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from bisect import bisect_left
 from collections import Counter
 from typing import NamedTuple, assert_never
 
@@ -31,9 +32,14 @@ class Ledger:
         """The first budget, then the total after each extension."""
         self.events: list[Event] = []
         self.measurements: list[Measurement] = []
+        self.told_at: list[int] = []
+        """The number of the event that told each measurement."""
         self.visits: dict[int, tuple[Measurement, ...]] = {}
+        self._tellings: dict[int, tuple[int, ...]] = {}
         self.pending: dict[int, Event] = {}
         """Each with the event that asked for it, oldest first."""
+        self.ended: dict[int, int] = {}
+        """By the numbers of their events, what told, released or withdrew each request."""
         self.withdrawn: dict[int, Event] = {}
         """Requests that an exclusion took back. Their sheet may still be in the field."""
         self.releases: dict[int, tuple[int, ...]] = {}
@@ -73,6 +79,17 @@ class Ledger:
     def found(self) -> float:
         return math.fsum(map(self.outcome.worth, self.outcomes().values()))
 
+    @property
+    def the_find(self) -> Measurement | None:
+        """The visit that ended a search for one target."""
+        finds = (told for told in self.measurements if told.outcome)
+        return next(finds, None) if self.settings.n_targets else None
+
+    def settled(self, index: int) -> bool:
+        """Whether a place's visits leave no doubt of what it holds."""
+        visits, sure = self.visits.get(index, ()), self.settings.detection is None
+        return any(sure or told.outcome or told.detection == 1 for told in visits)
+
     def outcomes(self) -> dict[int, float]:
         """Of each measured place, over all its visits."""
         return {
@@ -107,9 +124,9 @@ class Ledger:
                 return
             case "told":
                 displaced = Displaced(self._take_back(event))
-                self._revise(place_of(event), event.measurement, replacing=False)
+                self._add(event)
             case "amended":
-                displaced = Displaced((), self._revise(place_of(event), event.measurement))
+                displaced = Displaced((), self._revise(event, event.measurement))
                 self.rewritten = event.number
             case "released":
                 displaced, index = Displaced(self._take_back(event)), place_of(event)
@@ -127,11 +144,12 @@ class Ledger:
             case unknown:
                 assert_never(unknown)
         self.undoable[event.number] = displaced
+        self.ended |= {asked.number: event.number for asked in displaced.requests}
 
     def _undo(self, event: Event, displaced: Displaced) -> None:
         match event.kind:
             case "told" | "amended":
-                self._revise(place_of(event), displaced.measurement)
+                self._revise(event, displaced.measurement)
             case "released":
                 self.releases[place_of(event)] = self.releases[place_of(event)][:-1]
             case "excluded" | "included":
@@ -162,27 +180,41 @@ class Ledger:
     def _hand_out(self, asked: Event) -> None:
         self.pending[place_of(asked)] = asked
         self.free[place_of(asked)] = False
+        self.ended.pop(asked.number, None)
 
     def _take_back(self, event: Event) -> tuple[Event, ...]:
         asked = self.pending.pop(place_of(event), None)
         return (asked,) if asked else ()
 
     def _refresh(self, index: int) -> None:
-        self.free[index] = not (index in self.visits or self.excluded[index])
+        self.free[index] = not (
+            self.excluded[index] or index in self.pending or self.settled(index)
+        )
 
-    def _revise(
-        self, index: int, new: Measurement | None, replacing: bool = True
-    ) -> Measurement | None:
-        """Put `new` in the stead of the place's latest visit, which is returned, or at the end."""
-        visits, at = self.visits.pop(index, ()), len(self.measurements)
-        old = visits[-1] if replacing else None
-        if old:
-            at = next(n for n in reversed(range(at)) if self.measurements[n] is old)
-        added = (new,) if new else ()
-        self.measurements[at : at + replacing] = added
-        if visits := visits[: len(visits) - replacing] + added:
-            self.visits[index] = visits
-        self.spent += ((new and new.cost) or 0) - ((old and old.cost) or 0)
+    def _add(self, event: Event) -> None:
+        index, told = place_of(event), event.measurement
+        assert told is not None
+        self._tellings[index] = (*self._tellings.get(index, ()), event.number)
+        self.visits[index] = (*self.visits.get(index, ()), told)
+        self.measurements.append(told)
+        self.told_at.append(event.number)
+        self.spent += told.cost or 0
+        self._refresh(index)
+
+    def _revise(self, event: Event, new: Measurement | None) -> Measurement:
+        """Replace or remove the visit that an event is about, which is returned."""
+        index = place_of(event)
+        visits, tellings = list(self.visits.pop(index)), self._tellings[index]
+        visit = (event.visit or len(visits)) - 1
+        at, old = bisect_left(self.told_at, tellings[visit]), visits[visit]
+        if new:
+            self.measurements[at] = visits[visit] = new
+        else:
+            del self.measurements[at], self.told_at[at], visits[visit]
+            self._tellings[index] = tellings[:-1]
+        if visits:
+            self.visits[index] = tuple(visits)
+        self.spent += ((new and new.cost) or 0) - (old.cost or 0)
         self._refresh(index)
         return old
 
@@ -192,7 +224,7 @@ class Ledger:
         withdrawn = {n: self.pending.pop(n) for n in list(self.pending) if self.excluded[n]}
         self.withdrawn |= withdrawn
         self.free = ~self.excluded
-        self.free[[*self.visits, *self.pending]] = False
+        self.free[[*filter(self.settled, self.visits), *self.pending]] = False
         return tuple(withdrawn.values())
 
     def _extend(self, event: Event, sign: int) -> None:

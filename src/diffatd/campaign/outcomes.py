@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from diffatd.base.errors import InputError
 from diffatd.campaign.outcome import Outcome
 from diffatd.campaign.scales import CountScale, Scale
 from diffatd.campaign.values import Value
@@ -25,6 +27,21 @@ class Share(Outcome):
 
     def label(self, outcome: float) -> float:
         return outcome
+
+
+class Detection(Share):
+    """Whether a visit saw the target. A place counts once, however many did."""
+
+    name, about = "detection", "1 if the target was seen, and 0 if not"
+    remedy = "0 or 1; give 1 if any target was seen"
+
+    def check(self, outcome: Any, place: object) -> float:
+        if (value := super().check(outcome, place)) % 1:
+            raise InputError(f"Outcome {value:g} for {place} is not {self.remedy}.")
+        return value
+
+    def combine(self, visits: Sequence[float]) -> float:
+        return max(visits)
 
 
 class Count(Outcome):
@@ -51,4 +68,4 @@ class Count(Outcome):
         return -math.expm1(-outcome)  # The chance of any, if this is a Poisson mean.
 
 
-OUTCOMES: dict[str, Outcome] = {kind.name: kind() for kind in (Share, Count, Value)}
+OUTCOMES: dict[str, Outcome] = {kind.name: kind() for kind in (Share, Count, Value, Detection)}

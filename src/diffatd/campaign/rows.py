@@ -1,6 +1,6 @@
 """A search as plain values: its status, settings, curve and tables."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -11,7 +11,7 @@ from diffatd.base.checks import one_of
 from diffatd.base.errors import InputError
 from diffatd.base.packing import Arrays
 from diffatd.campaign.events import Event, Measurement
-from diffatd.campaign.ledger import Ledger
+from diffatd.campaign.ledger import Ledger, place_of
 from diffatd.campaign.settings import Settings
 from diffatd.space.grid import Cell, Grid
 from diffatd.space.space import Space
@@ -77,6 +77,9 @@ def settings_of(settings: Settings, prior: str | None, maps: Arrays) -> Row:
         "seed": settings.seed,
         "first_layers": list(settings.layers),
         "earlier": bool(settings.earlier),
+        "detection": settings.detection,
+        "n_targets": settings.n_targets,
+        "audit": settings.audit or None,
     } | (
         {}
         if settings.outcome.adds_up
@@ -103,16 +106,35 @@ def rows_of(ledger: Ledger, what: str, team: str | None = None) -> list[Row]:
     if one_of("table", what, TABLES) == "history":
         rows = [event_row(space, event) for event in ledger.events]
     elif what == "pending":
-        rows = [
-            {"order": ledger.orders[ask.number]}
-            | space.describe(space.from_index(index))
-            | {"team": ask.team}
-            for index, ask in ledger.pending.items()
-        ]
+        rows = [_request_row(ledger, ask) for ask in ledger.pending.values()]
     else:
-        told = enumerate(ledger.measurements, start=1)
-        rows = [{"order": order} | measurement_row(space, each) for order, each in told]
+        rows, visits = [], Counter[int]()
+        for order, told in enumerate(ledger.measurements, start=1):
+            rows.append({"order": order} | measurement_row(space, told))
+            if ledger.settings.detection:
+                visits[told.cell.index] += 1
+                rows[-1] |= {"visit": visits[told.cell.index], "detection": told.detection}
     return [row for row in rows if team is None or row.get("team") == team]
+
+
+def columns_of(settings: Settings, what: str) -> list[str]:
+    """Of a table as a file. That of the pending places is a sheet to fill in."""
+    space = settings.space
+    shared = [*space.describe(space.from_index(0)), "team", "outcome", "cost", "note"]
+    more = ["visit", "detection"] * bool(settings.detection)
+    if what != "measurements" and settings.audit:
+        more.append("probe")
+    if what == "history":
+        return ["number", "time", "kind", *shared, "budget", "cells", "undoes", *more]
+    return ["order", *shared, *more]
+
+
+def _request_row(ledger: Ledger, ask: Event) -> Row:
+    row = {"order": ledger.orders[ask.number]} | ledger.space.describe(ask.cell)
+    row["team"] = ask.team
+    if ledger.settings.detection:
+        row["visit"] = len(ledger.visits.get(place_of(ask), ())) + 1
+    return row | ({"probe": ask.chance} if ask.chance else {})
 
 
 def place_key(row: Row) -> tuple[Any, ...]:
@@ -122,13 +144,15 @@ def place_key(row: Row) -> tuple[Any, ...]:
 
 def measurement_row(space: Space, told: Measurement) -> Row:
     details = {"team": told.team, "outcome": told.outcome, "cost": told.cost, "note": told.note}
-    return space.describe(told.cell) | details
+    own = {"detection": told.detection} if told.detection else {}
+    return space.describe(told.cell) | details | own
 
 
 def event_row(space: Space, event: Event) -> Row:
     time = datetime.fromtimestamp(event.time, UTC).isoformat(timespec="seconds")
     row: Row = {"number": event.number, "time": time, "kind": event.kind}
     row |= {name: getattr(event, name) for name in ("team", "cost", "budget", "undoes")}
+    row |= {key: n for key, n in (("visit", event.visit), ("probe", event.chance)) if n}
     if event.area is not None:
         row["cells"] = len(event.area)
     if event.change:

@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from diffatd.base.arrays import to_numpy
-from diffatd.base.checks import amount, text, whole_number
+from diffatd.base.checks import amount, chance, text, whole_number
 from diffatd.base.errors import InputError, naming
 from diffatd.campaign.events import Measurement
 from diffatd.campaign.outcome import Outcome
-from diffatd.campaign.outcomes import OUTCOMES
+from diffatd.campaign.outcomes import OUTCOMES, Detection
 from diffatd.space.grid import Cell, Grid
 from diffatd.space.place import Place
 from diffatd.space.space import Space, Spot, Where, grid_of, named
@@ -21,9 +21,17 @@ from diffatd.space.stage import Stage
 MAX_BUDGET = 1_000_000
 FIRST_FIELDS, FIRST_OUTCOMES = 11, ("share", "count")  # Those of format 1.
 LATER_OPTIONS = {"sums"}  # Of policies. Format 1 lacks them, so they are stored only when set.
-KEYS = {"repeat", *(field.name for field in fields(Measurement))}
+KEYS = {"repeat", "visit", *(field.name for field in fields(Measurement))}
 
 Rows = Iterable[Mapping[str, Any] | Measurement] | Mapping[str, Mapping[str, Any]]
+
+
+class Entry(NamedTuple):
+    """A measurement as it is told, with what says whether it is a further visit."""
+
+    told: Measurement
+    repeat: bool = False
+    visit: int | None = None
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,11 @@ class Settings:
     """The same for the maps that were made from earlier searches."""
     axes: tuple[float, ...] = ()
     """The price of travel along each, if they differ."""
+    detection: float | str | None = None
+    """A chance, `"map"` or `"unknown"`. None if outcomes are not detections."""
+    n_targets: int | None = None
+    audit: float = 0
+    """The least share of the budget that goes to probes."""
 
     @property
     def outcome(self) -> Outcome:
@@ -103,6 +116,7 @@ class Settings:
         cost: float | None = None,
         team: str | None = None,
         note: str | None = None,
+        detection: float | None = None,
     ) -> Measurement:
         """Check what a user tells, and keep a copy of it."""
         cell = self.space.at(cell)
@@ -114,10 +128,18 @@ class Settings:
         pixels = None if content is None else self._content(cell, content)
         cost = None if cost is None else amount("cost", cost)
         outcome = OUTCOMES[self.outcomes].check(outcome, named(cell))
-        return Measurement(cell, outcome, pixels, cost, text("team", team), text("note", note))
+        if detection is not None:
+            if self.detection is None:
+                raise InputError(
+                    "This search takes each visit to see all that is there, so a visit has no "
+                    "detection of its own; make the search with `detection` (--detection)."
+                )
+            detection = chance("detection", detection)
+        team, note = text("team", team), text("note", note)
+        return Measurement(cell, outcome, pixels, cost, team, note, detection)
 
-    def rows(self, rows: Rows) -> dict[str, tuple[Measurement, bool]]:
-        """`tell_many`'s rows, checked, each by its name and with its `repeat`."""
+    def rows(self, rows: Rows) -> dict[str, Entry]:
+        """`tell_many`'s rows, checked, each by its name."""
         numbered = ((f"Row {number}", row) for number, row in enumerate(rows, 1))
         checked = {}
         for name, row in rows.items() if isinstance(rows, Mapping) else numbered:
@@ -126,8 +148,8 @@ class Settings:
                 if not isinstance(given, Mapping) or not {"cell", "outcome"} <= set(given) <= KEYS:
                     raise InputError(f"Give cell and outcome, and only keys in {sorted(KEYS)}.")
                 given = dict(given)
-                repeat = bool(given.pop("repeat", False))
-                checked[name] = self.measurement(**given), repeat
+                repeat, visit = bool(given.pop("repeat", False)), given.pop("visit", None)
+                checked[name] = Entry(self.measurement(**given), repeat, visit_number(visit))
         return checked
 
     def _content(self, cell: Spot, content: ArrayLike) -> NDArray[Any]:
@@ -164,11 +186,16 @@ class Settings:
         return pixels
 
 
-def check_budget(budget: int, space: Space, revisits: int = 0) -> int:
+def visit_number(visit: Any) -> int | None:
+    return None if visit is None else whole_number("visit", visit)
+
+
+def check_budget(budget: int, space: Space, outcomes: str, revisits: int = 0) -> int:
     budget = whole_number("budget", budget)
-    if budget > space.size + revisits:
+    if budget > space.size + revisits and outcomes != Detection.name:
         raise InputError(
-            f"A budget of {budget:,} is more than the {space.size:,} {space.noun}s; lower it."
+            f"A budget of {budget:,} is more than the {space.size:,} {space.noun}s; lower it, or "
+            "give a `detection` if a visit can miss the target."
         )
     if budget > MAX_BUDGET:
         raise InputError(f"A budget of {budget:,} is over the limit of {MAX_BUDGET:,}; lower it.")

@@ -3,20 +3,71 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+STOP_SHARE, STOP_CONFIDENCE = 0.9, 0.95
+COVERAGE = 0.9  # Of every interval.
+
 
 def seeks_best(status: Mapping[str, Any]) -> bool:
     """Whether the outcomes are values with no threshold, so that none counts as found."""
     return "goal" in status and status["threshold"] is None
 
 
-def what_remains(status: Mapping[str, Any], unfound: float, interval: tuple[float, float]) -> str:
-    if not status["measured"]:
+def what_remains(
+    status: Mapping[str, Any], unfound: float, interval: tuple[float, float], basis: str
+) -> str:
+    """`basis` is as in `Explanation`."""
+    if basis == "exact":
+        chance = f"The chance that it is where one may still search is {_percent(unfound)}."
+        return "" if status["found"] else chance
+    if basis == "guess":
         return "Nothing is measured yet, so any figure for what is still unfound would be a guess."
     what = "is still unfound"
     if "goal" in status:
         what = "places beat the best so far" if seeks_best(status) else "more places pass"
     low, high = map(_amount, interval)
-    return f"About {_amount(unfound)} {what} (90% interval {low} to {high})."
+    source = "the audit's probes" if basis == "audit" else "the models"
+    return f"About {_amount(unfound)} {what} (90% interval {low} to {high}), by {source}."
+
+
+def whether_to_stop(status: Mapping[str, Any]) -> str:
+    """One sentence, or none for values with no threshold."""
+    if seeks_best(status):
+        return ""
+    if "success" in status:
+        if status["can_stop"]:
+            return "You can stop: the target is found."
+        return (
+            f"You cannot stop yet: the visits so far had a {_percent(status['success'])} chance of "
+            f"finding the target, and it is outside the area with a chance of "
+            f"{_percent(status['outside'])} (not validated for life-safety decisions)."
+        )
+    if not (status["free"] or status["pending"]):
+        return "You can stop: no place that may be measured is left in doubt."
+    if "audit" not in status:
+        return "Nothing shows whether you can stop; that takes a search with an audit."
+    # Rounded down, as it is a lower bound.
+    shown = f"at least {int(100 * status['share_found'] + 1e-9)}% of the target is found"
+    shown = f"with {STOP_CONFIDENCE:.0%} confidence, {shown}"
+    if status["outcomes"] == "count":
+        shown += " (if no place holds more than the largest count so far)"
+    if status["can_stop"]:
+        return f"You can stop: {shown}."
+    if not status["found"] or (needed := status["probes_needed"]) is None:
+        return "You cannot stop yet: a share can be shown only once more target is found."
+    left = status["budget"] - status["measured"]
+    short = f"; the budget has {left:,} left" * (left < needed)
+    return (
+        f"You cannot stop yet: {shown}, and to show {STOP_SHARE:.0%} would take more finds, or "
+        f"{needed:,} more probes that find nothing{short}."
+    )
+
+
+def learnt_detection(detection: tuple[float, float, float] | None) -> str:
+    if detection is None:
+        return ""
+    return "A visit sees target that is there about {:.0%} of the time ({:.0%} to {:.0%}).".format(
+        *detection
+    )
 
 
 def best_so_far(status: Mapping[str, Any]) -> str:
@@ -30,6 +81,10 @@ def listed(names: Sequence[object], most: int = 12) -> str:
     return ", ".join(map(str, names[:most])) + f" and {len(names) - most:,} more" * (
         len(names) > most
     )
+
+
+def _percent(chance: float) -> str:
+    return f"{chance:.0%}" if 0.1 <= chance <= 0.99 or chance < 1e-9 else f"{chance:.1%}"
 
 
 def _amount(value: float) -> str:

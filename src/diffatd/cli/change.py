@@ -132,6 +132,10 @@ def amend(
     slice: o.Slice = None,
     cost: o.Cost = None,
     note: o.Note = None,
+    detection: o.Detection = None,
+    visit: Annotated[
+        int | None, Option(help="Which of the cell's visits, from 1. By default the latest.")
+    ] = None,
     as_json: o.Json = False,
 ) -> None:
     """Correct a measurement, or those of a sheet. What they were stays in the history.
@@ -139,18 +143,27 @@ def amend(
     \b
     Examples:
       diffatd amend run.atd --row 3 --col 7 --outcome 0.05 --note "was mistyped"
+      diffatd amend run.atd --row 3 --col 7 --visit 1 --outcome 0
       diffatd amend bees.atd monday.csv
     """
     from diffatd.search import inputs
 
     search = diffatd.Search.open(file)
     if sheet:
-        o.check_sheet_alone(row, col, lon, lat, x, y, id, outcome, cost, note)
+        o.check_sheet_alone(row, col, lon, lat, x, y, id, outcome, cost, note, detection, visit)
         counts, text = inputs.tell_sheet(search, sheet, image=content, index=slice, amend=True)
         return announce(as_json, search, text, **counts)
     cell = inputs.place(search.space, row, col, lon, lat, x, y, id)
     pixels = inputs.content(content, search.space, cell, slice)
-    search.amend(cell, outcome=outcome, content=pixels, cost=cost, note=note)
+    search.amend(
+        cell,
+        outcome=outcome,
+        content=pixels,
+        cost=cost,
+        note=note,
+        detection=detection,
+        visit=visit,
+    )
     announce(as_json, search, f"Amended {search.space.noun} {cell}.")
 
 

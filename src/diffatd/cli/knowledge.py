@@ -42,7 +42,8 @@ def set(
     if (hint and remove_hint) or (categorical and not layer):
         raise InputError("Give --categorical with its --layer, and --remove-hint without --hint.")
     maps = Maps(search.space, nodata)
-    (layers, paletted), chances = maps.layers(layer or []), maps.hint(hint or [], species or [])
+    layers, paletted = maps.layers(layer or [])
+    chances = maps.hint(hint or [], species or [], bool(search.settings()["n_targets"]))
     # On a copy first, so that a refusal of one change leaves none of them made.
     for each in (search.snapshot(), search):
         if aimed:

@@ -10,6 +10,7 @@ from typer import echo
 
 from diffatd.base.errors import InputError, naming
 from diffatd.base.remarks import remark
+from diffatd.campaign.detection import UNKNOWN
 from diffatd.cli import parsing
 from diffatd.formats.columns import Columns
 from diffatd.formats.grids import box
@@ -53,23 +54,34 @@ class Maps:
 
     def cost(self, text: str) -> tuple[Any, Any]:
         """A number or a map, and the places that have no price, and so no access."""
+        return self._number_or_map(text, "cost")
+
+    def detection(self, text: str | None) -> tuple[Any, Any]:
+        """The same for the chance of detection."""
+        return (text, False) if text in (None, UNKNOWN) else self._number_or_map(text, "detection")
+
+    def _number_or_map(self, text: Any, name: str) -> tuple[Any, Any]:
         with suppress(ValueError):
             return float(text), False
-        prices = self._by_place(text, "cost", self._amounts(text))
-        closed = np.isnan(prices)
+        values = self._by_place(text, name, self._amounts(text))
+        closed = np.isnan(values)
         if closed.any():
             remark(
                 f"{closed.sum():,} of {self.space.size:,} {self.space.noun}s are excluded, since "
-                f"{text} has no cost there."
+                f"{text} has no {name} there."
             )
-        return np.nan_to_num(prices, nan=np.nan_to_num(prices).max()), closed
+        return np.nan_to_num(values, nan=np.nan_to_num(values).max()), closed
 
     def travel(self, text: str) -> Any:
         prices = parsing.numbers(text, ",".join("XYZ"[: text.count(",") + 1]))
         return prices if len(prices) > 1 else prices[0]
 
-    def hint(self, paths: list[Path], species: list[str]) -> Any:
+    def hint(self, paths: list[Path], species: list[str], one_target: bool = False) -> Any:
         """From images, shapes, columns and species records."""
+        if one_target and len(paths) > 1:
+            raise InputError("One target has one probability map; give a single --hint.")
+        if one_target and paths and is_image(paths[0]):
+            return self._amounts(paths[0], "sum")
         if species and all(is_image(path) or is_vector(path) for path in paths):
             raise InputError("--species chooses among species records; give those as a --hint.")
         hints = []
@@ -101,10 +113,10 @@ class Maps:
         with naming(name):
             return cells_under(shapes, grid_of(self.space))
 
-    def _amounts(self, path: str | Path) -> Any:
+    def _amounts(self, path: str | Path, how: str = "average") -> Any:
         values: Any
         if isinstance(self.space, Grid):
-            values = read_map(path, self.space, nodata=self.nodata)
+            values = read_map(path, self.space, how=how, nodata=self.nodata)
         elif self.table and not is_image(path):
             values = number_column(self.table, str(path))
         else:

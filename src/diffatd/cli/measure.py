@@ -37,7 +37,8 @@ def ask(
     earlier = sum(row["team"] == team for row in search.table("pending"))
     rows = inputs.requests(search, search.ask_batch(n, team=team))
     lines = [
-        "  ".join(f"{key} {value}" for key, value in row.items() if key not in ("order", "team"))
+        "  ".join(f"{k} {value}" for k, value in row.items() if k not in ("order", "team", "probe"))
+        + "  (an audit's probe)" * ("probe" in row)
         for row in rows
     ]
     if len(rows) < n:
@@ -46,7 +47,7 @@ def ask(
         lines.append(f"{earlier} earlier cell(s) are still pending; `diffatd status` lists them.")
     o.say(as_json, rows, "\n".join(lines))
     for path in out or []:
-        exports.write_rows(path, search.space, "pending", rows)
+        exports.write_rows(path, search._record.settings, "pending", rows)
 
 
 def _shortage(status: dict[str, Any]) -> str:
@@ -76,6 +77,7 @@ def tell(
     team: o.Team = None,
     note: o.Note = None,
     repeat: Annotated[bool, Option("--repeat", help="Record a further visit.")] = False,
+    detection: o.Detection = None,
     as_json: o.Json = False,
 ) -> None:
     """Record a measurement, or a whole sheet of them. Telling the same again is harmless.
@@ -98,14 +100,21 @@ def tell(
         cell, before = inputs.place(search.space, row, col, lon, lat, x, y, id), len(search.events)
         pixels = inputs.content(content, search.space, cell, slice)
         search.tell(
-            cell, outcome=outcome, content=pixels, cost=cost, team=team, note=note, repeat=repeat
+            cell,
+            outcome=outcome,
+            content=pixels,
+            cost=cost,
+            team=team,
+            note=note,
+            repeat=repeat,
+            detection=detection,
         )
         recorded = int(any(e.cell == cell and e.measurement for e in search.events[before:]))
         text = f"Recorded {outcome:g} for {search.space.noun} {cell}."
         text = text if recorded else "That was already recorded."
         announce(as_json, search, text, recorded=recorded)
         return
-    o.check_sheet_alone(row, col, lon, lat, x, y, id, outcome, cost, note)
+    o.check_sheet_alone(row, col, lon, lat, x, y, id, outcome, cost, note, detection)
     counts, text = inputs.tell_sheet(
         search, sheet, image=content, index=slice, team=team, repeat=repeat
     )

@@ -51,6 +51,16 @@ def new(
     threshold: o.Threshold = None,
     hint: o.Hints = None,
     species: o.Species = None,
+    detection: Annotated[
+        str | None,
+        Option(help="The chance that a visit sees the target: a number, map, column or 'unknown'."),
+    ] = None,
+    n_targets: Annotated[
+        int | None, Option(help="1 for exactly one target, whose probability map is --hint.")
+    ] = None,
+    audit: Annotated[
+        bool, Option("--audit", help="Spend 30% of the budget on showing how much is left.")
+    ] = False,
     exclude: Annotated[
         list[str] | None,
         Option(help="Never to suggest: a mask, polygons or WEST,SOUTH,EAST,NORTH. Repeatable."),
@@ -84,6 +94,8 @@ def new(
       diffatd new bees.atd --area park.geojson --cell 500m --budget 60 --layer habitat.tif
       diffatd new scan.atd --scene stem.tif --layer stem.tif --cell 2nm --budget 80 --outcomes value
       diffatd new ponds.atd --sites ponds.csv --id pond --budget 50 --outcomes count
+      diffatd new newts.atd --sites ponds.csv --budget 200 --detection 0.4 --audit
+      diffatd new walker.atd --scene poa.tif --hint poa.tif --n-targets 1 --budget 300
     """
     from diffatd.base.files import check_new
     from diffatd.cli.maps import Maps
@@ -106,7 +118,9 @@ def new(
         if cell != "1" or pixel or origin:
             raise InputError("--cell, --pixel and --origin are for a grid, not for --sites.")
         table = read_columns(sites, id)
-        used = [str(name) for name in (*(hint or []), cost) if name and str(name) in table]
+        used = [
+            str(name) for name in (*(hint or []), cost, detection) if name and str(name) in table
+        ]
         columns = [name for name in labelled if name in table or not layer]
         labelled = [name for name in labelled if name not in columns]
         choice = Choice(
@@ -118,20 +132,24 @@ def new(
     for path in exclude or []:
         closed = closed | maps.area(path)
     prices, unpriced = (None, False) if cost is None else maps.cost(cost)
+    chances, unseen = maps.detection(detection)
     layers, paletted = maps.layers(layer or [])
     search = diffatd.Search(
         **where,
         budget=budget,
         prior=learnt,
         policy=parsing.policy(policy),
-        hint=maps.hint(hint or [], species or []),
+        hint=maps.hint(hint or [], species or [], bool(n_targets)),
         layers=layers,
         categorical=[*labelled, *paletted],
         outcomes=outcomes,
         goal=goal or "high",
         threshold=threshold,
         earlier=earlier or [],
-        exclude=None if (shut := closed | unpriced) is False else shut,
+        detection=chances,
+        n_targets=n_targets,
+        audit=audit,
+        exclude=None if (shut := closed | unpriced | unseen) is False else shut,
         cost=prices,
         travel=None if travel is None else maps.travel(travel),
         cost_budget=cost_budget,

@@ -81,6 +81,9 @@ Team = Annotated[str | None, Option(help="The team's name.")]
 
 Content = Annotated[Path | None, Option(help="An image of the cell, or of the whole scene.")]
 Cost = Annotated[float | None, Option(help="What the measurement really cost, with its travel.")]
+Detection = Annotated[
+    float | None, Option(help="This visit's own chance of seeing target, from above 0 to 1.")
+]
 Note = Annotated[str | None, Option(help="A remark to keep with it.")]
 
 

@@ -8,7 +8,14 @@ from typing import Annotated, Any
 from typer import Option
 
 import diffatd
-from diffatd.campaign.words import best_so_far, listed, seeks_best, what_remains
+from diffatd.campaign.words import (
+    best_so_far,
+    learnt_detection,
+    listed,
+    seeks_best,
+    what_remains,
+    whether_to_stop,
+)
 from diffatd.cli import options as o
 
 BLOCKS = "▁▂▃▄▅▆▇█"
@@ -39,12 +46,18 @@ def status(
         )
         text += f"\nPending for {team}: {shown}" if team else f"\nPending: {shown}"
     why = search.explain() if forecast or (data["layers"] and data["measured"]) else None
+    lines = [whether_to_stop(data)]
     if why and forecast:
         data |= {"unfound": why.unfound, "unfound_interval": why.unfound_interval}
-        data |= {"weights": why.weights}
-        text += f"\n{what_remains(data, why.unfound, why.unfound_interval)}"
-        text += "\nWeight of each source in the forecast: "
-        text += ", ".join(f"{name} {weight:.2f}" for name, weight in why.weights.items())
+        data |= {"basis": why.basis, "weights": why.weights}
+        data |= {"detection": why.detection} if why.detection else {}
+        weights = ", ".join(f"{name} {weight:.2f}" for name, weight in why.weights.items())
+        lines += [
+            what_remains(data, why.unfound, why.unfound_interval, why.basis),
+            learnt_detection(why.detection),
+            weights and f"Weight of each source in the forecast: {weights}",
+        ]
+    text = "\n".join(filter(None, [text, *lines]))
     if why and why.layers and data["measured"]:
         data |= {"effects": {name: asdict(effect) for name, effect in why.layers.items()}}
         text += "\nEach layer's importance, and the outcome expected along its values:\n"
@@ -103,7 +116,11 @@ def export(
     what = what or "measurements"
     rows = search.table(what, team=team)
     # Plain line ends, or Windows would double the carriage returns.
-    o.say(as_json, rows, table_text(search.space, what, rows).replace("\r\n", "\n").rstrip("\n"))
+    o.say(
+        as_json,
+        rows,
+        table_text(search._record.settings, what, rows).replace("\r\n", "\n").rstrip("\n"),
+    )
 
 
 def summary(search: "diffatd.Search") -> tuple[dict[str, Any], str]:
@@ -123,13 +140,20 @@ def summary(search: "diffatd.Search") -> tuple[dict[str, Any], str]:
     if data["layers"]:
         text += f"\n{'Features' if search.sites else 'Layers'}: {listed(data['layers'])}"
     outcomes = OUTCOMES[data["outcomes"]].aimed(data.get("goal"), data.get("threshold")).about
-    return data, f"{text}\nPolicy: {data['policy']}. Outcomes: {outcomes}.\n{_progress(data)}"
+    text += f"\nPolicy: {data['policy']}. Outcomes: {outcomes}."
+    if detection := search._record.settings.detection:
+        text += f" Detection: {detection}."
+    if "audit" in data:
+        text += f"\nAudit: {data['audit']:.0%} of the budget, and more once the search runs dry"
+        text += f"; {data['probes']:,} probes so far."
+    return data, f"{text}\n{_progress(data)}"
 
 
 def announce(as_json: bool, search: "diffatd.Search", text: str, **more: Any) -> None:
     """Say what a command did, and where that leaves the search."""
     data = search.status()
-    o.say(as_json, data | more, f"{text}\n{_progress(data)}")
+    stop = f" {whether_to_stop(data)}" if data.get("can_stop") else ""
+    o.say(as_json, data | more, f"{text}\n{_progress(data)}{stop}")
 
 
 def _progress(data: dict[str, Any]) -> str:

@@ -111,9 +111,9 @@ def read_map(
 ) -> NDArray[np.float64]:
     """A one-band image for `hint`, `cost` or `exclude`, with NaN for no-data.
 
-    A GeoTIFF is laid onto a grid that is on the Earth, by each cell's `average` or `max`. Any other
-    image must have a value for each cell or each pixel. Scale and offset are applied. `nodata` is a
-    value that marks gaps, for a file that does not declare it.
+    A GeoTIFF is laid onto a grid that is on the Earth, by each cell's `average`, `max` or `sum`.
+    Any other image must have a value for each cell or each pixel. Scale and offset are applied.
+    `nodata` is a value that marks gaps, for a file that does not declare it.
     """
     return map_of(open_map(path, how, nodata), grid, how)
 

@@ -20,7 +20,7 @@ BLOCK = 2**23
 
 
 def warped(scene: Scene, grid: Grid, how: str, bands: slice, dtype: type) -> Floats:
-    """(bands, rows, cols): the `average`, `max` or `mode` of a mapped scene over each cell."""
+    """(bands, rows, cols): the `average`, `max`, `mode` or `sum` of a mapped scene in each cell."""
     own, place = cast(Place, scene.place), earth_place(grid)
     rasterio, count = need("rasterio"), len(scene.bands[bands])
     source = own if own.crs == place.crs else _unbroken(own, scene.shape[1])

@@ -40,6 +40,7 @@ STAGE_NAMES = {"x": ["x"], "y": ["y"]}
 SITE_NAMES = {"id": ["id", "siteid", "site", "name"]} | {
     key: NAMES[key] for key in ("outcome", "cost", "team", "note")
 }
+VISIT_NAMES = {"visit": ["visit"], "detection": ["detection"]}
 PLACES = ({"row", "col"}, {"lon", "lat"}, {"point"}, {"x", "y"}, {"id"})
 """The columns that are enough to name a place."""
 WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
@@ -66,7 +67,7 @@ class Sheet:
 
 def read_sheet(path: PathLike, space: Space, *, outcomes: str = "share") -> Sheet:
     """Read a CSV, TSV or xlsx file with `outcome`, and the columns that name a cell or a site."""
-    find = partial(_columns, space=space)
+    find = partial(_columns, space=space, visits=outcomes == "detection")
     tables, skipped = read_tables(Path(path), first_row(find), MAX_BYTES, "split it")
     if not tables:
         check_not_misplaced(Path(path), "a sheet with an outcome column")
@@ -93,15 +94,18 @@ def read_sheet(path: PathLike, space: Space, *, outcomes: str = "share") -> Shee
                 if told := _measurement(row, space, outcomes, percent):
                     sheet.rows[row.name] = told
                     said = {key: row[key] for key in columns}
-                    visit = told["cell"], numbered and texts[0]
+                    visit = told["cell"], told.get("visit") or (numbered and texts[0])
                     other, same = first.setdefault(visit, (row.name, said))
+                    visits = ", or number them in a visit column" * (outcomes == "detection")
                     if other != row.name and row["id"]:
                         raise InputError(
-                            f"The id {row['id']!r:.60} is also in {other}; keep one of the rows."
+                            f"The id {row['id']!r:.60} is also in {other}; keep one of the "
+                            f"rows{visits}."
                         )
                     if same != said:
                         raise InputError(
-                            f"It is in cell {told['cell']}, as {other} is; merge the two rows."
+                            f"It is in cell {told['cell']}, as {other} is; merge the two "
+                            f"rows{visits}."
                         )
                 elif any(all(row[key] for key in keys) for keys in PLACES):
                     sheet.unvisited += 1
@@ -143,11 +147,12 @@ def _field(value: Any) -> Any:
     return f"{value}0" if doubtful_mark(str(value)) else value
 
 
-def _columns(header: list[str], space: Space) -> dict[str, list[int]]:
+def _columns(header: list[str], space: Space, visits: bool) -> dict[str, list[int]]:
     """Empty if the row is no header. The names that apps give count only for want of our own."""
     short = [_FORM_PREFIX.sub("", heading[:200], count=1) for heading in header]
     on_grid, on_stage = isinstance(space, Grid), isinstance(space, Grid) and space.stage
     names = (NAMES | STAGE_NAMES if on_stage else NAMES) if on_grid else SITE_NAMES
+    names = names | VISIT_NAMES if visits else names
     own, from_form = matches(header, names), matches(short, names)
     from_gis = matches(header, GIS_NAMES) if on_grid and not on_stage else {}
     for found in (own, from_form | own, from_gis | from_form | own):
@@ -194,7 +199,7 @@ class _Row:
 
 
 def _measurement(row: _Row, space: Space, kind: str, percent: bool) -> dict[str, Any] | None:
-    text, shares = row["outcome"], kind == "share"
+    text, shares = row["outcome"], kind in ("share", "detection")
     percent = percent or text.endswith("%")
     outcome = WORDS.get(text.casefold())
     if outcome is not None and (kind == "value" or (outcome and not shares)):
@@ -219,6 +224,10 @@ def _measurement(row: _Row, space: Space, kind: str, percent: bool) -> dict[str,
     told = {"cell": spot, "outcome": outcome}
     if (cost := row.quantity("cost")) is not None:
         told["cost"] = cost
+    if (visit := row.quantity("visit")) is not None:
+        told["visit"] = visit if visit % 1 else int(visit)
+    if (detection := row.quantity("detection", False, "%")) is not None:
+        told["detection"] = detection / 100 if row["detection"].endswith("%") else detection
     return told | {key: row.text(key) for key in ("team", "note") if row.text(key)}
 
 

@@ -14,8 +14,15 @@ class Coverage:
     """Nothing is worked out until it is read."""
 
     def __init__(
-        self, places: Places, posterior: Posterior, measured: Ints, hidden: Floats
+        self,
+        places: Places,
+        posterior: Posterior,
+        measured: Ints,
+        hidden: Floats,
+        revisits: bool = False,
     ) -> None:
+        """With `revisits`, the measured places matter too."""
+        self._revisits = revisits
         self.places, self.posterior, self.whole = places, posterior, places.whole
         self._measured, self._hidden = measured, hidden
         self._pool: Pool | None = None
@@ -25,7 +32,12 @@ class Coverage:
 
     def follow(self, place: int, hidden: float) -> None:
         """Note a point that was added to the posterior."""
-        self._later.append(self._around(place) if hidden > 0 and not self.whole else NOWHERE)
+        joining: Ints = np.array([place] * self._revisits, np.intp)
+        if hidden > 0 and not self.whole:
+            joining = (
+                np.union1d(joining, self._around(place)) if self._revisits else self._around(place)
+            )
+        self._later.append(NOWHERE if self.whole else joining)
 
     def members(self) -> Ints | None:
         """The places that such a point may change."""
@@ -45,8 +57,9 @@ class Coverage:
 
     def _first_pool(self) -> Pool:
         places, room = self.places, self.posterior.room
-        more = 0 if self.whole else PROMISING + AROUND_FINDS + (2 * REACH + 1) ** 2 * room
-        pool = Pool(self.posterior, len(places.sample) + more)
+        again = self._measured if self._revisits else NOWHERE
+        more = PROMISING + AROUND_FINDS + len(again) + ((2 * REACH + 1) ** 2 + 1) * room
+        pool = Pool(self.posterior, len(places.sample) + more * (not self.whole))
         pool.extend(places.sample_points)
         self._members = places.sample
         if self.whole:
@@ -62,6 +75,7 @@ class Coverage:
         around = np.concatenate([NOWHERE, *map(self._around, finds[:AROUND_FINDS].tolist())])
         around = around[~np.isin(around, self._measured)]
         self._join(pool, around[np.sort(np.unique(around, return_index=True)[1])][:AROUND_FINDS])
+        self._join(pool, again)
         self._publish(pool)
         return pool
 

@@ -56,7 +56,7 @@ class Forecaster:
     def models(self) -> Models:
         if self._models is None:
             self._models = default_models(
-                self.problem, self.scaler.scale, lambda: self._places, self.particles, self.tuning
+                self.problem, self.scaler.scale, lambda: self.places, self.particles, self.tuning
             )
             if self._saved:
                 self._models.stack.load(self._saved)
@@ -74,7 +74,7 @@ class Forecaster:
         return Units(self.scaler, self.models.process)
 
     @cached_property
-    def _places(self) -> Places:
+    def places(self) -> Places:
         return Places(self.problem, self.tuning)
 
     @staticmethod

@@ -6,6 +6,7 @@ from scipy.ndimage import gaussian_filter
 from diffatd.base.arrays import NOWHERE, Floats, Index, Ints
 from diffatd.campaign.events import Measurement
 from diffatd.models.model import Forecast
+from diffatd.models.problem import Problem
 from diffatd.models.tuning import Tuning
 
 
@@ -18,6 +19,13 @@ class FixedLogit:
 
     def predict(self, index: Index) -> Forecast:
         return Forecast(self.logit[index])
+
+
+def hint_level(problem: Problem, tuning: Tuning) -> Floats | None:
+    """For a process that no stack weighs against the hint. It can unlearn that, from its layer."""
+    if problem.hint is None or not problem.hinted:
+        return None
+    return tuning.hint_on_hidden * hint_models(problem.hint, tuning)[0].logit
 
 
 def hint_models(hint: Floats, tuning: Tuning) -> list[FixedLogit]:

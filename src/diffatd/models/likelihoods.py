@@ -8,7 +8,7 @@ each one's forecast from the others. It returns (2, n): the values, and the adde
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import log_ndtr, softmax
+from scipy.special import log_ndtr, ndtr, softmax
 
 from diffatd.base.arrays import Floats
 from diffatd.campaign.scales import LOG_RATE
@@ -28,6 +28,17 @@ def cut_at_zero(hidden: Floats, mean: Floats, variance: Floats) -> Floats:
     ratio = np.exp(-z * z / 2 - log_ndtr(z)) / (2 * np.pi) ** 0.5
     cut = _matching(mean, variance, -sd * ratio, ratio * (ratio + z))
     return np.where(hidden <= 0, cut, exact(hidden, mean, variance))
+
+
+def missable(hidden: Floats, mean: Floats, variance: Floats) -> Floats:
+    """A 1 says that the hidden value is above 0. Otherwise it is not, or the target was missed:
+    `hidden` is then minus the chance that the visits would miss it."""
+    sd = np.sqrt(variance)
+    z = (mean / sd).clip(-8, 8)
+    above, below = np.where(hidden > 0, 1, -hidden), hidden <= 0
+    ratio = (above - below) * np.exp(-z * z / 2) / (2 * np.pi) ** 0.5
+    ratio /= above * ndtr(z) + below * ndtr(-z)
+    return _matching(mean, variance, sd * ratio, ratio * (ratio + z))
 
 
 def poisson(hidden: Floats, mean: Floats, variance: Floats) -> Floats:
@@ -53,5 +64,5 @@ def _matching(mean: Floats, variance: Floats, shift: Floats, gain: Floats) -> Fl
 
 
 LIKELIHOODS: dict[str, Callable[[Floats, Floats, Floats], Floats]] = {
-    each.__name__: each for each in (exact, cut_at_zero, poisson)
+    each.__name__: each for each in (exact, cut_at_zero, missable, poisson)
 }

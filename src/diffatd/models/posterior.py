@@ -53,6 +53,12 @@ class Posterior:
         rows = self._single[1] @ self.kernel(self._single[2], points)
         return points, rows, np.sqrt((self.kernel.own(points) - np.square(rows).sum(0)).clip(1e-6))
 
+    def covariance(self, points: Points) -> Floats:
+        """With a little more on its diagonal, so that it has a root."""
+        points = self.kernel.weighed(points)
+        rows = self.whitener[: self.count, : self.count] @ self.kernel(self.points, points)
+        return self.kernel(points, points) - rows.T @ rows + np.diag(1e-5 * self.kernel.own(points))
+
     def mean(self, points: Points) -> Floats:
         weights = self.white[: self.count] @ self.whitener[: self.count, : self.count]
         return weights @ self.kernel(self.points, self.kernel.weighed(points))

@@ -27,6 +27,9 @@ class Problem:
     layers: Mapping[str, Layer] = field(default_factory=dict)
     earlier: Mapping[str, Layer] = field(default_factory=dict)
     """What earlier searches lead one to expect, as hidden values."""
+    detection: Floats | None = None
+    """A map of the chance that a visit sees target, if outcomes are detections and it is known."""
+    one_target: bool = False
 
     @property
     def grid(self) -> Grid:

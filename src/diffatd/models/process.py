@@ -1,5 +1,7 @@
 """A Gaussian process on features and position, which learns how much each of them matters."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from diffatd.base.arrays import Floats, Index, Ints
@@ -23,8 +25,11 @@ class Process:
     No fit starts from an earlier one, so a search that is opened again needs only the last.
     """
 
-    def __init__(self, places: Places, scale: Scale, tuning: ProcessTuning) -> None:
-        self.places, self.scale, self.tuning = places, scale, tuning
+    def __init__(
+        self, places: Places, scale: Scale, tuning: ProcessTuning, offset: Floats | None = None
+    ) -> None:
+        """`offset` is added to each place's level."""
+        self.places, self.scale, self.tuning, self._offset = places, scale, tuning, offset
         self._index, self._hidden = list[int](), list[float]()
         self._n_fitted = self._n_taken = 0
         self._coverage: Coverage | None = None
@@ -32,13 +37,16 @@ class Process:
         """The weight of each map from earlier searches."""
 
     def update(self, measurement: Scaled) -> Ints | None:
-        self._index.append(measurement.cell.index)
-        self._hidden.append(measurement.hidden)
-        if len(self._index) >= self._n_fitted + self._stride():
-            self._n_fitted, self._coverage = len(self._index), None
+        self._note(measurement.cell.index, measurement.hidden)
         if self._coverage is None:
             return None
         return self._current().members()
+
+    def fit_to(self, measurements: Iterable[Scaled]) -> None:
+        """All at once, for a process that is read only after them."""
+        for measurement in measurements:
+            self._note(measurement.cell.index, measurement.hidden)
+        self._n_fitted = len(self._index)
 
     def predict(self, index: Index) -> Forecast:
         mean, doubt = self.hidden(index)
@@ -59,11 +67,24 @@ class Process:
     def level(self, index: Index) -> Floats | float:
         """What is expected before the kernel has its say, with what earlier searches showed."""
         earlier = self.places.earlier
-        return self.tuning.level + (self.trust @ earlier[:, index] if len(earlier) else 0)
+        level = self.tuning.level + (0 if self._offset is None else self._offset[index])
+        return level + (self.trust @ earlier[:, index] if len(earlier) else 0)
 
     @property
     def posterior(self) -> Posterior:
         return self._current().posterior
+
+    def draws(self, index: Ints, count: int, rng: np.random.Generator) -> Floats:
+        """(count, places): joint draws of the hidden value, without the noise."""
+        root = np.linalg.cholesky(self.posterior.covariance(self.places.points(index)))
+        errors = rng.standard_normal((count // 2, len(index))) @ root.T
+        return self.hidden(index)[0] + np.vstack([errors, -errors])
+
+    def _note(self, place: int, hidden: float) -> None:
+        self._index.append(place)
+        self._hidden.append(hidden)
+        if len(self._index) >= self._n_fitted + self._stride():
+            self._n_fitted, self._coverage = len(self._index), None
 
     def _stride(self) -> int:
         return min(max(2, int(self._n_fitted * GROWTH)), MAX_STRIDE)
@@ -72,14 +93,17 @@ class Process:
         if self._coverage is None:
             self._coverage, self._n_taken = self._fitted(), self._n_fitted
         for number in range(self._n_taken, len(self._index)):
-            posterior, place = self._coverage.posterior, np.array([self._index[number]])
-            mean, variance, row = posterior.forecast(point := self.places.points(place))
-            hidden = np.array([self._hidden[number]])
-            value, noise = stand_in(hidden, self.level(place), mean, variance, self.tuning)[:, 0]
-            posterior.add(point, row, value - mean[0], float(variance[0] + noise) ** 0.5)
-            self._coverage.follow(self._index[number], self._hidden[number])
+            self._take(self._coverage, number)
         self._n_taken = len(self._index)
         return self._coverage
+
+    def _take(self, coverage: Coverage, number: int) -> None:
+        posterior, place = coverage.posterior, np.array([self._index[number]])
+        mean, variance, row = posterior.forecast(point := self.places.points(place))
+        hidden = np.array([self._hidden[number]])
+        value, noise = stand_in(hidden, self.level(place), mean, variance, self.tuning)[:, 0]
+        posterior.add(point, row, value - mean[0], float(variance[0] + noise) ** 0.5)
+        coverage.follow(self._index[number], self._hidden[number])
 
     def _trust(self, index: Ints, hidden: Floats) -> Floats:
         """By regression of the outcomes so far on those maps, from a start of trusting them."""
@@ -94,9 +118,13 @@ class Process:
         ).astype(np.float32)
 
     def _fitted(self) -> Coverage:
-        count = self._n_fitted
-        index, hidden = self.seen(count)
-        self.trust, kept = self._trust(index, hidden), np.arange(count)
+        index, hidden = self.seen(self._n_fitted)
+        self.trust = self._trust(index, hidden)
+        return Coverage(self.places, self._fit(index, hidden)[1], index, hidden)
+
+    def _fit(self, index: Ints, hidden: Floats) -> tuple[Ints, Posterior, Floats]:
+        """The places that it keeps, the posterior, and their stand-ins."""
+        kept = np.arange(count := len(index))
         if count > MAX_POINTS:
             third = MAX_POINTS // 3
             best, spread = (
@@ -109,6 +137,4 @@ class Process:
             points, hidden[kept], self.level(index[kept]), self.places, self.tuning
         )
         kernel = Kernel(parameters, self.places.features, self.tuning)
-        return Coverage(
-            self.places, Posterior(kernel, points, stand_ins, self._stride()), index, hidden
-        )
+        return index[kept], Posterior(kernel, points, stand_ins, self._stride()), stand_ins

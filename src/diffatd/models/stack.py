@@ -28,7 +28,7 @@ class Stack:
         self.missed = 0.0
         """The sum of what it had expected of the tests since the last hit."""
         self.found = 0.0
-        self._n_tests = 0
+        self._tested_outcomes: list[float] = []
         self._weights = learner.weights.astype(np.float32)
 
     @property
@@ -38,15 +38,25 @@ class Stack:
             totals[name] += weight
         return dict(totals)
 
+    @property
+    def tested(self) -> bool:
+        """Whether its forecasts are set against the outcomes. One model alone needs no weight."""
+        return len(self.models) > 1
+
+    def record(self) -> tuple[Floats, Floats]:
+        """Its logit at each test, by the present weights, and the outcome."""
+        said = np.reshape(self.past_logits, (-1, len(self._weights)))
+        return said[: len(self._tested_outcomes)] @ self._weights, np.array(self._tested_outcomes)
+
     def update(self, measurement: Scaled) -> Ints | None:
         # Once the weights have settled, fewer tests do, and a long record is quicker to read.
         count, tuning = self.n_measurements, self.tuning
-        if len(self.models) > 1 and (count < tuning.settled or count % tuning.settled_stride == 0):
+        if self.tested and (count < tuning.settled or count % tuning.settled_stride == 0):
             self._test(measurement)
         changed = [model.update(measurement) for model in self.models]
         self.n_measurements += 1
         self.found += measurement.outcome
-        if len(self.models) > 1 and due(self.n_measurements, self.size):
+        if self.tested and due(self.n_measurements, self.size):
             self._weights = self.learner.weights.astype(np.float32)
             return None
         places = [index for index in changed if index is not None]
@@ -78,15 +88,15 @@ class Stack:
                 model.load(unnest(str(number), arrays))
 
     def _test(self, measurement: Scaled) -> None:
-        if self._n_tests == len(self.past_logits):
+        if len(self._tested_outcomes) == len(self.past_logits):
             place = np.array([measurement.cell.index])
             said = [model.predict(place).logit[0] for model in self.models]
             self.past_logits.append(np.array([*said, 1], np.float32))
-        logits = self.past_logits[self._n_tests]
+        logits = self.past_logits[len(self._tested_outcomes)]
         missed = self.missed + float(expit(logits @ self.learner.weights))
         self.missed = 0.0 if measurement.outcome else missed
         self.learner.update(logits, measurement.outcome)
-        self._n_tests += 1
+        self._tested_outcomes.append(measurement.outcome)
 
 
 def _weighted(weights: Floats, terms: Sequence[Floats]) -> Floats:

@@ -41,6 +41,20 @@ class ProcessTuning:
     """Of the trust, before any outcome is known."""
 
 
+@dataclass(frozen=True)
+class Recalibration:
+    """The prior on a stack's error: a shift of unlikely places' logits, and their steepening."""
+
+    level: float = -0.092
+    level_doubt: float = 0.53
+    slope: float = -0.044
+    slope_doubt: float = 0.21
+    evidence: float = 0.9
+    """What one test counts for, as neighbours' outcomes are alike."""
+    reach: float = 2.4
+    """How far cells err together."""
+
+
 @dataclass(frozen=True, repr=False)
 class Tuning:
     # Choosing a cell.
@@ -171,6 +185,32 @@ class Tuning:
         surveys=8,
         share=8,
     )
+    seen_on_grid: ProcessTuning = ProcessTuning(
+        likelihood="missable",
+        variances=(0.2, 0.6, 0.6, 0.3, 0.2, 0.05),
+        reaches=(1.3, 4, 3),
+        level=-1.0,
+        level_variance=0.3,
+        variance_doubt=0.8,
+        reach_doubt=0.4,
+        optimism=0.2,
+        optimism_steps=100,
+        fresh_credit=0.2,
+    )
+    seen_at_sites: ProcessTuning = ProcessTuning(
+        likelihood="missable",
+        variances=(0.3, 0.8, 0.1, 0.15, 0.2, 0.2),
+        reaches=(1.3, 4.8, 5.4),
+        detail=2.2,
+        kind_shares=(1.7, 0.31, 0.81, 0.11, 0.22, 0.95),
+        level=-0.7,
+        level_variance=0.5,
+        optimism=0.3,
+        optimism_steps=74,
+    )
+    """Those two are for visits that can miss."""
+    hint_on_hidden: float = 0.4
+    """What the hint's logarithm adds to the level of those two, and of a census."""
     follow_up_beside_process: float = 0.5
     process_total: float = 1.15
 
@@ -230,10 +270,25 @@ class Tuning:
     least_detail_weight: float = 0.01
     full_detail_weight: float = 0.8
     least_doubt: float = 0.02
-    error_reach: float = 1.3
-    """How far cells err together."""
-    scene_doubt: float = 0.8
-    """The relative error that all cells share, set so that the interval covers."""
+    recalibration: Recalibration = Recalibration()
+    recalibration_beside_process: Recalibration = Recalibration(-0.15, 0.33, 0.4, 0.18, 1.3, 7.6)
+    census_of_counts: ProcessTuning = ProcessTuning(
+        likelihood="poisson",
+        variances=(0.6, 0.5, 0.053, 0.044, 0.048, 0.03),
+        reaches=(1.7, 6.0, 5.6),
+        detail=0.4,
+        kind_shares=(1.8, 0.44, 0.71, 0.21, 1.1, 1.9),
+        level=-1.4,
+        level_variance=1.9,
+        variance_doubt=1.6,
+        reach_doubt=0.8,
+        detail_doubt=0.6,
+        kind_doubt=0.69,
+        layer_doubt=1.3,
+    )
+    widening: float = 1.15
+    widening_of_counts: float = 1.5
+    """Of the draws of a total, which take a model's form and parameters to be right."""
 
     def __repr__(self) -> str:
         """It names saved beliefs, so none outlives a change of these numbers."""

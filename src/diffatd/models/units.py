@@ -1,10 +1,10 @@
 """Forecasts in the user's units."""
 
 import numpy as np
-from scipy.special import expit, ndtr
+from scipy.special import expit
 
 from diffatd.base.arrays import EVERYWHERE, Floats, Index
-from diffatd.campaign.scales import LOG_RATE, CountScale, ThresholdScale, ValueScale
+from diffatd.campaign.scales import LOG_RATE, CountScale, ValueScale
 from diffatd.models.process import Process
 from diffatd.models.scaling import Scaler
 
@@ -33,16 +33,6 @@ class Units:
         mean, spread = self._hidden(expected.shape, index)
         low, middle, high = (self.scale.from_hidden(mean + k * spread) for k in (-1, 0, 1))
         return middle, abs(high - low) / 2
-
-    def target(self, expected: Floats, sd: Floats) -> tuple[Floats, Floats]:
-        """The same for the target. With no threshold, that is beating the best value so far."""
-        if self.adds_up or isinstance(self.scale, ThresholdScale):
-            return self._target(expected), self.rate * sd
-        mean, spread = self._hidden(expected.shape)
-        chance = ndtr(
-            (mean - self.scale.to_hidden(np.array(self.outcomes)).max(initial=0)) / spread
-        )
-        return chance, np.sqrt(chance * (1 - chance))
 
     def of_hidden(self, mean: Floats, sd: Floats) -> Floats:
         """The outcome that the process alone would expect."""

@@ -13,6 +13,7 @@ from diffatd.policies.base import Map, Scores
 from diffatd.policies.doubting import doubting_scores, survey_place
 from diffatd.policies.nearby import freshness, gaps, overlap
 from diffatd.policies.paper import PARTICLES, particle_refusal
+from diffatd.policies.revisiting import one_target_scores, sighting_scores
 from diffatd.policies.state import SearchState, affordable_steps, model_of
 from diffatd.policies.twins import Twins
 from diffatd.space.space import placed
@@ -42,9 +43,18 @@ class Auto:
     def check(self, state: SearchState) -> None:
         if self.particles and (cause := _refusal(state, self.particles)):
             raise InputError(f"{cause}; or set particles to 0.")
+        if state.outcomes == "detection" and state.prior:
+            raise InputError(
+                "With `detection` or `n_targets`, `auto` takes no account of pixels, so it cannot "
+                "use a prior; give what you know as a hint or as layers."
+            )
 
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
         tuning = self._tuning
+        if state.problem.one_target:
+            return one_target_scores(state)
+        if state.outcomes == "detection":
+            return sighting_scores(state, rng, tuning)
         forecaster = forecaster_of(state, self.particles, tuning)
         maps, models, units = forecaster.maps(), forecaster.models, forecaster.units
         # Exploring pays only if enough budget is left to follow up what it finds.

@@ -41,6 +41,12 @@ def policy_from(policy: str | Policy) -> Policy:
     return policy
 
 
+def goes_in_rounds(policy: Policy) -> bool:
+    """Whether it is one of ours that knows nothing of missed detections, and so would never leave
+    its favourite place."""
+    return type(policy) in POLICIES.values() and not isinstance(policy, Auto)
+
+
 def describe(policy: Policy) -> dict[str, Any]:
     """Name and options, as JSON. A policy of the user's own is only named, for messages."""
     for name, build in POLICIES.items():

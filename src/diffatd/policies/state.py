@@ -40,7 +40,9 @@ class SearchState:
     """The `Grid` or the `Sites`."""
     seed: int
     outcomes: str
-    """`"share"`, `"count"` or `"value"`."""
+    """`"share"`, `"count"`, `"value"` or `"detection"`."""
+    detection: Floats | None
+    """A map of the chance that a visit sees target, if that is known."""
     prior: Prior | None
     hint: Floats | None
     """A map, with NaN where it is unknown."""
@@ -53,6 +55,7 @@ class SearchState:
         self.problem, self.space, self.seed = problem, problem.space, problem.seed
         self.outcomes, self.prior, self.hint = problem.outcome.name, problem.prior, problem.hint
         self.costs, self.device = costs, problem.device
+        self.detection = problem.detection
         self._ledger, self._saved = ledger, saved
         self._beliefs: dict[tuple[str, tuple[Hashable, ...]], tuple[Any, int]] = {}
         self._home = self

@@ -9,7 +9,8 @@ from diffatd.base.checks import one_of
 from diffatd.base.errors import InputError
 from diffatd.base.files import PathLike, check_writable, write_atomically
 from diffatd.campaign.ledger import Ledger
-from diffatd.campaign.rows import Row, rows_of
+from diffatd.campaign.rows import Row, columns_of, rows_of
+from diffatd.campaign.settings import Settings
 from diffatd.formats.sheets import csv_text, workbook
 from diffatd.formats.waypoints import WRITERS
 from diffatd.search.explanation import Explanation
@@ -34,28 +35,21 @@ def check_export(
     return suffix
 
 
-def write_rows(path: PathLike, space: Space, what: str, rows: Sequence[Row]) -> None:
+def write_rows(path: PathLike, settings: Settings, what: str, rows: Sequence[Row]) -> None:
     """To a path that has passed `check_export`."""
     suffix = Path(path).suffix.lower()
     if suffix == ".csv":
-        _write_csv(path, table_text(space, what, rows))
+        _write_csv(path, table_text(settings, what, rows))
     elif suffix == ".xlsx":
-        write_atomically(path, workbook(_columns(space, what), rows))
+        write_atomically(path, workbook(columns_of(settings, what), rows))
     elif what == "history":
         raise InputError("The history is a table; export it as .csv.")
     else:
         write_atomically(path, WRITERS[suffix](rows))
 
 
-def table_text(space: Space, what: str, rows: Sequence[Row]) -> str:
-    return csv_text(_columns(space, what), rows)
-
-
-def _columns(space: Space, what: str) -> list[str]:
-    shared = [*space.describe(space.from_index(0)), "team", "outcome", "cost", "note"]
-    if what == "history":
-        return ["number", "time", "kind", *shared, "budget", "cells", "undoes"]
-    return ["order", *shared]
+def table_text(settings: Settings, what: str, rows: Sequence[Row]) -> str:
+    return csv_text(columns_of(settings, what), rows)
 
 
 def export(
@@ -76,7 +70,7 @@ def export(
     if maps:
         write_maps(path, grid_of(space), ledger, explain())
     else:
-        write_rows(path, space, what, rows_of(ledger, what, team))
+        write_rows(path, ledger.settings, what, rows_of(ledger, what, team))
 
 
 def write_forecasts(path: PathLike, ledger: Ledger, why: Explanation) -> None:
@@ -102,8 +96,8 @@ def write_maps(path: PathLike, grid: Grid, ledger: Ledger, why: Explanation) -> 
     from diffatd.formats.rasters import write_geotiff
 
     state, outcome, measured = 3.0 * ledger.excluded, np.full(grid.size, np.nan), ledger.outcomes()
-    state[list(ledger.pending)] = 1
     state[list(measured)], outcome[list(measured)] = 2, list(measured.values())
+    state[list(ledger.pending)] = 1
     bands = {
         "expected": why.expected,
         "uncertainty": why.uncertainty,

@@ -11,23 +11,46 @@ from diffatd.base.checks import amount
 from diffatd.base.errors import InputError
 from diffatd.base.extras import need
 from diffatd.base.packing import Arrays
+from diffatd.campaign.detection import MAP
+from diffatd.campaign.settings import Settings
 from diffatd.formats import polygons
 from diffatd.formats.polygons import cells_under
 from diffatd.space.grid import Cell, Grid
 from diffatd.space.sites import Site, Sites
-from diffatd.space.space import Space, Where, grid_of
+from diffatd.space.space import Space, Where, grid_of, named
 
 Area = Where | Sequence[Where] | ArrayLike | Mapping[str, Any]
 
 
-def search_maps(space: Space, hint: ArrayLike | None, cost: ArrayLike) -> Arrays:
+def search_maps(
+    settings: Settings, hint: ArrayLike | None, cost: ArrayLike, detection: Any
+) -> Arrays:
+    space = settings.space
     if np.isscalar(cost):
         maps = {"cost": np.array(amount("cost", cost))}
     else:
         maps = {"cost": cell_map("cost", cost, space)}
         if np.isnan(maps["cost"]).any():
             raise InputError("cost holds NaN; give such cells any cost, and exclude them.")
-    return maps if hint is None else maps | {"hint": cell_map("hint", hint, space)}
+    if settings.detection == MAP:
+        chances = maps["detection"] = cell_map("detection", detection, space)
+        for index in np.flatnonzero(~((chances > 0) & (chances <= 1)))[:1].tolist():
+            raise InputError(
+                f"detection is {chances.flat[index]:g} at {named(space.from_index(index))}, and "
+                "must be above 0 and at most 1; if nothing can be seen, give any and exclude it."
+            )
+    return maps if hint is None else maps | {"hint": hint_map(hint, settings)}
+
+
+def hint_map(hint: ArrayLike, settings: Settings) -> NDArray[np.float64]:
+    space, values = settings.space, cell_map("hint", hint, settings.space)
+    if not settings.n_targets:
+        return values
+    if not np.nansum(values):
+        raise InputError("The hint gives the target no chance anywhere; give its probabilities.")
+    if np.shape(hint) == space.map_shape:
+        return values
+    return grid_of(space).sums(np.nan_to_num(_numbers("hint", hint)))  # Probabilities add up.
 
 
 def joint_hint(hints: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:

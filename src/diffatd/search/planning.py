@@ -11,7 +11,9 @@ from diffatd.campaign.costs import affordable, position
 from diffatd.campaign.events import Event
 from diffatd.campaign.ledger import Ledger
 from diffatd.policies.base import Map, Policy, Scores, best_place, scores_of
+from diffatd.policies.registry import goes_in_rounds
 from diffatd.policies.state import SearchState, next_rng, with_pending
+from diffatd.search.probing import draw_probe, probes_due
 from diffatd.search.routes import short_route
 from diffatd.space.space import Spot
 
@@ -24,7 +26,8 @@ def plan(
 ) -> tuple[list[Event], Scores | None]:
     """Requests for up to `count` cells in route order, and the scores that chose the first.
 
-    Cells are chosen one by one, each with the earlier ones pending, so that they spread out.
+    Cells are chosen one by one, each with the earlier ones pending, so that they spread out. An
+    audit's probes come first.
     """
     if not ledger.left:
         raise Exhausted(no_budget(ledger))
@@ -35,8 +38,21 @@ def plan(
     resting = _resting(ledger)
     trial = ledger.copy() if count > 1 else ledger
     view, cells, first = with_pending(state, trial), list[Spot](), None
-    offered = _own_batch(state, ledger, resting, policy, count, rng)
-    for index in range(count if offered is None else len(offered)):
+    chances = dict[Spot, float]()
+
+    def take(cell: Spot) -> Spot:
+        if count > 1:
+            cost = costs.of(cell, origin) if costs else None
+            trial.apply(Event("asked", cell, team=team, cost=cost))
+        cells.append(cell)
+        return cell
+
+    for _ in range(probes_due(ledger, costs, count)):
+        if probe := draw_probe(trial, costs, origin, rng):
+            chances[probe[0]], origin = probe[1], take(probe[0])
+    rest = count - len(cells)
+    offered = _own_batch(state, trial, resting, policy, rest, rng)
+    for index in range(rest if offered is None else len(offered)):
         prices = costs.of_all(origin).ravel() if costs else None
         allowed = trial.free if prices is None else affordable(trial, prices)
         if not allowed.any():
@@ -45,26 +61,24 @@ def plan(
             scores = scores_of(policy, view, rng)
             first = first or scores
             allowed = _others_first(allowed, resting)
+            if ledger.settings.detection and goes_in_rounds(policy):
+                allowed = _least_visited(allowed, ledger)
             value = _value(scores.total.ravel(), prices, allowed)
             cell = state.space.from_index(best_place(value, allowed, rng))
         elif not allowed[(cell := offered[index]).index]:
             continue
-        if count > 1:
-            trial.apply(
-                Event("asked", cell, team=team, cost=costs.of(cell, origin) if costs else None)
-            )
-        cells.append(origin := cell)
+        origin = take(cell)
     if not cells:
         raise Exhausted(
             f"No free cell can be had for the {max(round(ledger.cost_left, 9), 0):g} of the cost "
             "budget that is neither spent nor reserved; extend the cost budget to go on."
         )
     route = short_route(state.space, cells, start, costs)
-    asked = [Event("asked", cell, team=team) for cell in route]
+    asked = [Event("asked", cell, team=team, chance=chances.get(cell)) for cell in route]
     if costs:
         legs = zip(asked, route, [start, *route], strict=False)
         asked = [replace(event, cost=costs.of(cell, before)) for event, cell, before in legs]
-    return asked, first
+    return asked, first or (Scores(1.0 * state.free, figures={"probe": 1.0}) if chances else None)
 
 
 def _resting(ledger: Ledger) -> list[int]:
@@ -88,6 +102,12 @@ def _others_first(allowed: Mask, resting: list[int]) -> Mask:
     return rested
 
 
+def _least_visited(allowed: Mask, ledger: Ledger) -> Mask:
+    counts = np.zeros(len(allowed), int)
+    counts[list(ledger.visits)] = [len(visits) for visits in ledger.visits.values()]
+    return allowed & (counts == counts[allowed].min())
+
+
 def _value(total: Map, prices: Map | None, allowed: np.ndarray) -> Map:
     """Score for each unit of cost. Scores are shifted up to 0, or a dear bad cell would win."""
     if prices is None:
@@ -106,7 +126,7 @@ def _own_batch(
     rng: np.random.Generator,
 ) -> list[Spot] | None:
     batch = getattr(policy, "batch", None)
-    if count == 1 or batch is None:
+    if count < 2 or batch is None:
         return None
     trial = ledger.copy()
     if np.count_nonzero(ledger.free) >= len(resting) + count:

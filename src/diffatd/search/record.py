@@ -11,11 +11,13 @@ from itertools import chain
 import numpy as np
 
 from diffatd import __version__
+from diffatd.base.arrays import Floats
 from diffatd.base.checks import whole_number
 from diffatd.base.errors import FileError, InputError
 from diffatd.base.files import PathLike
 from diffatd.base.packing import Arrays, pack, unpack
 from diffatd.campaign.costs import Costs
+from diffatd.campaign.detection import MAP, UNKNOWN
 from diffatd.campaign.events import Event
 from diffatd.campaign.layers import Layer
 from diffatd.campaign.ledger import Ledger
@@ -53,7 +55,7 @@ class Record:
 
     @property
     def maps(self) -> Arrays:
-        """The `cost`, and the first `hint` if there is one."""
+        """The `cost`, and if there are any, the first `hint` and a map of `detection`."""
         return self.part("maps")[1]
 
     def part(self, name: str) -> Part:
@@ -86,6 +88,15 @@ class Record:
         measuring = np.broadcast_to(self.maps["cost"], settings.space.map_shape)
         return Costs(settings.space, measuring, settings.travel, settings.starts, settings.axes)
 
+    @cached_property
+    def detection(self) -> Floats | None:
+        """As a map, if it is known."""
+        given = self.settings.detection
+        if given is None or given == UNKNOWN:
+            return None
+        chances = self.maps["detection"] if given == MAP else float(given)
+        return np.broadcast_to(chances, self.settings.space.map_shape)
+
     def ledger(self) -> Ledger:
         """With whatever other processes have recorded since the last look."""
         with self.lock:
@@ -105,6 +116,8 @@ class Record:
             budgets=lambda: ledger.budgets,
             layers=self._layers(ledger.layers),
             earlier=self._layers(settings.earlier),
+            detection=self.detection,
+            one_target=bool(settings.n_targets),
         )
 
     def state(self) -> SearchState:

@@ -9,17 +9,26 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from diffatd.base.checks import amount, one_of, text, whole_number
-from diffatd.base.errors import InputError
+from diffatd.base.checks import amount, chance, text, whole_number
+from diffatd.base.errors import Exhausted, InputError
 from diffatd.base.files import PathLike
 from diffatd.base.remarks import remark
 from diffatd.campaign import actions, rows
+from diffatd.campaign.audit import Audit
 from diffatd.campaign.costs import affords_more, check_team, travel_prices
+from diffatd.campaign.detection import audit_share, check_countable, detection_setting
 from diffatd.campaign.events import Event, Measurement
 from diffatd.campaign.layers import Layer
 from diffatd.campaign.ledger import Ledger
-from diffatd.campaign.outcomes import OUTCOMES
-from diffatd.campaign.settings import Rows, Settings, check_budget, start_points
+from diffatd.campaign.outcomes import OUTCOMES, Detection
+from diffatd.campaign.settings import (
+    Entry,
+    Rows,
+    Settings,
+    check_budget,
+    start_points,
+    visit_number,
+)
 from diffatd.formats.sheets import read_sheet
 from diffatd.models.priors.prior import Prior, check_scene
 from diffatd.models.problem import Problem
@@ -28,12 +37,13 @@ from diffatd.policies.registry import describe, policy_from, stored_policy
 from diffatd.search import exports
 from diffatd.search.explanation import Explanation, explain
 from diffatd.search.layers import Categorical, Layers, check_count, layers_from
-from diffatd.search.maps import Area, area_mask, cell_map, search_maps
+from diffatd.search.maps import Area, area_mask, hint_map, search_maps
 from diffatd.search.planning import MAX_BATCH, plan
 from diffatd.search.record import Record
+from diffatd.search.stopping import stopping
 from diffatd.space.grid import Cell, Grid, check_channels_last
 from diffatd.space.sites import Site, Sites
-from diffatd.space.space import Space, Spot, Where, grid_of
+from diffatd.space.space import Space, Spot, Where, grid_of, named
 from diffatd.store.file import SearchFile
 from diffatd.store.layers import Part, layer_parts, part_name
 from diffatd.store.memory import Memory
@@ -65,6 +75,13 @@ class Search:
         threshold: For values. With one, it seeks as many as possible that reach it.
         earlier: Other searches, or their files, with the same layers or features. They teach what
             target looks like, and on the same ground where it was. Their trust is learnt.
+        detection: The chance that one visit sees target that is there: a number, a map, or
+            `"unknown"`, to learn it from repeat visits. Outcomes are then 0 or 1, places may be
+            suggested again, and the budget may exceed their number.
+        n_targets: 1 if there is exactly one target. `hint` is then its probability, and what that
+            lacks of 1 lies outside the area.
+        audit: Spend 30% of the budget, or the share that is given, on random probes that show how
+            much is left. Once the policy stops finding target, they get the rest too.
         exclude: An area that is never suggested; see `exclude`.
         cost: Of measuring a cell: one number, or a map. 1 if other costs are given without it.
         travel: The cost of a straight kilometre on a map, or else of one cell's width, or of one
@@ -98,6 +115,9 @@ class Search:
         goal: str = "high",
         threshold: float | None = None,
         earlier: Sequence["Search | PathLike"] = (),
+        detection: ArrayLike | str | None = None,
+        n_targets: int | None = None,
+        audit: bool | float = False,
         exclude: Area | None = None,
         cost: ArrayLike | None = None,
         travel: float | Sequence[float] | None = None,
@@ -114,8 +134,15 @@ class Search:
             check_scene(prior, grid_of(space).shape)
         closed = None if exclude is None else area_mask(exclude, space)
         costed = any(given is not None for given in (cost, travel, cost_budget, start))
-        outcome = OUTCOMES[one_of("outcomes", outcomes, OUTCOMES)].aimed(goal, threshold)
-        budget = check_budget(budget, space)
+        sight = detection_setting(detection, n_targets, outcomes)
+        outcome = OUTCOMES[outcomes if sight is None else Detection.name].aimed(goal, threshold)
+        budget = check_budget(budget, space, outcome.name)
+        if n_targets and earlier:
+            raise InputError(
+                "One target is sought by its probability map alone; give no `earlier`."
+            )
+        if n_targets and layers is not None:
+            remark("One target is sought by its probability map alone, so layers are only shown.")
         price, axes = travel_prices(travel, start is not None, space)
         given = layers_from([sites and _features(sites), layers], categorical, space)
         known = {name: layer for name, layer in given.items() if layer}
@@ -125,7 +152,7 @@ class Search:
             space=space,
             budget=budget,
             seed=whole_number("seed", seed, least=0),
-            outcomes=outcomes,
+            outcomes=outcome.name,
             dtype=prior.dtype if prior else None,
             policy=describe(policy),
             needs_content=bool(getattr(policy, "needs_content", False)),
@@ -138,9 +165,12 @@ class Search:
             layers=homes,
             earlier=learnt,
             axes=axes,
+            detection=sight,
+            n_targets=1 if n_targets else None,
+            audit=audit_share(audit, outcome, sight, n_targets),
         )
         record = Record(settings, Memory(), device)
-        maps = search_maps(space, hint, 1 if cost is None else cost)
+        maps = search_maps(settings, hint, 1 if cost is None else cost, detection)
         record.prior, record.parts = prior, parts | more | {"maps": ({}, maps)}
         self._begin(record, policy)
         if closed is not None:
@@ -225,6 +255,7 @@ class Search:
     def found(self) -> float:
         """The sum of the outcomes. A cell visited more than once counts once, at its mean.
 
+        With `detection`, it is the number of cells where the target was seen.
         For values, it is the number of cells that reach the threshold, and 0 if there is none.
         """
         return self._record.ledger().found
@@ -236,10 +267,13 @@ class Search:
 
     @property
     def done(self) -> bool:
-        """Whether the budget is measured, or no cell is pending and none is free and affordable."""
+        """Whether the budget is measured, or no cell is pending and none is free and affordable.
+
+        A search for one target is also done when that is found.
+        """
         with self._record.lock:
             ledger = self._record.ledger()
-            return not (
+            return bool(ledger.the_find) or not (
                 ledger.pending or (ledger.left and affords_more(self._record.costs, ledger))
             )
 
@@ -258,6 +292,8 @@ class Search:
         check_team(self._record.costs, team)
 
         def decide(ledger: Ledger) -> list[Event]:
+            if find := ledger.the_find:
+                raise Exhausted(f"The target is found, at {named(find.cell)}; the search is done.")
             mine = (index for index, ask in ledger.pending.items() if again and ask.team == team)
             cells[:] = map(self.space.from_index, mine)
             if cells:
@@ -277,23 +313,34 @@ class Search:
         team: str | None = None,
         note: str | None = None,
         repeat: bool = False,
+        detection: float | None = None,
     ) -> None:
         """Record a measurement of any cell, suggested or not. With a file, it is then on disk.
 
         Telling the same again is harmless, and telling something else is refused. `repeat` records
         a further visit, which uses budget. `cost` is what it really cost, if not what was planned.
+        The answer to a pending request is always a new visit. `detection` is this visit's own, for
+        a hasty or a thorough pass.
         """
-        told = self._record.settings.measurement(cell, outcome, content, cost, team, note)
-        self._record.add(lambda ledger: actions.tell(ledger, self._record.costs, told, repeat))
+        record = self._record
+        told = record.settings.measurement(cell, outcome, content, cost, team, note, detection)
+        entry = Entry(told, repeat)
+        record.add(lambda ledger: actions.tell(ledger, record.costs, record.detection, entry))
 
     def tell_many(self, rows: Rows, *, amend: bool = False) -> int:
         """Record all of the rows or none, and return how many were new.
 
         Each is a `Measurement`, or a dict of `tell`'s arguments. An error names its row by number,
         or by its key in a mapping. With `amend`, a row corrects a cell that is already measured.
+        A row's `visit`, from 1, says which of its cell's visits it is.
         """
-        told, costs = self._record.settings.rows(rows), self._record.costs
-        return len(self._record.add(lambda ledger: actions.tell_many(ledger, costs, told, amend)))
+        record, told = self._record, self._record.settings.rows(rows)
+        events = record.add(
+            lambda ledger: actions.tell_many(ledger, record.costs, record.detection, told, amend)
+        )
+        if amend:
+            self._say_other_visits(told.values(), events)
+        return len(events)
 
     def tell_sheet(self, path: PathLike, *, amend: bool = False) -> int:
         """`tell_many`, from a CSV, TSV or xlsx file. A blank outcome means not visited."""
@@ -311,15 +358,28 @@ class Search:
         content: ArrayLike | None = None,
         cost: float | None = None,
         note: str | None = None,
+        detection: float | None = None,
+        visit: int | None = None,
     ) -> None:
-        """Correct a cell's latest measurement. What is not given stays, and so does the history."""
-        if all(given is None for given in (outcome, content, cost, note)):
+        """Correct a measurement. What is not given stays, and so does the history.
+
+        `visit` counts a cell's visits from 1. Without it, the latest is amended.
+        """
+        if all(given is None for given in (outcome, content, cost, note, detection)):
             raise InputError("Give the outcome, content, cost or note that is to be amended.")
-        settings = replace(self._record.settings, needs_content=False)
+        settings, visit = replace(self._record.settings, needs_content=False), visit_number(visit)
         told = settings.measurement(
-            cell, 0 if outcome is None else outcome, content, cost, None, note
+            cell, 0 if outcome is None else outcome, content, cost, None, note, detection
         )
-        self._record.add(lambda ledger: actions.amend(ledger, told, keep_outcome=outcome is None))
+        events = self._record.add(
+            lambda ledger: actions.amend(ledger, told, visit, outcome is None)
+        )
+        self._say_other_visits([Entry(told, visit=visit)], events)
+
+    def _say_other_visits(self, entries: Iterable[Entry], events: Sequence[Event]) -> None:
+        with self._record.lock:
+            for said in actions.other_visits(self._record.ledger(), entries, events)[:5]:
+                remark(said)
 
     def release(self, cells: Where | Iterable[Where]) -> None:
         """Give back a pending cell, or several, that could not be measured.
@@ -373,7 +433,7 @@ class Search:
 
     def set_hint(self, hint: ArrayLike | None) -> None:
         """Give a hint, or replace it. None removes it."""
-        part: Part = {}, {} if hint is None else {"hint": cell_map("hint", hint, self.space)}
+        part: Part = {}, {} if hint is None else {"hint": hint_map(hint, self._record.settings)}
         home = None if hint is None else part_name("hint", part)
         changed = [Event("changed", change={"hint": home})]
         self._record.add(
@@ -399,11 +459,26 @@ class Search:
         If the search's own policy was not given to `open`, the scores are those of `auto`.
         """
         with self._record.lock:
-            outcomes = self._record.ledger().outcomes()
+            ledger = self._record.ledger()
             absent = self._policy is None and self._record.settings.policy.get("own")
             return explain(
-                self._record.state(), Auto(particles=0) if absent else self.policy, outcomes
+                self._record.state(), ledger, Auto(particles=0) if absent else self.policy
             )
+
+    def share_found(self, confidence: float = 0.95) -> float:
+        """A lower bound on the share of all the target that is found. It relies on no model.
+
+        It holds with this confidence even if it is read after every measurement. Only the probes of
+        an `audit` can raise it far. Places that are excluded and not measured do not count.
+        """
+        if chance("confidence", confidence) == 1:
+            raise InputError("confidence must be below 1, such as 0.95.")
+        with self._record.lock:
+            ledger = self._record.ledger()
+            check_countable(ledger.outcome)
+            if ledger.settings.n_targets:
+                return ledger.found
+            return Audit(ledger, self._record.detection).share_found(confidence)
 
     def snapshot(self, events: int | None = None) -> "Search":
         """A copy in memory, as it is now or was after so many events. Its changes stay its own."""
@@ -443,7 +518,8 @@ class Search:
     def status(self) -> dict[str, Any]:
         """The counts and totals that `diffatd status --json` prints."""
         with self._record.lock:
-            return rows.status(self._record.settings, self._record.ledger(), self.done)
+            record, ledger = self._record, self._record.ledger()
+            return rows.status(record.settings, ledger, self.done) | stopping(record, ledger)
 
     def table(self, what: str = "measurements", *, team: str | None = None) -> list[dict[str, Any]]:
         """`"measurements"`, `"pending"` or `"history"` as rows, for one team or for all."""

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from diffatd.base.arrays import Floats, Mask
 from diffatd.base.errors import InputError
-from diffatd.campaign.outcomes import OUTCOMES, Count
+from diffatd.campaign.detection import UNKNOWN
+from diffatd.campaign.outcomes import OUTCOMES, Count, Detection
 from diffatd.campaign.values import GOALS
 from diffatd.campaign.words import seeks_best
 from diffatd.formats.scene import Pixels
@@ -22,19 +23,26 @@ from diffatd.space.space import Spot, named
 
 def outcomes_of(search: Search, target: NDArray[Any]) -> Floats:
     """The outcome of each cell. Pixels' counts are summed, and their other outcomes averaged."""
+    kind = search.settings()["outcomes"]
     if target.shape == search.space.map_shape:
-        return target.astype(np.float64)
-    counts = search.settings()["outcomes"] == Count.name
-    return search.grid.sums(target) if counts else search.grid.means(target)
+        outcomes = target.astype(np.float64)
+    else:
+        outcomes = search.grid.sums(target) if kind == Count.name else search.grid.means(target)
+    return 1.0 * (outcomes > 0) if kind == Detection.name else outcomes
 
 
 def episode(search: Search, scene: Pixels | None, target: NDArray[Any]) -> Iterator[Spot]:
     """Play the instrument until the search is done, yielding each cell once it is told."""
     outcomes = outcomes_of(search, target).ravel()
+    settings, detection = search.settings(), search._record.detection
+    if settings["detection"] == UNKNOWN:
+        raise InputError("To simulate visits that miss, the search needs a known detection.")
+    rng = np.random.default_rng([settings["seed"], len(search.events), 1])
     while not search.done:
         cell = search.ask()
         content = None if scene is None else scene[cell.window]
-        search.tell(cell, content=content, outcome=outcomes[cell.index])
+        missed = detection is not None and rng.random() >= detection.flat[cell.index]
+        search.tell(cell, content=content, outcome=0 if missed else outcomes[cell.index])
         yield cell
 
 
@@ -98,7 +106,8 @@ def simulate(search: Search, target: ArrayLike, scene: Pixels | None = None) -> 
     """Run a search to its end on a known `target`, with content from `scene` if given.
 
     The target is a mask, or a map of the counts or values, by pixel, cell or site. The outcomes are
-    recorded like any others, so give the `snapshot()` of a real search.
+    recorded like any others, so give the `snapshot()` of a real search. With `detection`, a
+    cell holds target if any of its pixels does, and visits miss it at random.
     """
     truth, space, kind = np.asarray(target), search.space, OUTCOMES[search.settings()["outcomes"]]
     size = space.map_shape if search.sites and scene is None else search.grid.shape[:2]

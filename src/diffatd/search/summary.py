@@ -24,10 +24,9 @@ UPCOMING = 8
 def summary_of(search: Search) -> Summary:
     why, excluded = search.explain(), search.excluded
     measurements, pending = search.measurements, search.pending
-    unmeasured = ~excluded
-    unmeasured.flat[[told.cell.index for told in measurements]] = False
-    free = unmeasured.copy()
-    free.flat[[cell.index for cell in pending]] = False
+    free = search._record.ledger().free.reshape(excluded.shape).copy()
+    unmeasured = free.copy()
+    unmeasured.flat[[cell.index for cell in pending]] = True
     # A measured cell has its outcome and no uncertainty, but its score means nothing.
     maps = {
         "expected": ShownMap.of("expected", why.expected, ~excluded),
@@ -58,6 +57,8 @@ def summary_of(search: Search) -> Summary:
         chief_layers={name: layers[name].values().reshape(excluded.shape) for name in chief},
         unfound=why.unfound,
         unfound_interval=why.unfound_interval,
+        basis=why.basis,
+        detection=why.detection,
     )
 
 

@@ -13,24 +13,24 @@ from diffatd.space.space import Space
 
 Row = tuple[int, float, str, str, bytes | None, int]
 """number, time, kind, details as JSON, pixels or area, checksum."""
+EVENT_DETAILS = "team", "cost", "budget", "undoes", "change", "visit", "chance"
+MEASUREMENT_DETAILS = "outcome", "cost", "team", "note", "detection"
 
 
 def version_of(event: Event) -> int:
     """The oldest file format that can hold it."""
-    return 2 if event.kind == "changed" else 1
+    return 2 if event.kind == "changed" or event.visit else 1
 
 
 def to_row(event: Event, space: Space) -> Row:
-    details: dict[str, Any] = {
-        name: getattr(event, name) for name in ("team", "cost", "budget", "undoes", "change")
-    }
+    details: dict[str, Any] = {name: getattr(event, name) for name in EVENT_DETAILS}
     details["first"], data = event.first, None
     if isinstance(cell := event.cell, Cell):
         details |= {"row": cell.row, "col": cell.col}
     elif cell:
         details["site"] = cell.index
     if told := event.measurement:
-        details |= {name: getattr(told, name) for name in ("outcome", "cost", "team", "note")}
+        details |= {name: getattr(told, name) for name in MEASUREMENT_DETAILS}
         if told.content is not None:
             details |= {"dtype": told.content.dtype.str, "shape": told.content.shape}
             data = told.content.tobytes()
@@ -59,7 +59,8 @@ def from_row(row: Row, space: Space) -> Event:
             if data is not None:
                 pixels = np.frombuffer(data, details.pop("dtype"))
                 details["content"] = pixels.reshape(details.pop("shape"))
-            return replace(event, measurement=Measurement(cell, **details))
+            visit = details.pop("visit", None)
+            return replace(event, measurement=Measurement(cell, **details), visit=visit)
         case "excluded" | "included":
             bits = np.unpackbits(np.frombuffer(zlib.decompress(data or b""), np.uint8))
             return replace(event, area=np.flatnonzero(bits))

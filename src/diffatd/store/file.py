@@ -117,8 +117,9 @@ class SearchFile:
         assert self._writer is not None
         rows = [to_row(event, self.settings.space) for event in events]
         self._writer.executemany(_ADD, rows)
-        if any(version_of(event) > 1 for event in events):
-            self._writer.execute("PRAGMA user_version = 2")
+        version = max(map(version_of, events), default=1)
+        if version > 1 and version > self._writer.execute("PRAGMA user_version").fetchone()[0]:
+            self._writer.execute(f"PRAGMA user_version = {version}")
         self._writer.execute("UPDATE search SET events = events + ?", [len(rows)])
         if rows:
             self._last = rows[-1][0], rows[-1][-1]

@@ -14,7 +14,13 @@ from matplotlib.figure import Figure
 
 from diffatd.campaign.outcomes import OUTCOMES
 from diffatd.campaign.rows import Row, place_key
-from diffatd.campaign.words import best_so_far, listed, what_remains
+from diffatd.campaign.words import (
+    best_so_far,
+    learnt_detection,
+    listed,
+    what_remains,
+    whether_to_stop,
+)
 from diffatd.space.grid import Grid
 from diffatd.space.space import Spot
 from diffatd.views.effects import effects_figure
@@ -68,11 +74,12 @@ def card(summary: Summary, upcoming: Sequence[Spot] = ()) -> str:
     found = f"They found <b>{_text(status['found'])}</b> of target."
     if "goal" in status:
         found = f"{found if summary.best is None else ''} {escape(best_so_far(status))}"
-    left = what_remains(status, summary.unfound, summary.unfound_interval)
+    left = what_remains(status, summary.unfound, summary.unfound_interval, summary.basis)
     about = "Maps of the measurements and the forecast, and the discovery curve"
     return (
         f"<p class='lead'><b>{status['measured']:,}</b> of {status['budget']:,} measurements are "
-        f"made, and {status['pending']:,} pending. {found}{spent} {left}</p>"
+        f"made, and {status['pending']:,} pending. {found}{spent} {left} "
+        f"{learnt_detection(summary.detection)}</p><p class='lead'>{whether_to_stop(status)}</p>"
         + _picture(overview(summary, upcoming), about)
     )
 
@@ -142,7 +149,7 @@ def _measurements(rows: list[Row], history: list[Row]) -> str:
         if row["kind"] == "told":
             visits[place_key(row)].append([row["outcome"]])
         elif row["kind"] == "amended":
-            visits[place_key(row)][-1].append(row["outcome"])
+            visits[place_key(row)][row.get("visit", 0) - 1].append(row["outcome"])
     for row in rows:
         if len(versions := visits[place_key(row)].pop(0)) > 1:
             row["as recorded"] = " → ".join(_field("outcome", one) for one in versions)
@@ -156,7 +163,7 @@ def _corrections(history: list[Row]) -> str:
         change = f"undid {undone['kind']}" if undone else row["kind"]
         about = {
             key: (undone or row).get(key)
-            for key in ("id", "row", "col", "cells", "outcome", "note")
+            for key in ("id", "row", "col", "cells", "visit", "outcome", "note")
         }
         rows.append({"time (UTC)": row["time"][:16].replace("T", " "), "change": change} | about)
     return _rows(rows)

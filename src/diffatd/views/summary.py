@@ -31,6 +31,9 @@ class Summary:
     """`expected`, `uncertainty`, `score`, and the score's parts."""
     unfound: float
     unfound_interval: tuple[float, float]
+    basis: str
+    detection: tuple[float, float, float] | None
+    """Those are as in `Explanation`."""
     effects: Mapping[str, Effect]
     chief_layers: Mapping[str, Floats]
     """Maps of the two that matter most."""

@@ -10,6 +10,7 @@ from starlette.responses import HTMLResponse, Response
 
 from diffatd.base.checks import one_of
 from diffatd.campaign import rows
+from diffatd.campaign.words import learnt_detection, whether_to_stop
 from diffatd.search import exports
 from diffatd.search.summary import report_of
 from diffatd.web.handles import Handles
@@ -42,7 +43,10 @@ def forecast(handles: Handles, *, at: int | None = None) -> dict[str, Any]:
     return {
         "unfound": made.unfound,
         "unfound_interval": made.unfound_interval,
-        "guess": not made.measurements,
+        "guess": made.basis == "guess",
+        "basis": made.basis,
+        "detection": made.detection,
+        "stopping": f"{whether_to_stop(made.status)} {learnt_detection(made.detection)}".strip(),
         "layers": layers,
         "effects": {name: asdict(effect) for name, effect in made.effects.items()},
     }
@@ -56,9 +60,9 @@ def cell(handles: Handles, *, row: int, col: int, at: int | None = None) -> dict
     known: dict[str, Any] = {"state": "excluded" if search.excluded[row, col] else "free"}
     if visits:
         known["state"] = "measured"
-    elif where in search.pending:
+    if where in search.pending:
         asked = next(e for e in reversed(search.events) if e.kind == "asked" and e.cell == where)
-        known = {"state": "pending", "asked_at": asked.first}
+        known = {"state": "pending", "asked_at": asked.first, "probe": asked.chance}
     known["visits"] = visits
     return grid.describe(where) | known | handles.summary(at).at(where)
 

@@ -45,11 +45,19 @@ def tell(
     team: str | None = None,
     note: str | None = None,
     repeat: bool = False,
+    detection: float | None = None,
 ) -> Reply:
     cell = inputs.place(handles.quick.grid, row, col, lon, lat)
     pixels = _pixels(handles, cell, content, image)
     handles.quick.tell(
-        cell, outcome=outcome, content=pixels, cost=cost, team=team, note=note, repeat=repeat
+        cell,
+        outcome=outcome,
+        content=pixels,
+        cost=cost,
+        team=team,
+        note=note,
+        repeat=repeat,
+        detection=detection,
     )
     return status(handles)
 
@@ -66,10 +74,20 @@ def amend(
     image: Upload | None = None,
     cost: float | None = None,
     note: str | None = None,
+    detection: float | None = None,
+    visit: int | None = None,
 ) -> Reply:
     cell = inputs.place(handles.quick.grid, row, col, lon, lat)
     pixels = _pixels(handles, cell, content, image)
-    handles.quick.amend(cell, outcome=outcome, content=pixels, cost=cost, note=note)
+    handles.quick.amend(
+        cell,
+        outcome=outcome,
+        content=pixels,
+        cost=cost,
+        note=note,
+        detection=detection,
+        visit=visit,
+    )
     return status(handles)
 
 

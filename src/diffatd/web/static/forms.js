@@ -5,7 +5,7 @@ import { $, element } from "dom";
 import { describe } from "panels";
 
 // The server's messages name the argument that they refuse.
-const BLAME = { image: /content|image|pixels|file/i, cost: /^cost/i, note: /^note/i, team: /team/i };
+const BLAME = { image: /content|image|pixels|file/i, cost: /^cost/i, note: /^note/i, detection: /^detection/i, visit: /^visit must|no visit/i, team: /team/i };
 
 function numberIn(field) {
   const text = field.value.trim();
@@ -72,7 +72,7 @@ export function watchForms(map, { refresh, choose }) {
     if (cells.length < count) return `Only ${cells.length} of ${count}: the budget, the cost budget or the free cells ran out.`;
   });
 
-  handle("tell", refresh, async ({ outcome, note, team: teller, cost, image }, action) => {
+  handle("tell", refresh, async ({ outcome, note, team: teller, cost, detection, visit, image }, action) => {
     const where = cell();
     const asked = map.view.pending.find(({ row, col }) => row === where.row && col === where.col);
     if (action === "undo") return undo(where);
@@ -82,9 +82,10 @@ export function watchForms(map, { refresh, choose }) {
       return "Released.";
     }
     const told = { outcome: needed(outcome, numberIn(outcome), "Enter the outcome; 0 if there was no target.") };
-    Object.assign(told, where, { cost: numberIn(cost), note: note.value || null });
-    if (action === "tell") told.team = teller.value.trim() || null;
-    await post(action, { ...told, image: image.files[0] && (await upload(image.files[0])) });
+    Object.assign(told, where, { cost: numberIn(cost), note: note.value || null, detection: numberIn(detection) });
+    if (action === "amend") told.visit = numberIn(visit);
+    else Object.assign(told, { team: teller.value.trim() || null, repeat: action === "again" });
+    await post(action === "amend" ? action : "tell", { ...told, image: image.files[0] && (await upload(image.files[0])) });
     $("tell").reset();
     await refresh();
     const next = asked && map.view.pending.find((waiting) => waiting.team === asked.team);

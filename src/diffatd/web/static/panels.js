@@ -5,7 +5,7 @@ import { $, capital, element, number, position } from "dom";
 
 const MAX_LISTED = 200;
 const MAX_EFFECTS = 8;
-const OUTCOME_LABELS = { share: "Share of target, 0 to 1", count: "Count", value: "Value" };
+const OUTCOME_LABELS = { share: "Share of target, 0 to 1", count: "Count", value: "Value", detection: "Seen? 1 or 0" };
 
 export function showView(view, at, choose) {
   const { status } = view;
@@ -22,7 +22,8 @@ export function showView(view, at, choose) {
   const seeksBest = status.threshold === null;
   $("found-label").textContent = seeksBest ? "Best so far" : "Target found";
   $("found").textContent = seeksBest ? (status.best === null ? "–" : Number(status.best.toPrecision(6))) : number(status.found);
-  $("unfound-label").textContent = seeksBest ? "Cells that may beat it" : "Still unfound";
+  $("unfound-label").textContent = seeksBest ? "Cells that may beat it" : "success" in status ? "Chance it is in the area" : "Still unfound";
+  $("own-detection").hidden = status.outcomes !== "detection";
   $("hit-label").textContent = seeksBest ? "best tenth" : "target";
   $("miss-label").textContent = status.outcomes === "value" ? "other" : "none";
   const rival = settings.rival?.[status.measured];
@@ -120,8 +121,11 @@ export function showLayers(forecast, chosen, choose) {
   $("layer-about").textContent = layer?.about ?? "What has been measured so far.";
   if (layer) for (const end of ["low", "high"]) $(end).textContent = number(layer[end]);
   if (!forecast) return;
-  $("unfound").textContent = forecast.guess ? "?" : number(forecast.unfound);
-  $("interval").textContent = forecast.guess ? "a guess, with no data yet" : `90%: ${forecast.unfound_interval.map(number).join(" to ")}`;
+  const exact = forecast.basis === "exact";
+  const interval = `90%: ${forecast.unfound_interval.map(number).join(" to ")}, by the ${forecast.basis}`;
+  $("unfound").textContent = forecast.guess ? "?" : exact ? `${number(100 * forecast.unfound)}%` : number(forecast.unfound);
+  $("interval").textContent = forecast.guess ? "a guess, with no data yet" : exact ? "" : interval;
+  $("stopping").textContent = forecast.stopping;
 }
 
 export function showEffects({ effects, guess }) {
@@ -142,14 +146,18 @@ export function showSelection(selection, view) {
   const { top, left, bottom, right } = selection;
   const count = (bottom - top + 1) * (right - left + 1);
   const at = (row, col) => count === 1 && row === top && col === left;
-  const measured = view.measured.some(([row, col]) => at(row, col));
+  const visits = view.measured.filter(([row, col]) => at(row, col));
+  const measured = visits.length > 0;
+  const again = view.status.outcomes === "detection" && measured;
   const pending = view.pending.some(({ row, col }) => at(row, col));
   $("cell-name").textContent = count > 1 ? `${number(count)} cells` : `Row ${top}, column ${left}`;
   $("tell").hidden = count > 1;
   $("pick").hidden = count > 1 || measured || !settings.rival;
-  $("area").hidden = count === 1 && (measured || Boolean(settings.rival));
+  $("area").hidden = count === 1 && ((measured && !again) || Boolean(settings.rival));
   // Enter still means Record, which a measured cell refuses, so nothing is amended by accident.
-  $("record").hidden = measured;
+  $("record").hidden = measured && !pending;
+  $("again").hidden = !again || pending;
+  $("which-visit").hidden = visits.length < 2;
   $("amend").hidden = !measured;
   if (!pending) $("why").hidden = true;
   $("release").hidden = !pending;
@@ -165,12 +173,14 @@ export function showCell(cell, { costed, unit }, travel) {
   Object.assign($("why"), { hidden: !("asked_at" in cell), onclick: () => travel(cell.asked_at) });
   Object.assign($("cell-state"), { hidden: false, textContent: cell.state });
   const lines = [position(cell, unit)].filter(Boolean).map(capital);
+  if (cell.probe) lines.push("It was drawn at random, as an audit’s probe.");
   if (cell.rank) lines.push(`Ranks ${number(cell.rank)} of ${number(cell.free)} free cells${costed ? ", before costs" : ""}.`);
   $("cell-about").textContent = lines.join("\n");
   $("exclude").hidden = cell.state === "excluded";
   $("include").hidden = cell.state !== "excluded";
-  const visit = ({ outcome, cost, team, note }) => {
-    const parts = [`Outcome ${outcome}`, cost === null ? "" : `cost ${number(cost)}`, team, note];
+  const visit = ({ outcome, cost, team, note, detection }, index) => {
+    const which = cell.visits.length > 1 && `Visit ${index + 1}`;
+    const parts = [which, `Outcome ${outcome}`, detection && `detection ${number(detection)}`, cost === null ? "" : `cost ${number(cost)}`, team, note];
     return element("li", {}, parts.filter(Boolean).join(" · "));
   };
   $("visits").replaceChildren(...cell.visits.map(visit));
@@ -179,6 +189,6 @@ export function showCell(cell, { costed, unit }, travel) {
     return element("tr", {}, element("th", { scope: "row" }, capital(name)), element("td", {}, number(value)), share);
   };
   // A cell that is handed out has left the ranking, so its score no longer says why it was chosen.
-  const shown = ([name]) => cell.state === "free" || (cell.state === "pending" && ["expected", "uncertainty"].includes(name));
+  const shown = ([name]) => Boolean(cell.rank) || (cell.state === "pending" && ["expected", "uncertainty"].includes(name));
   $("reasons").replaceChildren(...Object.entries(cell.values).filter(shown).map(reason));
 }

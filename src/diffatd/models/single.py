@@ -1,0 +1,46 @@
+"""Exact Bayesian search for one target (Koopman, 1946; Stone, 1975)."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from diffatd.base.arrays import Floats
+from diffatd.campaign.events import Measurement
+from diffatd.models.problem import Problem
+
+
+class SingleTarget:
+    def __init__(self, problem: Problem, measurements: Iterable[Measurement] = ()) -> None:
+        size, hint = problem.space.size, problem.hint
+        self.shape = problem.space.map_shape
+        given = np.ones(size) if hint is None else np.nan_to_num(hint).ravel()
+        self._unseen = given / max(given.sum(), 1)
+        """The chance that the target is at each place, and that no visit has seen it."""
+        self._inside = float(self._unseen.sum())
+        self.found_at: int | None = None
+        for measurement in measurements:
+            self.update(measurement)
+
+    def update(self, measurement: Measurement) -> None:
+        index = measurement.cell.index
+        self._unseen[index] *= 1 - (measurement.detection or 1)
+        if measurement.outcome and self.found_at is None:
+            self.found_at = index
+
+    @property
+    def success(self) -> float:
+        """The chance, beforehand, that the visits so far would find it."""
+        return self._inside - float(self._unseen.sum())
+
+    @property
+    def outside(self) -> float:
+        """The chance that it is at none of the places."""
+        return max(1 - float(self.chances().sum()), 0)
+
+    def chances(self) -> Floats:
+        """A new map of where it is."""
+        if self.found_at is not None:
+            return (np.arange(len(self._unseen)) == self.found_at).reshape(self.shape) * 1.0
+        # If sure visits have ruled out every place, the map was wrong, and it is outside.
+        unfound = float(self._unseen.sum()) + max(1 - self._inside, 0)
+        return (self._unseen / (unfound or 1)).reshape(self.shape)
