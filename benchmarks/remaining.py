@@ -67,7 +67,7 @@ def line(row, runs):
         f"{ratio:.2f}",
         f"{inside:.0%}",
         width,
-        f"{spread:.2f}",
+        "" if ROWS[row][2] else f"{spread:.2f}",
     ]
 
 

@@ -24,7 +24,7 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 CODE = re.compile(r"```(python|sh)\n(.*?)```|\| `(diffatd \w+ \w+\.atd[^`]*)` \|", re.S)
 # The other pages' commands take minutes, or need large downloads, so they are only parsed.
 FOLLOWED = {"README", "campaigns", "instrument", "survey", "imagery", "research"}
-FOLLOWED |= {"layers", "outcomes", "sites", "screening", "missed"}
+FOLLOWED |= {"layers", "outcomes", "sites", "screening", "missed", "routes"}
 MEASURED = {
     "survey": ("bees.atd", 8),
     "imagery": ("site.atd", 6),
@@ -66,6 +66,9 @@ def readers_files(tmp_path, monkeypatch, rng, clouds):
     for name, header in {"ponds": "pond,lon,lat,depth", "library": "compound,a,b,c"}.items():
         rows = np.c_[range(120), rng.uniform([10, 50, 0], [10.1, 50.08, 3], (120, 3))]
         np.savetxt(f"{name}.csv", rows, "%03d,%.5f,%.5f,%.2f", header=header, comments="")
+    Path("roads.csv").write_text(
+        "from,to,cost\n" + "".join(f"{n:03},{n + 1:03},9\n" for n in range(119))
+    )
     for folder, image in {
         "scans": clouds(1, 32, 32)[0],
         "masks": clouds(1, 32, 32)[0] > 150,

@@ -49,7 +49,7 @@ def test_the_interval_holds_the_truth_and_narrows_with_evidence(kind, rng):
         assert low < left < high
         widths.append(high / low)
     assert why.unfound == pytest.approx(left, rel=0.25)
-    assert widths[1] < min(widths[0] / 1.5, 2.6)
+    assert widths[1] < min(widths[0] / 1.3, 2.7)
     errors = (truth - why.expected).flat[order[400:]]
     assert np.mean(errors**2) / np.mean(why.uncertainty.flat[order[400:]] ** 2) == pytest.approx(
         1, abs=0.4

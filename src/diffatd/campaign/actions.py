@@ -40,6 +40,8 @@ def tell(
             "a corrected sheet), or use `repeat` if this was a second visit."
         )
     asked = ledger.pending.get(cell.index)
+    if late and not asked and ledger.blockings and ledger.unreachable[cell.index]:
+        asked = ledger.withdrawn.get(cell.index)
     if ledger.excluded[cell.index] and not (late and (asked := ledger.withdrawn.get(cell.index))):
         raise InputError(
             f"{_title(cell)} is excluded; include it first if it was measured after all."
@@ -55,6 +57,8 @@ def tell(
     cost = told.cost
     if cost is None and costs:
         cost = asked.cost if asked else costs.of(cell, position(costs, ledger, team, planned=False))
+        if cost == np.inf:  # The team got there somehow.
+            cost = costs.of(cell, None)
     return [Event("told", cell, replace(told, cost=cost, team=team))]
 
 
@@ -131,6 +135,17 @@ def close(ledger: Ledger, area: NDArray[np.bool_], closed: bool) -> list[Event]:
     """Only the cells that change are recorded, so that an undo restores exactly those."""
     changed = np.flatnonzero(area.ravel() & (ledger.excluded != closed))
     return [Event("excluded" if closed else "included", area=changed)] if changed.size else []
+
+
+def block(ledger: Ledger, barriers: NDArray[np.bool_]) -> list[Event]:
+    for team, start in ledger.settings.starts.items():
+        if barriers.flat[start.index]:
+            raise InputError(
+                f"The start{f' of team {team!r}' * bool(team)}, {named(start)}, is inside a "
+                "barrier, which covers every cell that it touches; move one of them."
+            )
+    same = np.array_equal(barriers.ravel(), ledger.barriers)
+    return [] if same else [Event("blocked", area=np.flatnonzero(barriers))]
 
 
 def extend(ledger: Ledger, budget: int, cost: float) -> list[Event]:

@@ -32,7 +32,7 @@ class Audit:
         self.most = 1.0 if bounded else float(worths.max(initial=0))
         """That a place can hold. Counts have no such limit, so the largest so far stands for it."""
         self.whole = bool((worths % 1 == 0).all())
-        open_now = ~ledger.excluded
+        open_now = ~(ledger.excluded | ledger.unreachable)
         self.open = int(np.count_nonzero(ledger.free)) + len(ledger.pending)
         self.detection = detection
         self.least = (
@@ -51,15 +51,20 @@ class Audit:
             return 1.0
         if not self.found:
             return 0.0
-        low, high = 0.0, self.open * self.most
+        low, high = 1e-3 * self.most, self.open * self.most
         # Each round narrows the largest remainder that the probes have not ruled out.
         for _ in range(3 * bool(len(self))):
-            tried = np.geomspace(low or 1e-3 * self.most, high, 24)
-            standing = np.flatnonzero(self._evidence(tried).max(1) < -math.log1p(-confidence))
-            if len(standing) and standing[-1] == len(tried) - 1:
+            tried = np.geomspace(low, high, 24)
+            tried = np.unique(np.ceil(tried - 1e-6)) if self.whole else tried
+            standing = self._evidence(tried).max(1) < -math.log1p(-confidence)
+            if standing[-1]:
                 break
-            low, high = tried[standing[-1] :][:2] if len(standing) else (tried[0], tried[0])
-        return float(self.found / (self.found + (math.floor(high) if self.whole else high)))
+            if not standing.any():
+                high = tried[0] - self.whole
+                break
+            last = np.flatnonzero(standing)[-1]
+            low, high = tried[last], tried[last + 1] - self.whole
+        return float(self.found / (self.found + high))
 
     def probes_needed(self) -> int | None:
         """To reach `STOP_SHARE`, if none of them finds anything. None if no number would do."""
@@ -176,11 +181,14 @@ def _evidence(hits: Floats, expected: Floats) -> Floats:
 
 
 def _last_opening(ledger: Ledger) -> int:
-    """The last event that opened an area. Earlier probes say nothing of it."""
+    """The last event that may have opened an area. Earlier probes say nothing of it."""
     for event in reversed(ledger.events):
-        if event.kind == "included" and event.number in ledger.undoable:
+        if event.kind in ("included", "blocked") and event.number in ledger.undoable:
             return event.number
-        if event.undoes is not None and (old := ledger.events[event.undoes]).kind == "excluded":
+        if event.undoes is not None and (old := ledger.events[event.undoes]).kind in (
+            "excluded",
+            "blocked",
+        ):
             between = ledger.events[old.number : event.number]
             if any(asked.chance for asked in between):
                 return event.number

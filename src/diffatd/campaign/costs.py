@@ -2,22 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from diffatd.base.arrays import EVERYWHERE, NOWHERE, Floats, Index
+from diffatd.base.arrays import EVERYWHERE, NOWHERE, Floats, Index, Ints, Mask
 from diffatd.base.checks import amount
 from diffatd.base.errors import InputError
+from diffatd.campaign.events import Event
 from diffatd.campaign.ledger import Ledger
 from diffatd.space.grid import Grid
+from diffatd.space.ground import Ground, Network, Open, Way
 from diffatd.space.space import Space, Spot, grid_of
 
 
 @dataclass(frozen=True, eq=False)
 class Costs:
-    """What a search pays. Travel is in straight legs, not checked against excluded areas."""
+    """What a search pays. Travel takes the cheapest way that touches no barrier."""
 
     space: Space
     measuring: NDArray[np.float64]
@@ -29,32 +32,85 @@ class Costs:
     axes: Sequence[float] = ()
     """If each axis has its own price, those prices, x first. `travel` is then 1."""
 
+    prices: Floats | None = None
+    """The price of travel in each cell, or for sites a table from each to each. `travel` is 1."""
+    barriers: Mask | None = None
+    """Flat, if a grid has any."""
+
     @property
     def grid(self) -> Grid:
         return grid_of(self.space)
 
+    @cached_property
+    def ground(self) -> Ground:
+        if self.prices is None and self.barriers is None:
+            return Open(self.space, self.axes)
+        if not isinstance(self.space, Grid):
+            assert self.prices is not None
+            return Network(self.prices)
+        from diffatd.space.terrain import Terrain  # It loads SciPy and numba.
+
+        barriers = np.zeros(self.space.size, bool) if self.barriers is None else self.barriers
+        return Terrain(self.space, self.prices, barriers, self.axes)
+
+    def start_of(self, team: str | None) -> Spot | None:
+        return self.starts.get(team, self.starts.get(None))
+
     def lengths(self, origin: int, index: Index) -> Floats:
-        """Of the legs from one place to others, in the unit that `travel` is the price of."""
-        return self.space.distances(origin, index, self.axes)
+        """Of the ways from one place to others, in the unit that `travel` is the price of."""
+        return self.ground.lengths(origin, index)
+
+    def way(self, origin: int, end: int, within: float = np.inf) -> Way:
+        """With its cost in the stead of its length."""
+        places, length = self.ground.way(
+            origin, end, within / self.travel if self.travel else np.inf
+        )
+        return places, float(self._priced(length))
+
+    def between(self, index: Ints) -> Floats:
+        """The cost of travel from each of some places to each. Over rough ground it is more."""
+        return self._priced(self.ground.between(index))
 
     def of(self, cell: Spot, origin: Spot | None) -> float:
-        """To go from `origin` to a cell and measure it."""
-        leg = self.lengths(origin.index, np.array([cell.index]))[0] if origin else 0
-        return float(self.measuring.flat[cell.index] + self.travel * leg)
+        """To go from `origin` to a cell and measure it. It is infinite if there is no way."""
+        leg = self.way(origin.index, cell.index)[1] if origin else 0
+        return float(self.measuring.flat[cell.index] + leg)
 
     def of_all(self, origin: Spot | None) -> NDArray[Any]:
-        """The same for every place, as a map."""
-        if not (origin and self.travel):
+        """The same for every place, as a map. Over rough ground it may be a few percent more."""
+        if not (origin and (self.travel or self.barriers is not None)):
             return self.measuring
         legs = self.lengths(origin.index, EVERYWHERE).reshape(self.measuring.shape)
-        return self.measuring + self.travel * legs
+        return self.measuring + self._priced(legs)
+
+    def homewards(self, home: Spot) -> Floats:
+        """The cost of travel from every place, flat."""
+        ground = Network(self.ground.table.T) if isinstance(self.ground, Network) else self.ground
+        return self._priced(ground.lengths(home.index, EVERYWHERE))
+
+    def step(self, index: int) -> float:
+        """About the least that it costs to go on from a place."""
+        ground, price = self.ground, self.travel
+        if not isinstance(ground, Network):
+            ground = Open(self.space, self.axes)
+            price *= 1 if self.prices is None else float(self.prices.mean())
+        lengths = ground.lengths(index, EVERYWHERE)
+        lengths = lengths[(lengths > 0) & (lengths < np.inf)]
+        return price * float(lengths.min()) if len(lengths) else 0.0
+
+    def _priced(self, lengths: Any) -> Any:
+        return self.travel * lengths if self.travel else np.where(lengths < np.inf, 0.0, np.inf)
 
 
 def travel_prices(travel: Any, has_start: bool, space: Space) -> tuple[float, tuple[float, ...]]:
     """The `travel` and `axes` of `Costs`."""
+    if np.ndim(travel) == 2:
+        return 1, ()
     positions = space.coordinates(NOWHERE)
     if (np.any(travel) or has_start) and positions is None:
-        raise InputError("Travel needs the sites' coordinates; give them, or only a cost.")
+        raise InputError(
+            "Travel needs the sites' coordinates; give them, or a table of travel costs."
+        )
     if np.ndim(travel) == 0:
         return amount("travel", travel or 0), ()
     count = 0 if positions is None else positions.shape[1]
@@ -66,12 +122,23 @@ def travel_prices(travel: Any, has_start: bool, space: Space) -> tuple[float, tu
 
 def position(costs: Costs, ledger: Ledger, team: str | None, planned: bool = True) -> Spot | None:
     """Where a team is, or if `planned`, where it will be when its pending cells are done."""
-    pending = reversed(ledger.pending.values()) if planned else ()
-    for records in (pending, reversed(ledger.measurements)):
-        for record in records:
-            if record.team == team:
-                return record.cell
-    return costs.starts.get(team, costs.starts.get(None))
+    last = next((ask for ask in reversed(ledger.pending.values()) if ask.team == team), None)
+    if last and planned:
+        return costs.start_of(team) if last.route == "home" else last.cell
+    for number in reversed(range(len(ledger.measurements))):
+        told = ledger.measurements[number]
+        if told.team == team and not (
+            costs.barriers is not None and costs.barriers[told.cell.index]
+        ):
+            asked = ledger.request_of(number)
+            if asked and asked.route == "home" and not _goes_on(ledger, asked):
+                break
+            return told.cell
+    return costs.start_of(team)
+
+
+def _goes_on(ledger: Ledger, asked: Event) -> bool:
+    return any(other.first == asked.first for other in ledger.pending.values())
 
 
 def check_team(costs: Costs | None, team: str | None) -> None:
@@ -104,4 +171,5 @@ def steps_left(costs: Costs | None, ledger: Ledger) -> int:
 
 def affordable(ledger: Ledger, prices: NDArray[Any]) -> NDArray[np.bool_]:
     # The allowance lets ten costs of 0.1 fit a budget of 1.
-    return ledger.free & (prices <= ledger.cost_left + 1e-9 * (ledger.cost_budget or 0)).ravel()
+    most = min(ledger.cost_left + 1e-9 * (ledger.cost_budget or 0), np.finfo(float).max)
+    return ledger.free & (prices <= most).ravel()

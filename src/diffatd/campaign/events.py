@@ -10,7 +10,16 @@ from numpy.typing import NDArray
 from diffatd.space.space import Spot
 
 Kind = Literal[
-    "asked", "told", "amended", "released", "excluded", "included", "extended", "changed", "undone"
+    "asked",
+    "told",
+    "amended",
+    "released",
+    "excluded",
+    "included",
+    "extended",
+    "changed",
+    "blocked",
+    "undone",
 ]
 
 
@@ -34,7 +43,7 @@ class Event:
     """One entry of a search's history. Which optional fields it has depends on its kind."""
 
     kind: Kind
-    """asked, told, amended, released, excluded, included, extended, changed or undone."""
+    """asked, told, amended, released, excluded, included, extended, changed, blocked or undone."""
     cell: Spot | None = None
     measurement: Measurement | None = None
     """Told or amended."""
@@ -45,7 +54,7 @@ class Event:
     budget: int | None = None
     """The measurements that an extension adds."""
     area: NDArray[np.integer] | None = field(default=None, compare=False, repr=False)
-    """The cells excluded or included, each as `row * cols + col`."""
+    """The cells excluded or included, or all that are now barriers, each as `row * cols + col`."""
     undoes: int | None = None
     """The number of the event that is undone."""
     number: int = -1
@@ -60,3 +69,5 @@ class Event:
     """Which of the cell's visits is amended, from 1, if it is not the latest."""
     chance: float | None = None
     """For an audit's probe, the chance that each free cell had of being the one asked for."""
+    route: str | None = None
+    """For a cell that `ask_route` gave: `"home"` if the route ends at home, or `"open"`."""

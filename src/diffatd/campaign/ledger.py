@@ -8,7 +8,8 @@ from typing import NamedTuple, assert_never
 
 import numpy as np
 
-from diffatd.base.arrays import Ints
+from diffatd.base.arrays import Ints, Mask
+from diffatd.campaign.barriers import cut_off
 from diffatd.campaign.events import Event, Measurement
 from diffatd.campaign.settings import Settings
 
@@ -48,6 +49,8 @@ class Ledger:
         """By event number, each request's place among its team's. Its waypoint keeps that."""
         self.asks = Counter[str | None]()
         self.excluded = np.zeros(self.space.size, bool)
+        self.blockings: list[tuple[Mask, Mask]] = []
+        """The barriers after each change of them, and what they cut off."""
         self.free = ~self.excluded
         self.spent = 0.0
         self.undoable: dict[int, Displaced] = {}
@@ -84,6 +87,19 @@ class Ledger:
         """The visit that ended a search for one target."""
         finds = (told for told in self.measurements if told.outcome)
         return next(finds, None) if self.settings.n_targets else None
+
+    @property
+    def barriers(self) -> Mask:
+        return self.blockings[-1][0] if self.blockings else np.zeros(self.space.size, bool)
+
+    @property
+    def unreachable(self) -> Mask:
+        """With the barriers themselves."""
+        return self.blockings[-1][1] if self.blockings else np.zeros(self.space.size, bool)
+
+    def request_of(self, number: int) -> Event | None:
+        """That one of the measurements answered."""
+        return next(iter(self.undoable[self.told_at[number]].requests), None)
 
     def settled(self, index: int) -> bool:
         """Whether a place's visits leave no doubt of what it holds."""
@@ -134,6 +150,8 @@ class Ledger:
                 self._refresh(index)
             case "excluded" | "included":
                 displaced = Displaced(self._close(event.area, event.kind == "excluded"))
+            case "blocked":
+                displaced = Displaced(self._block(event.area))
             case "extended":
                 displaced = Displaced()
                 self._extend(event, 1)
@@ -154,6 +172,9 @@ class Ledger:
                 self.releases[place_of(event)] = self.releases[place_of(event)][:-1]
             case "excluded" | "included":
                 self._close(event.area, event.kind == "included")
+            case "blocked":
+                self.blockings.pop()
+                self._withdraw()
             case "extended":
                 self._extend(event, -1)
             case "changed":
@@ -187,9 +208,8 @@ class Ledger:
         return (asked,) if asked else ()
 
     def _refresh(self, index: int) -> None:
-        self.free[index] = not (
-            self.excluded[index] or index in self.pending or self.settled(index)
-        )
+        closed = self.excluded[index] or (self.blockings and self.unreachable[index])
+        self.free[index] = not (closed or index in self.pending or self.settled(index))
 
     def _add(self, event: Event) -> None:
         index, told = place_of(event), event.measurement
@@ -221,9 +241,21 @@ class Ledger:
     def _close(self, area: Ints | None, closed: bool) -> tuple[Event, ...]:
         """Returns the requests that this withdraws."""
         self.excluded[area] = closed
-        withdrawn = {n: self.pending.pop(n) for n in list(self.pending) if self.excluded[n]}
+        return self._withdraw()
+
+    def _block(self, area: Ints | None) -> tuple[Event, ...]:
+        barriers, starts = np.zeros(self.space.size, bool), list(self.settings.starts.values())
+        barriers[area] = True
+        # A team that is out when a river rises can still work on its own side.
+        out = {told.team: told.cell for told in self.measurements if starts}
+        self.blockings.append((barriers, cut_off(self.space, barriers, [*starts, *out.values()])))
+        return self._withdraw()
+
+    def _withdraw(self) -> tuple[Event, ...]:
+        """The requests for places that are now closed."""
+        self.free = ~(self.excluded | self.unreachable)
+        withdrawn = {n: self.pending.pop(n) for n in list(self.pending) if not self.free[n]}
         self.withdrawn |= withdrawn
-        self.free = ~self.excluded
         self.free[[*filter(self.settled, self.visits), *self.pending]] = False
         return tuple(withdrawn.values())
 

@@ -1,7 +1,7 @@
 """A search as plain values: its status, settings, curve and tables."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -29,6 +29,7 @@ def status(settings: Settings, ledger: Ledger, done: bool) -> Row:
         "done": done,
         "free": int(np.count_nonzero(ledger.free)),
         "excluded": int(np.count_nonzero(ledger.excluded)),
+        "unreachable": int(np.count_nonzero(ledger.unreachable & ~ledger.excluded)),
         "spent": ledger.spent,
         "reserved": ledger.reserved,
         "cost_budget": ledger.cost_budget,
@@ -71,7 +72,7 @@ def settings_of(settings: Settings, prior: str | None, maps: Arrays) -> Row:
         "dtype": settings.dtype,
         "hint": "hint" in maps,
         "cost": None if settings.travel is None else cost,
-        "travel": list(settings.axes) or settings.travel,
+        "travel": settings.ground or list(settings.axes) or settings.travel,
         "first_cost_budget": settings.cost_budget,
         "start": starts,
         "seed": settings.seed,
@@ -106,7 +107,12 @@ def rows_of(ledger: Ledger, what: str, team: str | None = None) -> list[Row]:
     if one_of("table", what, TABLES) == "history":
         rows = [event_row(space, event) for event in ledger.events]
     elif what == "pending":
-        rows = [_request_row(ledger, ask) for ask in ledger.pending.values()]
+        rows, totals = [], defaultdict[str | None, float](float)
+        for ask in ledger.pending.values():
+            rows.append(_request_row(ledger, ask))
+            totals[ask.team] += ask.cost or 0
+            if ask.cost is not None and (ask.route or ledger.settings.ground or ledger.blockings):
+                rows[-1] |= {"leg_cost": _tidy(ask.cost), "running_cost": _tidy(totals[ask.team])}
     else:
         rows, visits = [], Counter[int]()
         for order, told in enumerate(ledger.measurements, start=1):
@@ -117,13 +123,14 @@ def rows_of(ledger: Ledger, what: str, team: str | None = None) -> list[Row]:
     return [row for row in rows if team is None or row.get("team") == team]
 
 
-def columns_of(settings: Settings, what: str) -> list[str]:
+def columns_of(settings: Settings, what: str, rows: Sequence[Row]) -> list[str]:
     """Of a table as a file. That of the pending places is a sheet to fill in."""
     space = settings.space
     shared = [*space.describe(space.from_index(0)), "team", "outcome", "cost", "note"]
     more = ["visit", "detection"] * bool(settings.detection)
     if what != "measurements" and settings.audit:
         more.append("probe")
+    more += ["leg_cost", "running_cost"] * any("leg_cost" in row for row in rows)
     if what == "history":
         return ["number", "time", "kind", *shared, "budget", "cells", "undoes", *more]
     return ["order", *shared, *more]
@@ -135,6 +142,10 @@ def _request_row(ledger: Ledger, ask: Event) -> Row:
     if ledger.settings.detection:
         row["visit"] = len(ledger.visits.get(place_of(ask), ())) + 1
     return row | ({"probe": ask.chance} if ask.chance else {})
+
+
+def _tidy(cost: float) -> float:
+    return float(f"{cost:.8g}")
 
 
 def place_key(row: Row) -> tuple[Any, ...]:

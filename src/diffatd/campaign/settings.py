@@ -67,6 +67,8 @@ class Settings:
     n_targets: int | None = None
     audit: float = 0
     """The least share of the budget that goes to probes."""
+    ground: str | None = None
+    """`"map"` or `"table"`, if travel is priced by one. `travel` is then 1."""
 
     @property
     def outcome(self) -> Outcome:

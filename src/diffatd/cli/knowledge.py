@@ -6,6 +6,7 @@ from typer import Option
 
 import diffatd
 from diffatd.base.errors import InputError
+from diffatd.campaign.words import listed
 from diffatd.cli import options as o
 from diffatd.cli.status import summary
 
@@ -20,14 +21,19 @@ def set(
     hint: o.Hints = None,
     species: o.Species = None,
     remove_hint: Annotated[bool, Option("--remove-hint", help="Do without the hint.")] = False,
+    barrier: o.Barriers = None,
+    remove_barriers: Annotated[
+        bool, Option("--remove-barriers", help="Take away the barriers so far.")
+    ] = False,
     nodata: o.Nodata = None,
     goal: o.Goal = None,
     threshold: o.Threshold = None,
     as_json: o.Json = False,
 ) -> None:
-    """Add or replace layers or the hint, or change the goal. All measurements stay.
+    """Add or replace layers, the hint or barriers, or change the goal. All measurements stay.
 
     A layer replaces one of the same name. --goal without --threshold seeks the best values.
+    A barrier is added to those so far, unless --remove-barriers is given too.
 
     \b
     Examples:
@@ -37,13 +43,15 @@ def set(
     from diffatd.cli.maps import Maps
 
     search, aimed = diffatd.Search.open(file), goal is not None or threshold is not None
-    if not (layer or remove_layer or hint or remove_hint or aimed):
-        raise InputError("Give a layer, a hint, a goal or a threshold to set.")
+    if not (layer or remove_layer or hint or remove_hint or aimed or barrier or remove_barriers):
+        raise InputError("Give a layer, a hint, a barrier, a goal or a threshold to set.")
     if (hint and remove_hint) or (categorical and not layer):
         raise InputError("Give --categorical with its --layer, and --remove-hint without --hint.")
     maps = Maps(search.space, nodata)
     layers, paletted = maps.layers(layer or [])
     chances = maps.hint(hint or [], species or [], bool(search.settings()["n_targets"]))
+    blocked = maps.barriers(barrier or [], False if remove_barriers else search.barriers)
+    pending = search.pending
     # On a copy first, so that a refusal of one change leaves none of them made.
     for each in (search.snapshot(), search):
         if aimed:
@@ -53,4 +61,12 @@ def set(
             each.set_layers(changed, categorical=[*(categorical or []), *paletted])
         if hint or remove_hint:
             each.set_hint(chances)
-    o.say(as_json, *summary(search))
+        if barrier or remove_barriers:
+            each.set_barriers(blocked)
+    data, text = summary(search)
+    still = frozenset(search.pending)
+    if withdrawn := [spot for spot in pending if spot not in still]:
+        text += f"\nCut off, and no longer pending: {listed(withdrawn)}."
+    if barrier and data["pending"]:
+        text += "\nPending cells keep their planned costs; release them to plan afresh."
+    o.say(as_json, data, text)

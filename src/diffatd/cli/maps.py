@@ -20,6 +20,7 @@ from diffatd.formats.occurrences import read_occurrences
 from diffatd.formats.polygons import cells_under, parts_of, read_presences, read_shapes
 from diffatd.formats.roles import number_column
 from diffatd.formats.targets import marked
+from diffatd.formats.travel import read_travel
 from diffatd.formats.vectors import is_vector
 from diffatd.search.maps import area_mask, cell_map, joint_hint
 from diffatd.space.grid import Grid
@@ -38,10 +39,10 @@ class Maps:
         """By name, and the names of those that are categorical."""
         return layers_in(paths, self.space, self.nodata)
 
-    def area(self, area: str | Path) -> Any:
+    def area(self, area: str | Path, lines: bool = False) -> Any:
         """The places under a box, a file's shapes, or the marked pixels of a mask."""
         if is_vector(area) or ".zip" in Path(area).suffix.lower():
-            return self._under(area, read_shapes(area))
+            return self._under(area, read_shapes(area), lines)
         if parsing.is_box(str(area)):
             return self._under(area, box(*parsing.numbers(str(area), parsing.BOX)))
         if isinstance(self.space, Sites):
@@ -60,21 +61,34 @@ class Maps:
         """The same for the chance of detection."""
         return (text, False) if text in (None, UNKNOWN) else self._number_or_map(text, "detection")
 
-    def _number_or_map(self, text: Any, name: str) -> tuple[Any, Any]:
+    def _number_or_map(self, text: Any, name: str, fate: str = "excluded") -> tuple[Any, Any]:
         with suppress(ValueError):
             return float(text), False
         values = self._by_place(text, name, self._amounts(text))
         closed = np.isnan(values)
         if closed.any():
             remark(
-                f"{closed.sum():,} of {self.space.size:,} {self.space.noun}s are excluded, since "
+                f"{closed.sum():,} of {self.space.size:,} {self.space.noun}s are {fate}, since "
                 f"{text} has no {name} there."
             )
         return np.nan_to_num(values, nan=np.nan_to_num(values).max()), closed
 
-    def travel(self, text: str) -> Any:
-        prices = parsing.numbers(text, ",".join("XYZ"[: text.count(",") + 1]))
-        return prices if len(prices) > 1 else prices[0]
+    def travel(self, text: str | None) -> tuple[Any, Any]:
+        """Prices, and the cells that have none, and so cannot be crossed."""
+        if text is None:
+            return None, False
+        if not any(map(str.isalpha, Path(text).suffix[1:2])):
+            prices = parsing.numbers(text, ",".join("XYZ"[: text.count(",") + 1]))
+            return prices if len(prices) > 1 else prices[0], False
+        if isinstance(self.space, Sites):
+            return read_travel(text, self.space), False
+        return self._number_or_map(text, "travel", "barriers")
+
+    def barriers(self, paths: list[str], more: Any = False) -> Any:
+        """None if there are none."""
+        for path in paths:
+            more = more | self.area(path, lines=True)
+        return more if paths or np.any(more) else None
 
     def hint(self, paths: list[Path], species: list[str], one_target: bool = False) -> Any:
         """From images, shapes, columns and species records."""
@@ -101,11 +115,11 @@ class Maps:
         with naming(source):
             return cell_map(name, values, self.space)
 
-    def _under(self, name: object, shapes: Any) -> Any:
+    def _under(self, name: object, shapes: Any, lines: bool = False) -> Any:
         if isinstance(self.space, Sites):
             with naming(name):
                 return area_mask(shapes, self.space)
-        if any(part.geom_type == "LineString" for part in parts_of(shapes)):
+        if not lines and any(part.geom_type == "LineString" for part in parts_of(shapes)):
             remark(
                 f"A line in {name} covers only the cells that it crosses, even if it is closed. "
                 "For an area, draw a polygon."

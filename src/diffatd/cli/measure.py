@@ -1,23 +1,25 @@
-"""`ask` and `tell`."""
+"""`ask`, `route` and `tell`."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Option, echo
 
 import diffatd
 from diffatd.base.errors import InputError
 from diffatd.cli import options as o
 from diffatd.cli.status import announce
 
+Out = Annotated[
+    list[Path] | None, Option(help="Also write them as .csv, .xlsx, .gpx, .kml or .geojson.")
+]
+
 
 def ask(
     file: o.File,
     n: Annotated[int, Option("-n", help="How many cells.")] = 1,
     team: o.Team = None,
-    out: Annotated[
-        list[Path] | None, Option(help="Also write them as .csv, .xlsx, .gpx, .kml or .geojson.")
-    ] = None,
+    out: Out = None,
     overwrite: o.Overwrite = False,
     device: o.Device = "cpu",
     as_json: o.Json = False,
@@ -29,30 +31,78 @@ def ask(
       diffatd ask run.atd -n 5 --json
       diffatd ask bees.atd -n 8 --team north --out monday.gpx --out monday.csv
     """
-    from diffatd.search import exports, inputs
+    search = _opened(file, device, out or [], overwrite)
+    cells = search.ask_batch(n, team=team)
+    short = f"Only {len(cells)} of {n}: {_shortage(search.status())}." if len(cells) < n else ""
+    rows, text = _hand_out(search, cells, team, out or [], short)
+    o.say(as_json, rows, text)
+
+
+def route(
+    file: o.File,
+    cost_budget: Annotated[float, Argument(help="The most that the outing may cost.")],
+    team: o.Team = None,
+    home: Annotated[bool, Option("--home", help="End back at the team's start.")] = False,
+    out: Out = None,
+    overwrite: o.Overwrite = False,
+    device: o.Device = "cpu",
+    as_json: o.Json = False,
+) -> None:
+    """Plan one outing: the cells that should find the most, their order, and the path.
+
+    Example: diffatd route bees.atd 420 --team north --home --out monday.gpx --out monday.csv
+    """
+    search = _opened(file, device, out or [], overwrite)
+    planned = search.ask_route(cost_budget, team=team, home=home)
+    total = f"{len(planned.cells)} stop(s), for {planned.cost:.6g} of {cost_budget:g}"
+    total += ", with the way home in the last one's cost." if home else "."
+    rows, text = _hand_out(search, planned.cells, team, out or [], total)
+    path = [search.space.describe(spot) for spot in planned.path]
+    o.say(as_json, {"cells": rows, "path": path, "cost": planned.cost}, text)
+
+
+def _opened(file: Path, device: str, out: list[Path], overwrite: bool) -> "diffatd.Search":
+    """Files are checked first, so that no cell is handed out in vain."""
+    from diffatd.search.exports import check_export
 
     search = diffatd.Search.open(file, device=device)
-    for path in out or []:
-        exports.check_export(path, search.space, overwrite)
-    earlier = sum(row["team"] == team for row in search.table("pending"))
-    rows = inputs.requests(search, search.ask_batch(n, team=team))
+    for path in out:
+        check_export(path, search.space, overwrite)
+    return search
+
+
+def _hand_out(
+    search: "diffatd.Search", cells: list[Any], team: str | None, out: list[Path], closing: str
+) -> tuple[list[dict[str, Any]], str]:
+    """Writes the files, and gives the rows and the text."""
+    from diffatd.campaign.paths import crossing, pending_paths
+    from diffatd.search import exports, inputs
+
+    rows, ledger, costs = (
+        inputs.requests(search, cells),
+        search._record.ledger(),
+        search._record.costs,
+    )
     lines = [
         "  ".join(f"{k} {value}" for k, value in row.items() if k not in ("order", "team", "probe"))
         + "  (an audit's probe)" * ("probe" in row)
         for row in rows
-    ]
-    if len(rows) < n:
-        lines.append(f"Only {len(rows)} of {n}: {_shortage(search.status())}.")
-    if earlier:
+    ] + [closing] * bool(closing)
+    if earlier := sum(asked.team == team for asked in ledger.pending.values()) - len(cells):
         lines.append(f"{earlier} earlier cell(s) are still pending; `diffatd status` lists them.")
-    o.say(as_json, rows, "\n".join(lines))
-    for path in out or []:
-        exports.write_rows(path, search._record.settings, "pending", rows)
+    if warning := crossing(costs, ledger, team):
+        echo(warning, err=True)
+    paths = pending_paths(costs, ledger, [team]) if out else {}
+    for path in out:
+        exports.write_rows(path, ledger.settings, "pending", rows, paths)
+    return rows, "\n".join(lines)
 
 
 def _shortage(status: dict[str, Any]) -> str:
     if status["measured"] + status["pending"] == status["budget"]:
         return "the budget of measurements is all used or pending"
+    if status["free"] and status["cost_budget"] is None:
+        return "no other cell can be reached"
     return "the cost budget is spent or reserved" if status["free"] else "no other cell is free"
 
 

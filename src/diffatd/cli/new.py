@@ -65,6 +65,7 @@ def new(
         list[str] | None,
         Option(help="Never to suggest: a mask, polygons or WEST,SOUTH,EAST,NORTH. Repeatable."),
     ] = None,
+    barrier: o.Barriers = None,
     cost: Annotated[
         str | None, Option(help="The cost of a measurement: a number, a map or a column.")
     ] = None,
@@ -72,7 +73,7 @@ def new(
         str | None,
         Option(
             help="The cost of a straight km on a map, or else of a cell's width. As X,Y, of one "
-            "unit along each axis."
+            "unit along each axis. Or a map of such costs, or for sites a table from each to each."
         ),
     ] = None,
     cost_budget: Annotated[float | None, Option(help="A limit on the total cost.")] = None,
@@ -133,6 +134,7 @@ def new(
         closed = closed | maps.area(path)
     prices, unpriced = (None, False) if cost is None else maps.cost(cost)
     chances, unseen = maps.detection(detection)
+    speeds, impassable = maps.travel(travel)
     layers, paletted = maps.layers(layer or [])
     search = diffatd.Search(
         **where,
@@ -151,7 +153,8 @@ def new(
         audit=audit,
         exclude=None if (shut := closed | unpriced | unseen) is False else shut,
         cost=prices,
-        travel=None if travel is None else maps.travel(travel),
+        travel=speeds,
+        barriers=maps.barriers(barrier or [], impassable),
         cost_budget=cost_budget,
         start=spaces.starts(maps.space, start or [], start_lonlat or []),
         seed=seed,

@@ -50,6 +50,10 @@ Hints = Annotated[
         "Repeatable.",
     ),
 ]
+Barriers = Annotated[
+    list[str] | None,
+    Option("--barrier", help="Not to be crossed: a mask, polygons, lines or a box. Repeatable."),
+]
 Outcomes = Annotated[str, Option(help="share (0 to 1), count, or value (any number).")]
 Goal = Annotated[str | None, Option(help="For values: high (at first) or low.")]
 Threshold = Annotated[float | None, Option(help="For values: seek all that reach this one.")]

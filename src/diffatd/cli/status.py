@@ -137,6 +137,8 @@ def summary(search: "diffatd.Search") -> tuple[dict[str, Any], str]:
                 abs(n * side) for n, side in zip(space.cell, stage.pixel[::-1], strict=True)
             )
             text += f"; a cell is {tall:.4g} x {wide:.4g} {stage.unit}"
+    if data["unreachable"]:
+        text += f"\nCannot be reached: {data['unreachable']:,} {space.noun}s"
     if data["layers"]:
         text += f"\n{'Features' if search.sites else 'Layers'}: {listed(data['layers'])}"
     outcomes = OUTCOMES[data["outcomes"]].aimed(data.get("goal"), data.get("threshold")).about

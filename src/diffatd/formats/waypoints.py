@@ -9,23 +9,29 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 Points = Sequence[Mapping[str, Any]]
 """Each has `order`, `lon`, `lat`, and an `id` or a `row` and `col`, and perhaps more."""
 
+Lines = Mapping[str | None, Points]
+"""Each team's path. Its points need only `lon` and `lat`."""
+
 # What XML 1.0 cannot hold, even escaped.
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def gpx(points: Points) -> bytes:
+def gpx(points: Points, lines: Lines | None = None) -> bytes:
     root = Element(
         "gpx", version="1.1", creator="diffatd", xmlns="http://www.topografix.com/GPX/1/1"
     )
     for point in points:
-        lon = (round(point["lon"], 7) + 180) % 360 - 180  # GPX has -180, but not 180.
-        waypoint = SubElement(root, "wpt", lat=f"{point['lat']:.7f}", lon=f"{lon:.7f}")
+        waypoint = SubElement(root, "wpt", _position(point))
         _add(waypoint, "name", _name(point))
         _add(waypoint, "desc", _description(point))
+    for team, line in (lines or {}).items():
+        # A track, since receivers cut a route short at a few hundred points, or lay it along roads.
+        _add(track := SubElement(root, "trk"), "name", _path_name(team))
+        SubElement(track, "trkseg").extend(Element("trkpt", _position(point)) for point in line)
     return _document(root)
 
 
-def kml(points: Points) -> bytes:
+def kml(points: Points, lines: Lines | None = None) -> bytes:
     root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
     document = SubElement(root, "Document")
     for point in points:
@@ -33,11 +39,15 @@ def kml(points: Points) -> bytes:
         _add(mark, "name", _name(point))
         # Viewers show a description as HTML, so it is escaped for that as well as for XML.
         _add(mark, "description", _description(point).replace("&", "&amp;").replace("<", "&lt;"))
-        _add(SubElement(mark, "Point"), "coordinates", f"{point['lon']:.7f},{point['lat']:.7f}")
+        _add(SubElement(mark, "Point"), "coordinates", _coordinates(point))
+    for team, line in (lines or {}).items():
+        _add(mark := SubElement(document, "Placemark"), "name", _path_name(team))
+        _add(string := SubElement(mark, "LineString"), "tessellate", "1")
+        _add(string, "coordinates", " ".join(map(_coordinates, line)))
     return _document(root)
 
 
-def geojson(points: Points) -> bytes:
+def geojson(points: Points, lines: Lines | None = None) -> bytes:
     features = [
         {
             "type": "Feature",
@@ -45,6 +55,13 @@ def geojson(points: Points) -> bytes:
             "properties": {"name": _name(point), **point},
         }
         for point in points
+    ] + [
+        {
+            "type": "Feature",
+            "geometry": {"type": "LineString", "coordinates": [[p["lon"], p["lat"]] for p in line]},
+            "properties": {"name": _path_name(team), "team": team},
+        }
+        for team, line in (lines or {}).items()
     ]
     return json.dumps({"type": "FeatureCollection", "features": features}, indent=1).encode()
 
@@ -56,6 +73,19 @@ def _name(point: Mapping[str, Any]) -> str:
     """Short, as receivers cut names, and with the order first, as they sort by name."""
     place = point["id"] if "id" in point else f"r{point['row']}c{point['col']}"
     return f"{point['order']:03d} {place}"
+
+
+def _path_name(team: str | None) -> str:
+    return f"Path of {team}" if team else "Path"
+
+
+def _position(point: Mapping[str, Any]) -> dict[str, str]:
+    lon = (round(point["lon"], 7) + 180) % 360 - 180  # GPX has -180, but not 180.
+    return {"lat": f"{point['lat']:.7f}", "lon": f"{lon:.7f}"}
+
+
+def _coordinates(point: Mapping[str, Any]) -> str:
+    return f"{point['lon']:.7f},{point['lat']:.7f}"
 
 
 def _description(point: Mapping[str, Any]) -> str:

@@ -84,7 +84,7 @@ def _of_counts(process: Process, scale: CountScale, doubtful: Mask) -> Remainder
     total = _total(
         process, expected, doubtful, lambda hidden, _: moments(hidden, noise), unit, counts=True
     )
-    # The mean of log-normal draws is led by the few wildest, so forecasts are set to the median.
+    # The mean of log-normal draws is led by the few wildest, so the estimate leaves them out.
     if mean_total := float(expected[doubtful].sum()):
         expected *= total.estimate / mean_total
     return Remainder(expected, np.sqrt(variance), total)
@@ -148,6 +148,10 @@ def _total(
     sums = means @ weights
     if counts:
         return total_of(
-            float(np.median(sums)), sums, variances @ weights, unit, TUNING.widening_of_counts
+            float(np.sort(sums)[DRAWS // 50 : -DRAWS // 50].mean()),
+            sums,
+            variances @ weights,
+            unit,
+            TUNING.widening_of_counts,
         )
     return total_of(whole, sums, variances @ weights, unit, TUNING.widening)

@@ -199,7 +199,7 @@ class Tuning:
     )
     seen_at_sites: ProcessTuning = ProcessTuning(
         likelihood="missable",
-        variances=(0.3, 0.8, 0.1, 0.15, 0.2, 0.2),
+        variances=(0.3, 0.8, 0.1, 0.15, 0.2, 0.6),
         reaches=(1.3, 4.8, 5.4),
         detail=2.2,
         kind_shares=(1.7, 0.31, 0.81, 0.11, 0.22, 0.95),
@@ -274,7 +274,7 @@ class Tuning:
     recalibration_beside_process: Recalibration = Recalibration(-0.15, 0.33, 0.4, 0.18, 1.3, 7.6)
     census_of_counts: ProcessTuning = ProcessTuning(
         likelihood="poisson",
-        variances=(0.6, 0.5, 0.053, 0.044, 0.048, 0.03),
+        variances=(0.6, 0.5, 0.053, 0.044, 0.048, 0.05),
         reaches=(1.7, 6.0, 5.6),
         detail=0.4,
         kind_shares=(1.8, 0.44, 0.71, 0.21, 1.1, 1.9),
@@ -287,7 +287,7 @@ class Tuning:
         layer_doubt=1.3,
     )
     widening: float = 1.15
-    widening_of_counts: float = 1.5
+    widening_of_counts: float = 1.7
     """Of the draws of a total, which take a model's form and parameters to be right."""
 
     def __repr__(self) -> str:

@@ -14,7 +14,7 @@ from diffatd.policies.doubting import doubting_scores, survey_place
 from diffatd.policies.nearby import freshness, gaps, overlap
 from diffatd.policies.paper import PARTICLES, particle_refusal
 from diffatd.policies.revisiting import one_target_scores, sighting_scores
-from diffatd.policies.state import SearchState, affordable_steps, model_of
+from diffatd.policies.state import SearchState, later_steps, model_of
 from diffatd.policies.twins import Twins
 from diffatd.space.space import placed
 
@@ -58,7 +58,7 @@ class Auto:
         forecaster = forecaster_of(state, self.particles, tuning)
         maps, models, units = forecaster.maps(), forecaster.models, forecaster.units
         # Exploring pays only if enough budget is left to follow up what it finds.
-        later = max(affordable_steps(state) - 1, 0)
+        later = later_steps(state)
         credit: Any = tuning.follow_up_credit * min(1, later / tuning.fade_steps)
         if models.process:
             credit *= tuning.follow_up_beside_process

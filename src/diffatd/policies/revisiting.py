@@ -6,7 +6,7 @@ from diffatd.models.single import SingleTarget
 from diffatd.models.tuning import Tuning
 from diffatd.policies.base import Scores
 from diffatd.policies.nearby import freshness, overlap
-from diffatd.policies.state import SearchState, affordable_steps, model_of
+from diffatd.policies.state import SearchState, later_steps, model_of
 from diffatd.space.space import placed
 
 
@@ -22,7 +22,7 @@ def sighting_scores(state: SearchState, rng: np.random.Generator, tuning: Tuning
     """The chance that a visit sees target, with credit for what it may lead to."""
     from diffatd.models.occupancy import Occupancy
 
-    model, later = model_of(state, Occupancy, tuning), max(affordable_steps(state) - 1, 0)
+    model, later = model_of(state, Occupancy, tuning), later_steps(state)
     own, shape = model.tuning, state.space.map_shape
     optimism = own.optimism * min(1, later / own.optimism_steps)
     presence, hopeful = (one.reshape(shape) for one in model.presence(0, optimism))

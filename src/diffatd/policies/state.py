@@ -58,7 +58,7 @@ class SearchState:
         self.detection = problem.detection
         self._ledger, self._saved = ledger, saved
         self._beliefs: dict[tuple[str, tuple[Hashable, ...]], tuple[Any, int]] = {}
-        self._home = self
+        self._home, self._routing = self, False
 
     @property
     def grid(self) -> Grid:
@@ -141,6 +141,12 @@ def affordable_steps(state: SearchState) -> int:
     return steps_left(state.costs, state._ledger)
 
 
+def later_steps(state: SearchState) -> int:
+    """How many may follow up the next one. A route counts on none: its cells lie side by side, and
+    would each be credited with the same discoveries."""
+    return 0 if state._routing else max(affordable_steps(state) - 1, 0)
+
+
 def next_rng(state: SearchState) -> np.random.Generator:
     """The randomness of the next choice: a function of the seed and the event number."""
     return np.random.default_rng([state.seed, len(state._ledger.events)])
@@ -150,6 +156,13 @@ def with_pending(state: SearchState, ledger: Ledger) -> SearchState:
     """A view with other cells pending, which shares the state's measurements and beliefs."""
     view = copy.copy(state)
     view._ledger = ledger
+    return view
+
+
+def for_a_route(state: SearchState) -> SearchState:
+    """A view whose scores are all to be added up, and not only the best one taken."""
+    view = copy.copy(state)
+    view._routing = True
     return view
 
 

@@ -8,7 +8,9 @@ import numpy as np
 from diffatd.base.checks import one_of
 from diffatd.base.errors import InputError
 from diffatd.base.files import PathLike, check_writable, write_atomically
+from diffatd.campaign.costs import Costs
 from diffatd.campaign.ledger import Ledger
+from diffatd.campaign.paths import Paths, pending_paths
 from diffatd.campaign.rows import Row, columns_of, rows_of
 from diffatd.campaign.settings import Settings
 from diffatd.formats.sheets import csv_text, workbook
@@ -35,26 +37,33 @@ def check_export(
     return suffix
 
 
-def write_rows(path: PathLike, settings: Settings, what: str, rows: Sequence[Row]) -> None:
+def write_rows(
+    path: PathLike, settings: Settings, what: str, rows: Sequence[Row], paths: Paths
+) -> None:
     """To a path that has passed `check_export`."""
     suffix = Path(path).suffix.lower()
     if suffix == ".csv":
         _write_csv(path, table_text(settings, what, rows))
     elif suffix == ".xlsx":
-        write_atomically(path, workbook(columns_of(settings, what), rows))
+        write_atomically(path, workbook(columns_of(settings, what, rows), rows))
     elif what == "history":
         raise InputError("The history is a table; export it as .csv.")
     else:
-        write_atomically(path, WRITERS[suffix](rows))
+        describe = settings.space.describe
+        lines = {
+            team: [describe(spot) for spot in line] for team, line in paths.items() if line[1:]
+        }
+        write_atomically(path, WRITERS[suffix](rows, lines))
 
 
 def table_text(settings: Settings, what: str, rows: Sequence[Row]) -> str:
-    return csv_text(columns_of(settings, what), rows)
+    return csv_text(columns_of(settings, what, rows), rows)
 
 
 def export(
     path: PathLike,
     ledger: Ledger,
+    costs: Costs | None,
     what: str | None,
     team: str | None,
     explain: Callable[[], Explanation],
@@ -70,7 +79,8 @@ def export(
     if maps:
         write_maps(path, grid_of(space), ledger, explain())
     else:
-        write_rows(path, ledger.settings, what, rows_of(ledger, what, team))
+        paths = pending_paths(costs, ledger, [team] if team else ()) if what == "pending" else {}
+        write_rows(path, ledger.settings, what, rows_of(ledger, what, team), paths)
 
 
 def write_forecasts(path: PathLike, ledger: Ledger, why: Explanation) -> None:

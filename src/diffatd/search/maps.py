@@ -16,6 +16,7 @@ from diffatd.campaign.settings import Settings
 from diffatd.formats import polygons
 from diffatd.formats.polygons import cells_under
 from diffatd.space.grid import Cell, Grid
+from diffatd.space.ground import MAX_TABLE, MAX_TERRAIN
 from diffatd.space.sites import Site, Sites
 from diffatd.space.space import Space, Where, grid_of, named
 
@@ -23,7 +24,7 @@ Area = Where | Sequence[Where] | ArrayLike | Mapping[str, Any]
 
 
 def search_maps(
-    settings: Settings, hint: ArrayLike | None, cost: ArrayLike, detection: Any
+    settings: Settings, hint: ArrayLike | None, cost: ArrayLike, detection: Any, travel: Any
 ) -> Arrays:
     space = settings.space
     if np.isscalar(cost):
@@ -32,6 +33,8 @@ def search_maps(
         maps = {"cost": cell_map("cost", cost, space)}
         if np.isnan(maps["cost"]).any():
             raise InputError("cost holds NaN; give such cells any cost, and exclude them.")
+    if settings.ground:
+        maps["travel"] = _travel_map(travel, space)
     if settings.detection == MAP:
         chances = maps["detection"] = cell_map("detection", detection, space)
         for index in np.flatnonzero(~((chances > 0) & (chances <= 1)))[:1].tolist():
@@ -40,6 +43,43 @@ def search_maps(
                 "must be above 0 and at most 1; if nothing can be seen, give any and exclude it."
             )
     return maps if hint is None else maps | {"hint": hint_map(hint, settings)}
+
+
+def _travel_map(travel: ArrayLike, space: Space) -> NDArray[np.float64]:
+    if isinstance(space, Grid):
+        _check_terrain(space)
+        prices = cell_map("travel", travel, space)
+        if np.isnan(prices).any():
+            raise InputError("travel holds NaN; give such cells any price, and make them barriers.")
+        return prices
+    if np.shape(travel) != (space.size, space.size) or space.size > MAX_TABLE:
+        raise InputError(
+            f"travel has shape {np.shape(travel)}; give a row and a column for each of the "
+            f"{space.size:,} sites. A table takes at most {MAX_TABLE:,}."
+        )
+    table = np.nan_to_num(_numbers("travel", travel), nan=np.inf, posinf=np.inf)
+    if (table < 0).any():
+        raise InputError(f"travel holds {table.min():g}; its costs must not be negative.")
+    np.fill_diagonal(table, 0)
+    return table
+
+
+def barrier_mask(area: Area | None, space: Space) -> NDArray[np.bool_]:
+    if not isinstance(space, Grid):
+        raise InputError(
+            "Barriers need a grid. For sites, give `travel` as a table of costs, with infinity or "
+            "a blank where there is no direct way."
+        )
+    _check_terrain(space)
+    return np.zeros(space.map_shape, bool) if area is None else area_mask(area, space)
+
+
+def _check_terrain(grid: Grid) -> None:
+    if grid.size > MAX_TERRAIN:
+        raise InputError(
+            f"Barriers and maps of travel take at most {MAX_TERRAIN:,} cells, and the grid has "
+            f"{grid.size:,}; use larger cells."
+        )
 
 
 def hint_map(hint: ArrayLike, settings: Settings) -> NDArray[np.float64]:

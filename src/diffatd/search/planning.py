@@ -15,7 +15,7 @@ from diffatd.policies.registry import goes_in_rounds
 from diffatd.policies.state import SearchState, next_rng, with_pending
 from diffatd.search.probing import draw_probe, probes_due
 from diffatd.search.routes import short_route
-from diffatd.space.space import Spot
+from diffatd.space.space import Spot, named
 
 MAX_BATCH = 1000
 REST = 8  # Measurements before a released cell is offered again. It doubles with each release.
@@ -29,13 +29,10 @@ def plan(
     Cells are chosen one by one, each with the earlier ones pending, so that they spread out. An
     audit's probes come first.
     """
-    if not ledger.left:
-        raise Exhausted(no_budget(ledger))
-    if not ledger.free.any():
-        raise Exhausted(f"No {state.space.noun} is free: all are measured, pending or excluded.")
+    check_open(ledger)
     count, costs, rng = min(count, ledger.left), state.costs, next_rng(state)
     start = origin = position(costs, ledger, team) if costs else None
-    resting = _resting(ledger)
+    resting = resting_places(ledger)
     trial = ledger.copy() if count > 1 else ledger
     view, cells, first = with_pending(state, trial), list[Spot](), None
     chances = dict[Spot, float]()
@@ -60,14 +57,14 @@ def plan(
         if offered is None:
             scores = scores_of(policy, view, rng)
             first = first or scores
-            allowed = _others_first(allowed, resting)
-            if ledger.settings.detection and goes_in_rounds(policy):
-                allowed = _least_visited(allowed, ledger)
+            allowed = offered_first(allowed, ledger, resting, policy)
             value = _value(scores.total.ravel(), prices, allowed)
             cell = state.space.from_index(best_place(value, allowed, rng))
         elif not allowed[(cell := offered[index]).index]:
             continue
         origin = take(cell)
+    if not cells and costs and not np.isfinite(costs.of_all(origin).ravel()[ledger.free]).any():
+        raise Exhausted(f"No free {state.space.noun} can be reached from where the team is.")
     if not cells:
         raise Exhausted(
             f"No free cell can be had for the {max(round(ledger.cost_left, 9), 0):g} of the cost "
@@ -81,7 +78,24 @@ def plan(
     return asked, first or (Scores(1.0 * state.free, figures={"probe": 1.0}) if chances else None)
 
 
-def _resting(ledger: Ledger) -> list[int]:
+def check_open(ledger: Ledger) -> None:
+    if find := ledger.the_find:
+        raise Exhausted(f"The target is found, at {named(find.cell)}; the search is done.")
+    if not ledger.left:
+        raise Exhausted(no_budget(ledger))
+    if not ledger.free.any():
+        closed = ", excluded or cut off" if ledger.unreachable.any() else " or excluded"
+        raise Exhausted(f"No {ledger.space.noun} is free: all are measured, pending{closed}.")
+
+
+def offered_first(allowed: Mask, ledger: Ledger, resting: list[int], policy: Policy) -> Mask:
+    allowed = _others_first(allowed, resting)
+    if ledger.settings.detection and goes_in_rounds(policy):
+        return _least_visited(allowed, ledger)
+    return allowed
+
+
+def resting_places(ledger: Ledger) -> list[int]:
     """Free places that were released lately, those with the shortest wait first."""
     ready = {
         index: times[-1] + REST * 2 ** (len(times) - 1)
@@ -114,7 +128,7 @@ def _value(total: Map, prices: Map | None, allowed: np.ndarray) -> Map:
         return total
     floor = 1e-3 * prices[allowed].mean() or 1.0
     lowest = total.min(where=allowed & np.isfinite(total), initial=0)
-    return (total - lowest) / np.maximum(prices, floor)
+    return (total - lowest) / np.where(allowed, np.maximum(prices, floor), 1)
 
 
 def _own_batch(

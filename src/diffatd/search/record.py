@@ -25,6 +25,7 @@ from diffatd.campaign.settings import Settings
 from diffatd.models.priors.prior import Prior, from_bytes, to_bytes
 from diffatd.models.problem import Problem
 from diffatd.policies.state import SearchState, saved_beliefs
+from diffatd.space.grid import Grid
 from diffatd.space.sites import Sites
 from diffatd.store.file import SearchFile
 from diffatd.store.layers import Part, layer_in
@@ -47,6 +48,7 @@ class Record:
         self.parts: dict[str, Part] = {}
         """Those of the maps and layers that have been read or made so far."""
         self._state: tuple[int, SearchState] | None = None
+        self._costs: Costs | None = None
         self._unsaved_seconds = 0.0
 
     @cached_property
@@ -55,7 +57,7 @@ class Record:
 
     @property
     def maps(self) -> Arrays:
-        """The `cost`, and if there are any, the first `hint` and a map of `detection`."""
+        """The `cost`, and any first `hint`, and maps of `detection` and `travel`."""
         return self.part("maps")[1]
 
     def part(self, name: str) -> Part:
@@ -80,13 +82,18 @@ class Record:
             path, self.settings, chain(parts, prior), self._ledger.events
         )
 
-    @cached_property
+    @property
     def costs(self) -> Costs | None:
-        settings = self.settings
+        settings, ledger = self.settings, self._ledger
         if settings.travel is None:
             return None
-        measuring = np.broadcast_to(self.maps["cost"], settings.space.map_shape)
-        return Costs(settings.space, measuring, settings.travel, settings.starts, settings.axes)
+        blocked = ledger.blockings and isinstance(settings.space, Grid) and ledger.barriers.any()
+        barriers = ledger.barriers if blocked else None
+        if self._costs is None or self._costs.barriers is not barriers:
+            measuring = np.broadcast_to(self.maps["cost"], settings.space.map_shape)
+            terms = settings.travel, settings.starts, settings.axes, self.maps.get("travel")
+            self._costs = Costs(settings.space, measuring, *terms, barriers)
+        return self._costs
 
     @cached_property
     def detection(self) -> Floats | None:
@@ -124,6 +131,7 @@ class Record:
         if self._state is None or self._state[0] != self._ledger.rewritten:
             state = SearchState(self.problem(), self._ledger, self.costs, self._read_cache())
             self._state = self._ledger.rewritten, state
+        self._state[1].costs = self.costs
         return self._state[1]
 
     def snapshot(self, events: int | None) -> "Record":

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from diffatd.campaign.costs import Costs
+from diffatd.space.ground import Open
 from diffatd.space.space import Space, Spot, placed
 
 
@@ -11,18 +12,22 @@ def short_route(
     space: Space, cells: list[Spot], origin: Spot | None, costs: Costs | None = None
 ) -> list[Spot]:
     """An open path from `origin`, or from anywhere. It is never longer than the given order."""
-    if len(cells) < 2 or not placed(space):
+    ground = costs.ground if costs else Open(space)
+    if len(cells) < 2 or (isinstance(ground, Open) and not placed(space)):
         return cells
-    places = np.array([cell.index for cell in cells])
+    places = np.array([spot.index for spot in (*cells, origin) if spot])
     # The last two stops are the origin, and an end that is no distance from anywhere.
-    count, lengths = len(cells), costs.lengths if costs else space.distances
+    count, lengths = len(cells), ground.between(places)
     legs = np.zeros((count + 2, count + 2))
-    legs[:count, :count] = [lengths(cell.index, places) for cell in cells]
-    if origin:
-        legs[count, :count] = legs[:count, count] = lengths(origin.index, places)
+    lengths = np.minimum(lengths, count * (1 + lengths.max(where=lengths < np.inf, initial=0)))
+    legs[: len(places), : len(places)] = (lengths + lengths.T) / 2
     given = np.array([count, *range(count), count + 1])
     path = min(given, _nearest_first(legs), key=lambda path: legs[path[:-1], path[1:]].sum())
-    return [cells[stop] for stop in _uncross(legs, path)[1:-1]]
+    route = [cells[stop] for stop in _uncross(legs, path)[1:-1]]
+    if costs is None or isinstance(ground, Open):
+        return route
+    # Those lengths were rough, and took no account of direction.
+    return min(route, cells, key=lambda order: sum(map(costs.of, order, [origin, *order])))
 
 
 def _nearest_first(legs: NDArray[np.float64]) -> NDArray[np.integer]:

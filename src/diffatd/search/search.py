@@ -1,5 +1,6 @@
 """Ask and tell."""
 
+import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -10,17 +11,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from diffatd.base.checks import amount, chance, text, whole_number
-from diffatd.base.errors import Exhausted, InputError
+from diffatd.base.errors import InputError
 from diffatd.base.files import PathLike
 from diffatd.base.remarks import remark
 from diffatd.campaign import actions, rows
 from diffatd.campaign.audit import Audit
-from diffatd.campaign.costs import affords_more, check_team, travel_prices
+from diffatd.campaign.costs import affords_more, check_team, position, travel_prices
 from diffatd.campaign.detection import audit_share, check_countable, detection_setting
 from diffatd.campaign.events import Event, Measurement
 from diffatd.campaign.layers import Layer
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.outcomes import OUTCOMES, Detection
+from diffatd.campaign.paths import Route, path_through
 from diffatd.campaign.settings import (
     Entry,
     Rows,
@@ -37,13 +39,14 @@ from diffatd.policies.registry import describe, policy_from, stored_policy
 from diffatd.search import exports
 from diffatd.search.explanation import Explanation, explain
 from diffatd.search.layers import Categorical, Layers, check_count, layers_from
-from diffatd.search.maps import Area, area_mask, hint_map, search_maps
+from diffatd.search.maps import Area, area_mask, barrier_mask, hint_map, search_maps
 from diffatd.search.planning import MAX_BATCH, plan
 from diffatd.search.record import Record
 from diffatd.search.stopping import stopping
 from diffatd.space.grid import Cell, Grid, check_channels_last
+from diffatd.space.ground import Network
 from diffatd.space.sites import Site, Sites
-from diffatd.space.space import Space, Spot, Where, grid_of, named
+from diffatd.space.space import Space, Spot, Where, grid_of
 from diffatd.store.file import SearchFile
 from diffatd.store.layers import Part, layer_parts, part_name
 from diffatd.store.memory import Memory
@@ -86,6 +89,8 @@ class Search:
         cost: Of measuring a cell: one number, or a map. 1 if other costs are given without it.
         travel: The cost of a straight kilometre on a map, or else of one cell's width, or of one
             unit of the sites' coordinates. A list prices each axis, x first, in a stage's unit.
+            A map prices each cell. For sites, a table gives the cost from each to each.
+        barriers: An area that cannot be crossed; see `set_barriers`.
         cost_budget: A limit on the total cost, beside `budget`.
         start: The cell that travel starts from, or one for each team by its name.
         seed: The same seed and events give the same suggestions.
@@ -120,7 +125,8 @@ class Search:
         audit: bool | float = False,
         exclude: Area | None = None,
         cost: ArrayLike | None = None,
-        travel: float | Sequence[float] | None = None,
+        travel: ArrayLike | None = None,
+        barriers: Area | None = None,
         cost_budget: float | None = None,
         start: Where | Mapping[str, Where] | None = None,
         seed: int = 0,
@@ -133,7 +139,7 @@ class Search:
                 raise InputError(f"prior must come from fit_prior or load_prior, not {prior!r}.")
             check_scene(prior, grid_of(space).shape)
         closed = None if exclude is None else area_mask(exclude, space)
-        costed = any(given is not None for given in (cost, travel, cost_budget, start))
+        costed = any(given is not None for given in (cost, travel, cost_budget, start, barriers))
         sight = detection_setting(detection, n_targets, outcomes)
         outcome = OUTCOMES[outcomes if sight is None else Detection.name].aimed(goal, threshold)
         budget = check_budget(budget, space, outcome.name)
@@ -159,7 +165,6 @@ class Search:
             travel=price if costed else None,
             cost_budget=None if cost_budget is None else amount("cost_budget", cost_budget),
             starts=start_points(start, space),
-            initial_events=int(closed is not None and closed.any()),
             goal=outcome.goal,
             threshold=outcome.threshold,
             layers=homes,
@@ -168,13 +173,20 @@ class Search:
             detection=sight,
             n_targets=1 if n_targets else None,
             audit=audit_share(audit, outcome, sight, n_targets),
+            ground=None if np.ndim(travel) != 2 else "table" if sites else "map",
         )
-        record = Record(settings, Memory(), device)
-        maps = search_maps(settings, hint, 1 if cost is None else cost, detection)
+        maps = search_maps(settings, hint, 1 if cost is None else cost, detection, travel)
+        blocked = None if barriers is None else barrier_mask(barriers, space)
+        if settings.ground == "table":
+            blocked = Network(maps["travel"]).cut_off(settings.starts.values())
+        count = sum(area is not None and bool(area.any()) for area in (closed, blocked))
+        record = Record(replace(settings, initial_events=count), Memory(), device)
         record.prior, record.parts = prior, parts | more | {"maps": ({}, maps)}
         self._begin(record, policy)
         if closed is not None:
             self.exclude(closed)
+        if blocked is not None:
+            record.add(lambda ledger: actions.block(ledger, blocked))
         if path is not None:
             record.create_file(path)
 
@@ -247,6 +259,11 @@ class Search:
         return self._record.ledger().excluded.reshape(self.space.map_shape).copy()
 
     @property
+    def barriers(self) -> NDArray[np.bool_]:
+        """(rows, cols), true where no path may go."""
+        return self._record.ledger().barriers.reshape(self.space.map_shape).copy()
+
+    @property
     def events(self) -> list[Event]:
         """The whole history, corrections included."""
         return list(self._record.ledger().events)
@@ -287,16 +304,41 @@ class Search:
             raise InputError(f"A batch is at most {MAX_BATCH:,} cells; ask for several.")
         return self._ask(n, text("team", team), again=False)
 
+    def ask_route(
+        self, cost_budget: float, *, team: str | None = None, home: bool = False
+    ) -> Route:
+        """The cells that should find the most in one outing, and the path that joins them.
+
+        It starts where the team will be after its pending cells, and costs at most `cost_budget`.
+        With `home`, that includes the way back to the team's `start`.
+        """
+        from diffatd.search.outings import plan_outing
+
+        record, limit, team = self._record, amount("cost_budget", cost_budget), text("team", team)
+        if record.costs is None:
+            raise InputError("A route needs costs; make the search with `cost` and `travel`.")
+        check_team(record.costs, team)
+        path: list[Spot] = []
+
+        def decide(ledger: Ledger) -> list[Event]:
+            state = record.state()
+            assert state.costs is not None
+            asked, self.scores = plan_outing(state, ledger, self.policy, limit, team, home)
+            path[:] = path_through(state.costs, position(state.costs, ledger, team), asked)
+            return asked
+
+        asked = record.add(decide, slow=True)
+        cost = min(math.fsum(event.cost or 0 for event in asked), limit)  # But for rounding it is.
+        return Route([event.cell for event in asked if event.cell], path, cost)
+
     def _ask(self, count: int, team: str | None, again: bool) -> list[Spot]:
         cells: list[Spot] = []
         check_team(self._record.costs, team)
 
         def decide(ledger: Ledger) -> list[Event]:
-            if find := ledger.the_find:
-                raise Exhausted(f"The target is found, at {named(find.cell)}; the search is done.")
             mine = (index for index, ask in ledger.pending.items() if again and ask.team == team)
             cells[:] = map(self.space.from_index, mine)
-            if cells:
+            if cells and not ledger.the_find:
                 return []
             asked, self.scores = plan(self._record.state(), ledger, self.policy, count, team)
             return asked
@@ -410,6 +452,20 @@ class Search:
         """Open an excluded area again."""
         mask = area_mask(area, self.space)
         self._record.add(lambda ledger: actions.close(ledger, mask, False))
+
+    def set_barriers(self, area: Area | None) -> None:
+        """Say what cannot be crossed, in place of any barriers so far. None removes them all.
+
+        The area is given as for `exclude`, and lines count too. Paths keep clear of every cell that
+        it touches. Cells that it cuts off are not suggested, and are given back if pending.
+        """
+        mask = barrier_mask(area, self.space)
+        if self._record.costs is None:
+            raise InputError(
+                "This search has no travel for barriers to block; exclude the area, or make the "
+                "search with `travel` and a `start`."
+            )
+        self._record.add(lambda ledger: actions.block(ledger, mask))
 
     def extend(self, n: int = 0, *, cost_budget: float = 0) -> None:
         """Add `n` measurements to the budget, or add to the cost budget, or both."""
@@ -539,7 +595,9 @@ class Search:
         A .tif or a .csv holds the `"maps"`. An existing file is kept, unless `overwrite` is set.
         """
         with self._record.lock:
-            exports.export(path, self._record.ledger(), what, team, self.explain, overwrite)
+            exports.export(
+                path, self._record.ledger(), self._record.costs, what, team, self.explain, overwrite
+            )
 
 
 def _space(

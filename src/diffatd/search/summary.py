@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from diffatd.base.errors import Exhausted, InputError
+from diffatd.campaign.paths import pending_paths
 from diffatd.campaign.words import seeks_best
 from diffatd.formats.scene import Pixels
 from diffatd.search.search import Search
@@ -49,6 +50,8 @@ def summary_of(search: Search) -> Summary:
         hits=hits_of(search),
         pending=pending,
         excluded=excluded,
+        barriers=search.barriers if search.sites is None else np.zeros_like(excluded),
+        paths=pending_paths(search._record.costs, search._record.ledger()),
         free=free,
         curve=search.curve(),
         best=best,

@@ -13,13 +13,13 @@ from diffatd.space.space import Space
 
 Row = tuple[int, float, str, str, bytes | None, int]
 """number, time, kind, details as JSON, pixels or area, checksum."""
-EVENT_DETAILS = "team", "cost", "budget", "undoes", "change", "visit", "chance"
+EVENT_DETAILS = "team", "cost", "budget", "undoes", "change", "visit", "chance", "route"
 MEASUREMENT_DETAILS = "outcome", "cost", "team", "note", "detection"
 
 
 def version_of(event: Event) -> int:
     """The oldest file format that can hold it."""
-    return 2 if event.kind == "changed" or event.visit else 1
+    return 2 if event.kind in ("changed", "blocked") or event.visit or event.route else 1
 
 
 def to_row(event: Event, space: Space) -> Row:
@@ -61,7 +61,7 @@ def from_row(row: Row, space: Space) -> Event:
                 details["content"] = pixels.reshape(details.pop("shape"))
             visit = details.pop("visit", None)
             return replace(event, measurement=Measurement(cell, **details), visit=visit)
-        case "excluded" | "included":
+        case "excluded" | "included" | "blocked":
             bits = np.unpackbits(np.frombuffer(zlib.decompress(data or b""), np.uint8))
             return replace(event, area=np.flatnonzero(bits))
     return replace(event, **details)

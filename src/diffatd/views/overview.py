@@ -1,6 +1,7 @@
 """Where a real search stands, as one figure."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from diffatd.views.style import BLUE, GREY, HIDDEN, ORANGE, SCORES, plain, tidy
 from diffatd.views.summary import Summary
 
 CLOSED, PENDING = "#8a8f98", "#e0218a"  # As on the page.
+BARRIER = "#7fb8d8"
+TEAMS = PENDING, "#009e73", "#d55e00", "#56b4e9", "#f0e442", "#9467bd"
 MOST_DOTS = 20_000
 TITLES = "Measurements", "Expected outcome", "Uncertainty (standard deviation)"
 
@@ -65,10 +68,16 @@ def overview(summary: Summary, upcoming: Sequence[Spot] = ()) -> Figure:
         axes.set_title(title, fontsize=11, loc="left")
         for places, style in groups.values():
             axes.plot(*xy(np.array(places, int)), ls="", **style)
+    routes = []
+    for (team, path), colour in zip(summary.paths.items(), cycle(TEAMS)):
+        line = xy(np.array([spot.index for spot in path], int))
+        label = f"path of {plain(team)}" if team else "path"
+        routes += [axes.plot(*line, color=colour, lw=1.3, label=label)[0] for axes in panels][:1]
     keys = [seen.plot([], [], ls="", label=name, **style)[0] for name, (_, style) in groups.items()]
     patches = [Patch(color=CLOSED, label="excluded")] * bool(summary.excluded.any())
+    patches += [Patch(color=BARRIER, label="barrier")] * bool(summary.barriers.any())
     figure.legend(
-        handles=[*keys, *patches],
+        handles=[*keys, *patches, *routes],
         loc="outside lower center",
         ncols=4,
         markerscale=7 / max(size, 3.5),
@@ -113,6 +122,7 @@ def _draw_grid(panels: Sequence[Axes], summary: Summary, grid: Grid) -> Any:
         )
         axes.figure.colorbar(image, ax=axes, shrink=0.8)
     closed = thinned(summary.excluded)[..., None] * np.array(to_rgba(CLOSED), np.float32)
+    closed[thinned(summary.barriers)] = to_rgba(BARRIER)
     for axes in panels:
         axes.imshow(closed, extent=whole, interpolation="nearest")
         axes.set(xlabel="Column", ylabel="Row", aspect=grid.cell[0] / grid.cell[1])

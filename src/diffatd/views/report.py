@@ -158,7 +158,9 @@ def _measurements(rows: list[Row], history: list[Row]) -> str:
 
 def _corrections(history: list[Row]) -> str:
     rows = []
-    for row in (row for row in history if row["kind"] in ("amended", "changed", "undone")):
+    for row in (
+        row for row in history if row["kind"] in ("amended", "changed", "blocked", "undone")
+    ):
         undone = history[row["undoes"]] if row["kind"] == "undone" else {}
         change = f"undid {undone['kind']}" if undone else row["kind"]
         about = {
@@ -176,7 +178,9 @@ def _rows(rows: Sequence[Row]) -> str:
     used = [key for key in keys if any(row.get(key) is not None for row in rows)]
     lines = ([_field(key, row.get(key)) for key in used] for row in rows[:MAX_ROWS])
     more = f"<p>The first {MAX_ROWS:,} of {len(rows):,}; <code>diffatd export</code> has all.</p>"
-    return _table([key[0].upper() + key[1:] for key in used], lines) + more * (len(rows) > MAX_ROWS)
+    return _table([key[0].upper() + key[1:].replace("_", " ") for key in used], lines) + more * (
+        len(rows) > MAX_ROWS
+    )
 
 
 def _field(key: str, value: Any) -> Any:

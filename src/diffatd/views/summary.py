@@ -8,6 +8,7 @@ import numpy as np
 
 from diffatd.base.arrays import Floats, Mask
 from diffatd.campaign.events import Measurement
+from diffatd.campaign.paths import Paths
 from diffatd.models.effects import Effect
 from diffatd.space.space import Space, Spot
 from diffatd.views.maps import ShownMap
@@ -23,6 +24,8 @@ class Summary:
     """Which measurements found target. With no threshold, those among the best tenth of values."""
     pending: Sequence[Spot]
     excluded: Mask
+    barriers: Mask
+    paths: Paths
     free: Mask
     curve: Sequence[float]
     best: Sequence[float] | None

@@ -31,6 +31,18 @@ def ask(
     return inputs.requests(handles.quick, cells)
 
 
+def route(
+    handles: Handles, *, cost_budget: float, team: str | None = None, home: bool = False
+) -> Reply:
+    planned, space = handles.slow.ask_route(cost_budget, team=team, home=home), handles.quick.space
+    path = [space.describe(spot) for spot in planned.path]
+    return {
+        "cells": inputs.requests(handles.quick, planned.cells),
+        "path": path,
+        "cost": planned.cost,
+    }
+
+
 def tell(
     handles: Handles,
     *,
@@ -187,6 +199,7 @@ def _uploaded(upload: Any) -> Iterator[Path]:
 
 ROUTES: list[Callable[..., Any]] = [
     ask,
+    route,
     tell,
     amend,
     sheet,

@@ -1,0 +1,32 @@
+"""A table of the costs of travel between sites."""
+
+import numpy as np
+
+from diffatd.base.arrays import Floats
+from diffatd.base.errors import InputError, naming
+from diffatd.base.files import PathLike
+from diffatd.formats.roles import number_column
+from diffatd.formats.sites import read_columns
+from diffatd.space.ground import MAX_TABLE
+from diffatd.space.sites import Sites
+
+
+def read_travel(path: PathLike, sites: Sites) -> Floats:
+    """From the columns `from`, `to` and `cost`, as a table with infinity where there is no row.
+
+    A row holds both ways, unless the other way has one of its own. A blank cost is no way.
+    """
+    if sites.size > MAX_TABLE:
+        raise InputError(f"A table of travel takes at most {MAX_TABLE:,} sites; give a price.")
+    table = read_columns(path, "from")
+    if missing := [name for name in ("from", "to", "cost") if name not in table]:
+        raise InputError(f"{path} has no column {missing[0]}; give from, to and cost.")
+    given, first = np.full((sites.size, sites.size), np.nan), dict[tuple[int, int], int]()
+    costs = np.nan_to_num(number_column(table, "cost"), nan=np.inf, posinf=np.inf)
+    for row, (origin, end, cost) in enumerate(zip(table["from"], table["to"], costs, strict=True)):
+        with naming(table.row_name(row)):
+            pair = sites.at(str(origin)).index, sites.at(str(end)).index
+            if cost != costs[other := first.setdefault(pair, row)]:
+                raise InputError(f"{table.row_name(other)} has another cost for it; keep one.")
+        given[pair] = cost
+    return np.nan_to_num(np.where(np.isnan(given), given.T, given), nan=np.inf, posinf=np.inf)
