@@ -2,12 +2,11 @@
 
 OMP_NUM_THREADS=1 python benchmarks/remaining.py DATA out/remaining.csv [ROW ...]
 
-Results that the file already has are kept, so it resumes.
+Results that the file already has are kept, so it resumes. tables.py sums them up.
 """
 
 import csv
 import sys
-from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -45,41 +44,15 @@ def run(data, row, seed):
     return truth.sum(), why.unfound, *why.unfound_interval, *errors
 
 
-def read(path):
-    results = defaultdict(dict)
-    with path.open(newline="") as file:
-        for row, seed, *figures in list(csv.reader(file))[1:]:
-            results[row][int(seed)] = list(map(float, figures))
-    return results
-
-
-def line(row, runs):
-    """Medians, but for the share of runs and the errors, which are pooled."""
-    left, estimate, low, high, error, variance = np.transpose(list(runs))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratio, width = np.nanmedian(estimate / left), np.nanmedian(high / low)
-    inside, spread = np.mean((low <= left) & (left <= high)), (error.sum() / variance.sum()) ** 0.5
-    width = f"{width:.1f}" if width < np.inf else "from 0"
-    return [
-        row,
-        len(left),
-        f"{np.median(left):,.0f}",
-        f"{ratio:.2f}",
-        f"{inside:.0%}",
-        width,
-        "" if ROWS[row][2] else f"{spread:.2f}",
-    ]
-
-
 def main(data, path, *rows):
     if not (path := Path(path)).exists():
         path.write_text(",".join(COLUMNS) + "\n")
+    done = {(row, seed) for row, seed, *_ in csv.reader(path.read_text().splitlines())}
     for row in rows or ROWS:
-        for seed in sorted(set(range(ROWS[row][1])) - read(path)[row].keys()):
+        for seed in (seed for seed in range(ROWS[row][1]) if (row, str(seed)) not in done):
             figures = [f"{figure:.5g}" for figure in run(Path(data), row, seed)]
             with path.open("a", newline="") as file:
                 csv.writer(file, lineterminator="\n").writerow([row, seed, *figures])
-        print(*line(row, read(path)[row].values()), sep=" | ", flush=True)
 
 
 if __name__ == "__main__":

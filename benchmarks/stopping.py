@@ -3,7 +3,7 @@
 OMP_NUM_THREADS=1 python benchmarks/stopping.py DATA out/stopping.csv [--row ROW]
 
 A cell that is over half target counts as 1. A run gives the share of cells that it measured, which
-is negative if it stopped too soon.
+is negative if it stopped too soon; tables.py counts those.
 """
 
 from dataclasses import replace
@@ -13,7 +13,7 @@ import real
 from drawn import begin
 from scipy.ndimage import gaussian_filter
 from scipy.stats import hypergeom, rankdata
-from trials import command, read
+from trials import command
 
 SHARE, CONFIDENCE, MISSES = 0.9, 0.95, 40
 
@@ -67,16 +67,6 @@ def score(data, row, method, seed):
     return count / world.truth.size * (1 if found >= SHARE * world.truth.sum() else -1)
 
 
-def summary(path):
-    for (row, method), runs in read(path).items():
-        shares = np.array([share for share in runs.values() if share == share])
-        error = abs(shares).std(ddof=1) / len(shares) ** 0.5
-        print(
-            f"{row:28}{method:22}measured {abs(shares).mean():.3f} ± {error:.3f}, "
-            f"too soon in {(shares < 0).sum()} of {len(shares)}"
-        )
-
-
 def applies(row, method):
     return method == "audit" or row in ("overhead", "cells")
 
@@ -85,4 +75,4 @@ METHODS = {"audit": audited, "hypergeometric test": tested}
 SEEDS = {"overhead": 60, "cells": 50, "reversed hint": 100, "target that no layer shows": 200}
 
 if __name__ == "__main__":
-    summary(command(score, SEEDS, list(METHODS), applies))
+    command(score, SEEDS, list(METHODS), applies)

@@ -12,7 +12,7 @@ from pathlib import Path
 from runpy import run_path
 from statistics import median
 
-from numpy import nanmean
+import numpy as np
 
 from diffatd.bench.experiments import EXPERIMENTS
 from diffatd.bench.summary import grouped, markdown, summarise
@@ -195,16 +195,60 @@ def paired_table(file, methods, rivals):
     for row in dict.fromkeys(row for row, _ in list(stored)):
         own, others = stored[row, methods[0]], [stored[row, rival] for rival in rivals]
         if own and any(others):
-            best = max(filter(None, others), key=lambda scores: nanmean([*scores.values()]))
+            best = max(filter(None, others), key=lambda scores: np.nanmean([*scores.values()]))
             leads = [own[seed] - best[seed] for seed in own]
             cells = [stored[row, method].values() for method in methods]
             figures = (TRIALS["mean_of"](cell) if cell else "" for cell in [*cells, leads])
-            lines.append([f"`{row}`", len(own), *(re.sub(r"\b0\.", ".", f) for f in figures)])
+            lines.append([f"`{row}`", len(own), *map(short, figures)])
     lead = "Difference" if len(rivals) == 1 else "`auto` less the best of these"
     return markdown(["Search", "Runs", *map(str.capitalize, methods), lead], lines)
 
 
+def missed_table():
+    stored = TRIALS["read"](HERE / "results" / "missed.csv")
+    rows, methods = (list(dict.fromkeys(names)) for names in zip(*stored, strict=True))
+    lines = [
+        [f"`{row}`", len(stored[row, "auto"])]
+        + [short(TRIALS["mean_of"](s.values())) if (s := stored[row, m]) else "" for m in methods]
+        for row in rows
+    ]
+    return markdown(["Search", "Runs", *map(str.capitalize, methods)], lines)
+
+
+def stopping_table():
+    lines = []
+    for (row, method), runs in sorted(TRIALS["read"](HERE / "results" / "stopping.csv").items()):
+        shares = [share for share in runs.values() if share == share]
+        measured = short(TRIALS["mean_of"](map(abs, shares)))
+        lines.append([row, method, len(shares), measured, sum(share < 0 for share in shares)])
+    return markdown(["Scenes", "Method", "Runs", "Share of cells measured", "Runs too soon"], lines)
+
+
+def remaining_table():
+    lines = []
+    for (row,), runs in sorted(grouped(results("remaining"), "row").items()):
+        figures = np.array([list(run.values())[2:] for run in runs], float).T
+        left, estimate, low, high, error, variance = figures
+        with np.errstate(divide="ignore", invalid="ignore"):
+            ratio, width = np.nanmedian(estimate / left), np.nanmedian(high / low)
+        inside = f"{np.mean((low <= left) & (left <= high)):.0%}"
+        spread = "" if "audit" in row else f"{(error.sum() / variance.sum()) ** 0.5:.2f}"
+        width = f"{width:.1f}" if width < 100 else "over 100"
+        lines.append(
+            [row, len(runs), f"{np.median(left):,.0f}", f"{ratio:.2f}", inside, width, spread]
+        )
+    headings = "Truly left", "Estimate over that", "Inside the interval", "High end over low"
+    return markdown(["Search", "Runs", *headings, "A cell's error over its uncertainty"], lines)
+
+
+def short(figure):
+    return re.sub(r"\b0\.", ".", figure)
+
+
 def table(name):
+    own = {"missed": missed_table, "stopping": stopping_table, "remaining": remaining_table}
+    if name in own:
+        return own[name]()
     if name in PAIRED:
         return paired_table(*PAIRED[name])
     if name == "cost":

@@ -29,7 +29,6 @@ def command(score, seeds, methods, applies=lambda row, method: True):
                     )
             said = compared(results[row, method], results[row, methods[0]])
             print(f"{row:20} {method:18} {said}  {time.process_time() - started:.0f} s", flush=True)
-    return given.results
 
 
 def read(path):

@@ -75,6 +75,14 @@ def test_a_leg_across_an_excluded_area_is_pointed_out(run, capsys, command):
     assert "1 straight leg(s) cross an excluded area" in capsys.readouterr().err
 
 
+def test_a_second_day_has_only_its_own_path_and_costs(run):
+    run(NEW)
+    run("route a.atd 90 --home")
+    day = json.loads(run("route a.atd 90 --home --out b.gpx --json"))
+    assert Path("b.gpx").read_text().count("<trkpt") == len(day["path"])
+    assert day["cells"][-1]["running_cost"] == pytest.approx(day["cost"])
+
+
 def test_a_table_of_travel_is_read_from_a_file(run):
     Path("ponds.csv").write_text("id,depth\n007,1\nb,2\nc,3\n")
     Path("roads.csv").write_text("From;To;Cost\n007;b;1,5\nb;c;2\nc;b;4\n")

@@ -34,12 +34,13 @@ def test_probes_get_their_share_mostly_late_with_their_chances_recorded(tmp_path
     assert [event.chance for event in drawn] == [1 / (400 - event.number // 2) for event in drawn]
 
 
-def test_a_probe_is_drawn_evenly_whatever_the_costs():
+def test_a_probe_is_drawn_evenly_whatever_the_costs(caplog):
     settings = {"shape": (1, 4), "budget": 1, "audit": 1.0, "travel": 1, "start": (0, 0)}
     cols = [Search(**settings, seed=seed).ask().col for seed in range(400)]
     assert np.bincount(cols) == pytest.approx([100] * 4, abs=30)
     assert (search := Search(**settings, cost_budget=2)).ask().col < 2
     assert not probes(search)  # The far cells would have had no chance.
+    assert "probe is left out" in caplog.text
 
 
 def test_the_bets_are_fair(rng):
@@ -114,6 +115,15 @@ def test_probes_say_nothing_of_an_area_that_is_opened_later():
     assert search.share_found() == pytest.approx(60 / (60 + search.status()["free"]))
     search.undo()
     assert search.share_found() >= 0.9
+
+
+def test_a_barrier_keeps_the_probes_until_it_is_lifted_and_is_owned_up_to():
+    search = run(np.eye(8), 30, 0, travel=0, start=(0, 0))
+    search.set_barriers(np.indices((8, 8))[0] == 6)
+    assert search.status()["probes"] == 9
+    assert "16 place(s) cannot be reached" in whether_to_stop(search.status())
+    search.set_barriers(None)
+    assert search.status()["probes"] == 0
 
 
 def test_a_probe_that_is_still_out_holds_back_those_after_it():

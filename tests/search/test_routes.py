@@ -155,6 +155,28 @@ def test_each_team_keeps_to_its_own_side_and_to_its_own_cells():
         search.ask_batch(1, team="B")
 
 
+def test_a_new_barrier_goes_by_where_each_team_is():
+    wall, starts = np.indices((5, 9))[1] == 4, {"A": (0, 0), "B": (0, 8)}
+    settings = {
+        "shape": (5, 9),
+        "budget": 45,
+        "cost": 0,
+        "travel": 1,
+        "policy": Fixed(np.eye(5, 9, 5)),
+    }
+    search = Search(**settings, start=starts)
+    cell = search.ask(team="A")
+    search.set_barriers(wall)
+    assert not search.pending
+    assert cell in search.ask_batch(4, team="B")
+    for home, unreachable in ((False, 5), (True, 25)):
+        search = Search(**settings, start=(0, 0))
+        route = search.ask_route(12 if home else 6, home=home)
+        search.tell_many({"cell": cell, "outcome": 0} for cell in route.cells)
+        search.set_barriers(wall)
+        assert search.status()["unreachable"] == unreachable
+
+
 def test_a_team_that_came_home_starts_from_there():
     search = Search(shape=(20, 20), budget=99, travel=1, start=(0, 0), policy="centre-out")
     first = search.ask_route(40, home=True)

@@ -8,6 +8,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -182,8 +183,10 @@ def _evidence(hits: Floats, expected: Floats) -> Floats:
 
 def _last_opening(ledger: Ledger) -> int:
     """The last event that may have opened an area. Earlier probes say nothing of it."""
+    changes = pairwise(ledger.blockings)
+    lifted = {new.number for old, new in changes if (old.unreachable & ~new.unreachable).any()}
     for event in reversed(ledger.events):
-        if event.kind in ("included", "blocked") and event.number in ledger.undoable:
+        if event.number in lifted or (event.kind == "included" and event.number in ledger.undoable):
             return event.number
         if event.undoes is not None and (old := ledger.events[event.undoes]).kind in (
             "excluded",

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from diffatd.base.arrays import EVERYWHERE, NOWHERE, Floats, Index, Ints, Mask
 from diffatd.base.checks import amount
 from diffatd.base.errors import InputError
-from diffatd.campaign.events import Event
 from diffatd.campaign.ledger import Ledger
 from diffatd.space.grid import Grid
 from diffatd.space.ground import Ground, Network, Open, Way
@@ -125,20 +124,7 @@ def position(costs: Costs, ledger: Ledger, team: str | None, planned: bool = Tru
     last = next((ask for ask in reversed(ledger.pending.values()) if ask.team == team), None)
     if last and planned:
         return costs.start_of(team) if last.route == "home" else last.cell
-    for number in reversed(range(len(ledger.measurements))):
-        told = ledger.measurements[number]
-        if told.team == team and not (
-            costs.barriers is not None and costs.barriers[told.cell.index]
-        ):
-            asked = ledger.request_of(number)
-            if asked and asked.route == "home" and not _goes_on(ledger, asked):
-                break
-            return told.cell
-    return costs.start_of(team)
-
-
-def _goes_on(ledger: Ledger, asked: Event) -> bool:
-    return any(other.first == asked.first for other in ledger.pending.values())
+    return ledger.last_seen(team, costs.barriers)
 
 
 def check_team(costs: Costs | None, team: str | None) -> None:

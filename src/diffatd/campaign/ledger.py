@@ -4,14 +4,16 @@ import copy
 import math
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Collection
 from typing import NamedTuple, assert_never
 
 import numpy as np
 
 from diffatd.base.arrays import Ints, Mask
-from diffatd.campaign.barriers import cut_off
+from diffatd.campaign.barriers import Blocking, cut_off, regions_of
 from diffatd.campaign.events import Event, Measurement
 from diffatd.campaign.settings import Settings
+from diffatd.space.space import Spot
 
 
 class Displaced(NamedTuple):
@@ -49,8 +51,8 @@ class Ledger:
         """By event number, each request's place among its team's. Its waypoint keeps that."""
         self.asks = Counter[str | None]()
         self.excluded = np.zeros(self.space.size, bool)
-        self.blockings: list[tuple[Mask, Mask]] = []
-        """The barriers after each change of them, and what they cut off."""
+        self.blockings: list[Blocking] = []
+        """One for each change of the barriers."""
         self.free = ~self.excluded
         self.spent = 0.0
         self.undoable: dict[int, Displaced] = {}
@@ -90,16 +92,24 @@ class Ledger:
 
     @property
     def barriers(self) -> Mask:
-        return self.blockings[-1][0] if self.blockings else np.zeros(self.space.size, bool)
+        return self.blockings[-1].barriers if self.blockings else np.zeros(self.space.size, bool)
 
     @property
     def unreachable(self) -> Mask:
         """With the barriers themselves."""
-        return self.blockings[-1][1] if self.blockings else np.zeros(self.space.size, bool)
+        return self.blockings[-1].unreachable if self.blockings else np.zeros(self.space.size, bool)
 
-    def request_of(self, number: int) -> Event | None:
-        """That one of the measurements answered."""
-        return next(iter(self.undoable[self.told_at[number]].requests), None)
+    def last_seen(self, team: str | None, barriers: Mask | None) -> Spot | None:
+        """A team's latest place that is no barrier; or its start, if it has not left or is back."""
+        for told, number in zip(reversed(self.measurements), reversed(self.told_at), strict=True):
+            if told.team == team and (barriers is None or not barriers[told.cell.index]):
+                homeward = [
+                    ask.first for ask in self.undoable[number].requests if ask.route == "home"
+                ]
+                if not homeward or any(ask.first in homeward for ask in self.pending.values()):
+                    return told.cell
+                break
+        return self.settings.starts.get(team, self.settings.starts.get(None))
 
     def settled(self, index: int) -> bool:
         """Whether a place's visits leave no doubt of what it holds."""
@@ -151,7 +161,7 @@ class Ledger:
             case "excluded" | "included":
                 displaced = Displaced(self._close(event.area, event.kind == "excluded"))
             case "blocked":
-                displaced = Displaced(self._block(event.area))
+                displaced = Displaced(self._block(event))
             case "extended":
                 displaced = Displaced()
                 self._extend(event, 1)
@@ -243,18 +253,28 @@ class Ledger:
         self.excluded[area] = closed
         return self._withdraw()
 
-    def _block(self, area: Ints | None) -> tuple[Event, ...]:
-        barriers, starts = np.zeros(self.space.size, bool), list(self.settings.starts.values())
-        barriers[area] = True
+    def _block(self, event: Event) -> tuple[Event, ...]:
+        barriers, starts = np.zeros(self.space.size, bool), self.settings.starts
+        barriers[event.area] = True
+        regions = regions_of(self.space, barriers)
         # A team that is out when a river rises can still work on its own side.
-        out = {told.team: told.cell for told in self.measurements if starts}
-        self.blockings.append((barriers, cut_off(self.space, barriers, [*starts, *out.values()])))
-        return self._withdraw()
+        teams = {told.team for told in self.measurements} | {a.team for a in self.pending.values()}
+        out = {team: spot for team in teams if (spot := self.last_seen(team, barriers))}
+        origins = [*starts.values(), *out.values()] if starts else []
+        self.blockings.append(Blocking(event.number, barriers, cut_off(regions, origins)))
+        stranded = [
+            index
+            for index, asked in self.pending.items()
+            if asked.team in out and regions[index] != regions[out[asked.team].index]
+        ]
+        return self._withdraw(stranded)
 
-    def _withdraw(self) -> tuple[Event, ...]:
-        """The requests for places that are now closed."""
+    def _withdraw(self, also: Collection[int] = ()) -> tuple[Event, ...]:
+        """The requests for places that are now closed, and `also` for some others."""
         self.free = ~(self.excluded | self.unreachable)
-        withdrawn = {n: self.pending.pop(n) for n in list(self.pending) if not self.free[n]}
+        withdrawn = {
+            n: self.pending.pop(n) for n in list(self.pending) if n in also or not self.free[n]
+        }
         self.withdrawn |= withdrawn
         self.free[[*filter(self.settled, self.visits), *self.pending]] = False
         return tuple(withdrawn.values())

@@ -1,6 +1,5 @@
 """The paths that teams are to take."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
@@ -45,27 +44,40 @@ def path_through(costs: Costs, origin: Spot | None, requests: list[Event]) -> li
     return list(map(costs.space.from_index, places))
 
 
-def pending_paths(
-    costs: Costs | None, ledger: Ledger, only: Collection[str | None] = (), every: bool = False
-) -> Paths:
-    """A batch over open ground has none, unless `every` is set, as its cells say it all."""
+def pending_paths(costs: Costs | None, ledger: Ledger, only: str | None = None) -> Paths:
+    """For `only` one team, or for all."""
     teams: dict[str | None, list[Event]] = {}
     for asked in ledger.pending.values():
-        if asked.team in only or not only:
+        if only in (None, asked.team):
             teams.setdefault(asked.team, []).append(asked)
     return {
         team: path_through(costs, position(costs, ledger, team, planned=False), requests)
         for team, requests in teams.items()
-        if costs and (every or not isinstance(costs.ground, Open) or any(a.route for a in requests))
+        if costs and needs_a_path(costs, requests)
     }
 
 
-def crossing(costs: Costs | None, ledger: Ledger, team: str | None) -> str:
-    """A warning if, with no barriers, a team's straight legs cross an excluded area."""
+def latest_path(costs: Costs, ledger: Ledger, team: str | None) -> tuple[list[Spot], bool]:
+    """That of a team's latest requests alone, and whether they need one."""
+    own = [asked for asked in ledger.pending.values() if asked.team == team]
+    latest = [asked for asked in own if asked.first == own[-1].first]
+    origin = position(costs, ledger, team, planned=False)
+    if earlier := own[: -len(latest)]:
+        origin = costs.start_of(team) if earlier[-1].route == "home" else earlier[-1].cell
+    return path_through(costs, origin, latest), needs_a_path(costs, latest)
+
+
+def needs_a_path(costs: Costs, requests: list[Event]) -> bool:
+    """A batch over open ground does not, as its cells say it all."""
+    return not isinstance(costs.ground, Open) or any(asked.route for asked in requests)
+
+
+def crossing(costs: Costs, ledger: Ledger, path: list[Spot]) -> str:
+    """A warning if, with no barriers, a path's straight legs cross an excluded area."""
     grid = ledger.space
-    if not (costs and costs.travel and isinstance(grid, Grid)) or ledger.barriers.any():
+    if not (costs.travel and isinstance(grid, Grid)) or ledger.barriers.any():
         return ""
-    path, legs = pending_paths(costs, ledger, [team], every=True).get(team, []), []
+    legs = []
     for ends in pairwise(path):
         first, second = grid.coordinates(np.array([spot.index for spot in ends]))
         points = np.linspace(first, second, 4 * int(abs(second - first).sum()) + 1).round()

@@ -107,12 +107,12 @@ def rows_of(ledger: Ledger, what: str, team: str | None = None) -> list[Row]:
     if one_of("table", what, TABLES) == "history":
         rows = [event_row(space, event) for event in ledger.events]
     elif what == "pending":
-        rows, totals = [], defaultdict[str | None, float](float)
+        rows, totals = [], defaultdict[int, float](float)
         for ask in ledger.pending.values():
             rows.append(_request_row(ledger, ask))
-            totals[ask.team] += ask.cost or 0
+            totals[ask.first] += ask.cost or 0
             if ask.cost is not None and (ask.route or ledger.settings.ground or ledger.blockings):
-                rows[-1] |= {"leg_cost": _tidy(ask.cost), "running_cost": _tidy(totals[ask.team])}
+                rows[-1] |= {"leg_cost": _tidy(ask.cost), "running_cost": _tidy(totals[ask.first])}
     else:
         rows, visits = [], Counter[int]()
         for order, told in enumerate(ledger.measurements, start=1):

@@ -33,32 +33,43 @@ def whether_to_stop(status: Mapping[str, Any]) -> str:
     """One sentence, or none for values with no threshold."""
     if seeks_best(status):
         return ""
+    shut = status["unreachable"]
+    return (
+        _advice(status)
+        + f" ({shut:,} place(s) cannot be reached, and do not count)" * bool(shut)
+        + "."
+    )
+
+
+def _advice(status: Mapping[str, Any]) -> str:
     if "success" in status:
         if status["can_stop"]:
-            return "You can stop: the target is found."
+            return "You can stop: the target is found"
+        if status["outside"] > 1 - 1e-9:
+            return "No chance is left in this area: the target is outside it, or the map was wrong"
         return (
             f"You cannot stop yet: the visits so far had a {_percent(status['success'])} chance of "
             f"finding the target, and it is outside the area with a chance of "
-            f"{_percent(status['outside'])} (not validated for life-safety decisions)."
+            f"{_percent(status['outside'])} (not validated for life-safety decisions)"
         )
     if not (status["free"] or status["pending"]):
-        return "You can stop: no place that may be measured is left in doubt."
+        return "You can stop: no place that may be measured is left in doubt"
     if "audit" not in status:
-        return "Nothing shows whether you can stop; that takes a search with an audit."
+        return "Nothing shows whether you can stop; that takes a search with an audit"
     # Rounded down, as it is a lower bound.
     shown = f"at least {int(100 * status['share_found'] + 1e-9)}% of the target is found"
     shown = f"with {STOP_CONFIDENCE:.0%} confidence, {shown}"
     if status["outcomes"] == "count":
         shown += " (if no place holds more than the largest count so far)"
     if status["can_stop"]:
-        return f"You can stop: {shown}."
+        return f"You can stop: {shown}"
     if not status["found"] or (needed := status["probes_needed"]) is None:
-        return "You cannot stop yet: a share can be shown only once more target is found."
+        return "You cannot stop yet: a share can be shown only once more target is found"
     left = status["budget"] - status["measured"]
     short = f"; the budget has {left:,} left" * (left < needed)
     return (
         f"You cannot stop yet: {shown}, and to show {STOP_SHARE:.0%} would take more finds, or "
-        f"{needed:,} more probes that find nothing{short}."
+        f"{needed:,} more probes that find nothing{short}"
     )
 
 

@@ -75,7 +75,7 @@ def _hand_out(
     search: "diffatd.Search", cells: list[Any], team: str | None, out: list[Path], closing: str
 ) -> tuple[list[dict[str, Any]], str]:
     """Writes the files, and gives the rows and the text."""
-    from diffatd.campaign.paths import crossing, pending_paths
+    from diffatd.campaign.paths import crossing, latest_path
     from diffatd.search import exports, inputs
 
     rows, ledger, costs = (
@@ -90,11 +90,11 @@ def _hand_out(
     ] + [closing] * bool(closing)
     if earlier := sum(asked.team == team for asked in ledger.pending.values()) - len(cells):
         lines.append(f"{earlier} earlier cell(s) are still pending; `diffatd status` lists them.")
-    if warning := crossing(costs, ledger, team):
+    line, needed = latest_path(costs, ledger, team) if costs else ([], False)
+    if costs and (warning := crossing(costs, ledger, line)):
         echo(warning, err=True)
-    paths = pending_paths(costs, ledger, [team]) if out else {}
     for path in out:
-        exports.write_rows(path, ledger.settings, "pending", rows, paths)
+        exports.write_rows(path, ledger.settings, "pending", rows, {team: line} if needed else {})
     return rows, "\n".join(lines)
 
 

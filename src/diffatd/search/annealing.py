@@ -40,9 +40,8 @@ def best_route(outing: Outing, rng: np.random.Generator, start: Ints | None = No
     stops = int(np.clip(outing.limit / usual, 1, min(outing.most, len(prizes))))
     typical = float(np.sort(prizes)[-stops:].mean()) or 1.0
     moves = min(max(stops * MOVES_A_STOP, LEAST_MOVES), MOST_MOVES)
-    even = np.allclose(
-        legs[2:, 2:] - legs[2:, 2:].diagonal(), (legs[2:, 2:] - legs[2:, 2:].diagonal()).T
-    )
+    travel = legs[2:, 2:] - legs[2:, 2:].diagonal()
+    even = bool(abs(travel - travel.T).max() <= 1e-14 * outing.limit)
 
     def run(route: Ints, moves: int, heat: float, price: float, strict: bool = False) -> Ints:
         scales = heat * typical, COLD * typical, price * typical / usual

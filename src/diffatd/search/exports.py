@@ -79,7 +79,7 @@ def export(
     if maps:
         write_maps(path, grid_of(space), ledger, explain())
     else:
-        paths = pending_paths(costs, ledger, [team] if team else ()) if what == "pending" else {}
+        paths = pending_paths(costs, ledger, team) if what == "pending" else {}
         write_rows(path, ledger.settings, what, rows_of(ledger, what, team), paths)
 
 
@@ -102,10 +102,11 @@ def _write_csv(path: PathLike, text: str) -> None:
 
 
 def write_maps(path: PathLike, grid: Grid, ledger: Ledger, why: Explanation) -> None:
-    """The `state` band is 0 for free, 1 for pending, 2 for measured and 3 for excluded."""
+    """`state` is 0 for free, 1 for pending, 2 for measured, and 3 for excluded or cut off."""
     from diffatd.formats.rasters import write_geotiff
 
-    state, outcome, measured = 3.0 * ledger.excluded, np.full(grid.size, np.nan), ledger.outcomes()
+    closed = ledger.excluded | ledger.unreachable
+    state, outcome, measured = 3.0 * closed, np.full(grid.size, np.nan), ledger.outcomes()
     state[list(measured)], outcome[list(measured)] = 2, list(measured.values())
     state[list(ledger.pending)] = 1
     bands = {

@@ -14,7 +14,7 @@ from diffatd.policies.base import Policy, Scores, scores_of
 from diffatd.policies.state import SearchState, for_a_route, next_rng
 from diffatd.search.annealing import Outing, best_route
 from diffatd.search.planning import check_open, offered_first, resting_places
-from diffatd.search.probing import probes_due
+from diffatd.search.probing import probes_due, say_if_none_drawn
 from diffatd.space.ground import Network, Open
 from diffatd.space.space import Spot
 
@@ -134,7 +134,7 @@ def _solved(
 ) -> Ints:
     """Over rough ground the legs start as overestimates, and those that are used are made exact."""
     legs, known = outing.legs, set[tuple[int, int]]()
-    stops = [origin and origin.index, end and end.index, *places.tolist()]
+    stops = [*(spot.index if spot else None for spot in (origin, end)), *places.tolist()]
     measuring = np.r_[0, 0, costs.measuring.flat[places]]
 
     def settle(pairs: set[tuple[int, int]]) -> bool:
@@ -181,6 +181,7 @@ def _probes(
         place = int(rng.choice(places))
         probes[place], free[place], spare = 1 / len(places), False, spare - prices[place]
         origin = costs.space.from_index(place)
+    say_if_none_drawn(due, len(probes))
     return probes
 
 

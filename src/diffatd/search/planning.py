@@ -13,7 +13,7 @@ from diffatd.campaign.ledger import Ledger
 from diffatd.policies.base import Map, Policy, Scores, best_place, scores_of
 from diffatd.policies.registry import goes_in_rounds
 from diffatd.policies.state import SearchState, next_rng, with_pending
-from diffatd.search.probing import draw_probe, probes_due
+from diffatd.search.probing import draw_probe, probes_due, say_if_none_drawn
 from diffatd.search.routes import short_route
 from diffatd.space.space import Spot, named
 
@@ -44,9 +44,10 @@ def plan(
         cells.append(cell)
         return cell
 
-    for _ in range(probes_due(ledger, costs, count)):
+    for _ in range(due := probes_due(ledger, costs, count)):
         if probe := draw_probe(trial, costs, origin, rng):
             chances[probe[0]], origin = probe[1], take(probe[0])
+    say_if_none_drawn(due, len(cells))
     rest = count - len(cells)
     offered = _own_batch(state, trial, resting, policy, rest, rng)
     for index in range(rest if offered is None else len(offered)):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from diffatd.base.remarks import remark
 from diffatd.campaign.costs import Costs, affordable, steps_left
 from diffatd.campaign.ledger import Ledger
 from diffatd.space.space import Spot
@@ -37,6 +38,14 @@ def draw_probe(
     if not len(free) or (costs and affordable(ledger, costs.of_all(origin)).sum() < len(free)):
         return None
     return ledger.space.from_index(int(free[rng.integers(len(free))])), 1 / len(free)
+
+
+def say_if_none_drawn(due: int, drawn: int) -> None:
+    if due and not drawn:
+        remark(
+            "The audit's probe is left out: one can be drawn only if this team could reach and "
+            "pay for every free place. Allow more cost, or exclude what is too far."
+        )
 
 
 def _dry(ledger: Ledger) -> bool:

@@ -147,7 +147,7 @@ class Search:
             raise InputError(
                 "One target is sought by its probability map alone; give no `earlier`."
             )
-        if n_targets and layers is not None:
+        if n_targets and not (layers is None or (isinstance(layers, Mapping) and not layers)):
             remark("One target is sought by its probability map alone, so layers are only shown.")
         price, axes = travel_prices(travel, start is not None, space)
         given = layers_from([sites and _features(sites), layers], categorical, space)
@@ -173,7 +173,7 @@ class Search:
             detection=sight,
             n_targets=1 if n_targets else None,
             audit=audit_share(audit, outcome, sight, n_targets),
-            ground=None if np.ndim(travel) != 2 else "table" if sites else "map",
+            ground=None if np.asarray(travel).ndim != 2 else "table" if sites else "map",
         )
         maps = search_maps(settings, hint, 1 if cost is None else cost, detection, travel)
         blocked = None if barriers is None else barrier_mask(barriers, space)

@@ -64,7 +64,7 @@ class Network:
     def cut_off(self, origins: Iterable[Spot]) -> Mask:
         """The sites that no way leads to from any of the origins, if there are any."""
         places = np.array([spot.index for spot in origins], np.intp)
-        return np.isinf(self._from(places)).all(0) & bool(len(places))
+        return np.asarray(np.isinf(self._from(places)).all(0) & bool(len(places)))
 
     def _from(self, origins: Ints) -> Floats:
         direct = self.table[origins]

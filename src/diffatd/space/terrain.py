@@ -32,11 +32,8 @@ class Terrain:
         self.prices = np.where(
             barriers.reshape(grid.map_shape), np.inf, 1.0 if prices is None else prices
         )
-        self.sides = tuple(
-            float(side) for side in grid.distances(0, np.array([grid.cols, 1]), axes)
-        )
-        if grid.cols == 1:  # Place 1 is then the one below.
-            self.sides = self.sides[0], self.sides[0]
+        tall, wide = grid.distances(0, np.array([grid.cols, 1]), axes)
+        self.sides = float(tall), float(wide)
         self._ways: dict[tuple[int, int], Way] = {}
         self._from = lru_cache(4)(lambda origin: shortest_paths(self._graph, indices=origin))
 
@@ -121,5 +118,5 @@ class Terrain:
             )
             costs[:, number] = np.where(sum(beside) == np.inf, np.inf, cost).ravel()
             ends[:, number] = (np.arange(size) + down * cols + across) % size
-        starts = np.arange(0, costs.size + 1, len(steps), np.int32)
+        starts = np.arange(0, costs.size + 1, len(steps), dtype=np.int32)
         return csr_array((costs.ravel(), ends.ravel(), starts), (size, size))
