@@ -5,9 +5,11 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from diffatd import Exhausted, Search
+from diffatd.policies import Raster
 
 WORKER = """
 import sys, numpy as np, diffatd
@@ -77,6 +79,41 @@ def test_processes_never_share_a_cell_and_a_reader_breaks_none(tmp_path):
             tuple(m.cell) for m in search.measurements if m.team == team
         ]
     assert len({m.cell for m in search.measurements}) == 120
+
+
+def test_a_policy_never_runs_under_the_lock(tmp_path):
+    """A policy here waits for others to write, which under the lock would outlast any timeout."""
+    path, calls = tmp_path / "a.atd", []
+    create(path, 400)
+
+    def write(team):
+        rival = Search.open(path)
+        rival.tell(cell := rival.ask(team=team), outcome=1)
+        return cell
+
+    class Slow(Raster):
+        def batch(self, state, n, rng):
+            cells = [state.space.from_index(n) for n in np.flatnonzero(state.free)[:n].tolist()]
+            with ThreadPoolExecutor(8) as pool:
+                calls.append(list(pool.map(write, "ABCDEFGH")))
+            return cells
+
+    mine = Search.open(path, policy=Slow()).ask_batch(30, team="slow")
+    theirs, search = [cell for call in calls for cell in call], Search.open(path)
+    assert (len(calls), len(mine), len({*mine, *theirs})) == (3, 22, 22 + 24)
+    assert (search.found, search.pending) == (24, mine)
+
+
+def test_a_choice_stands_if_others_only_wrote_elsewhere(tmp_path):
+    rival, calls = create(tmp_path / "a.atd", 9), []
+
+    class Slow(Raster):
+        def score(self, state, rng):
+            calls.append(rival.tell((50, len(calls)), outcome=0))
+            return super().score(state, rng)
+
+    assert tuple(Search.open(tmp_path / "a.atd", policy=Slow()).ask()) == (0, 0)
+    assert len(calls) == 1
 
 
 def test_threads_may_share_one_search(tmp_path):

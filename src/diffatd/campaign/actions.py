@@ -1,7 +1,8 @@
 """What users may do to a search. Each action refuses, or gives the events that record it."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
@@ -122,6 +123,24 @@ def other_visits(ledger: Ledger, entries: Iterable[Entry], events: Iterable[Even
                 "`visit` (--visit) to amend another."
             )
     return sentences
+
+
+def still_open(
+    asked: Sequence[Event], since: int, some_will_do: bool, ledger: Ledger
+) -> list[Event]:
+    """Requests that were chosen before others' events, if they can stand. Otherwise none."""
+    free, costed = [one for one in asked if ledger.free[place_of(one)]], asked[0].cost is not None
+    # Those would move the team's way, or give it a pending cell to resume.
+    upset = any(
+        (event.kind in ("blocked", "undone") and costed)
+        or (event.kind == "asked" and event.team == asked[0].team and (costed or len(asked) == 1))
+        for event in ledger.events[since:]
+    )
+    too_dear = math.fsum(one.cost or 0 for one in asked) > ledger.cost_left + 1e-9
+    if upset or too_dear or ledger.the_find:
+        return []
+    free = free[: ledger.left]
+    return free if len(free) == len(asked) or (some_will_do and not costed) else []
 
 
 def release(ledger: Ledger, cell: Spot) -> Event:

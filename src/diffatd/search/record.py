@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
-from itertools import chain
+from functools import cached_property, partial
+from itertools import chain, count
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from diffatd.base.checks import whole_number
 from diffatd.base.errors import FileError, InputError
 from diffatd.base.files import PathLike
 from diffatd.base.packing import Arrays, pack, unpack
+from diffatd.campaign.actions import still_open
 from diffatd.campaign.costs import Costs
 from diffatd.campaign.detection import MAP, UNKNOWN
 from diffatd.campaign.events import Event
@@ -35,7 +36,10 @@ from diffatd.store.sqlite import damaged
 from diffatd.store.store import Store
 
 CACHE_SECONDS = 0.25  # Beliefs are saved once they hold this much work that is not yet saved.
+WHOLE_ATTEMPTS = 2  # At a whole batch. After those, the cells that are still free will do.
 MODEL_REVISION = 2  # Raise it when a change to a model makes its saved beliefs wrong.
+
+Decide = Callable[[Ledger], Sequence[Event]]
 
 
 class Record:
@@ -151,41 +155,55 @@ class Record:
             )
             return copy
 
-    def add(
-        self,
-        decide: Callable[[Ledger], Sequence[Event]],
-        slow: bool = False,
-        parts: Mapping[str, Part] | None = None,
-    ) -> list[Event]:
+    def add(self, decide: Decide, parts: Mapping[str, Part] | None = None) -> list[Event]:
         """Record the events that `decide` gives for the latest ledger, in one commit.
 
         It first decides with the file unlocked, and again under the lock only if someone wrote
-        meanwhile. A `slow` decision builds beliefs, so its time counts towards saving them.
-        `parts` are those that the events name.
+        meanwhile. `parts` are those that the events name.
         """
         with self.lock:
-            started, known = time.monotonic(), len(self.ledger().events)
-            decided = decide(self._ledger)
-            self._unsaved_seconds += slow * (time.monotonic() - started)
-            if not decided:
+            known = len(self.ledger().events)
+            if not (decided := decide(self._ledger)):
                 return []
-            with self.store.writing():
-                if len(self.ledger().events) > known:
-                    decided = decide(self._ledger)
-                first, now = len(self._ledger.events), time.time()
-                events = [
-                    replace(event, number=number, first=first, time=now)
-                    for number, event in enumerate(decided, first)
-                ]
-                self.store.append(events)
-                for name, part in parts.items() if parts and self.store.lasting else ():
-                    self.store.put(name, pack(*part))
-                if slow and self._unsaved_seconds > CACHE_SECONDS:
-                    self._write_cache()
+            packed = {
+                name: pack(*part) for name, part in (parts or {}).items() if self.store.lasting
+            }
+            events = self._commit(decided, known, decide, packed)
             self.parts |= parts or {}
-            for event in events:
-                self._ledger.apply(event)
             return events
+
+    def request(self, choose: Decide) -> list[Event]:
+        """As `add`, for a policy's choice. That may be slow, so it never runs under the lock."""
+        with self.lock:
+            for attempt in count():
+                started, known = time.monotonic(), len(self.ledger().events)
+                chosen = choose(self._ledger)
+                self._unsaved_seconds += time.monotonic() - started
+                if not chosen:
+                    break
+                # Against a quicker rival, a large batch would never be free all at once.
+                check = partial(still_open, chosen, known, attempt >= WHOLE_ATTEMPTS)
+                if events := self._commit(chosen, known, check, self._cache_part()):
+                    return events
+            return []
+
+    def _commit(
+        self, decided: Sequence[Event], known: int, again: Decide, parts: Mapping[str, bytes]
+    ) -> list[Event]:
+        with self.store.writing():
+            if len(self.ledger().events) > known:
+                decided = again(self._ledger)
+            first, now = len(self._ledger.events), time.time()
+            events = [
+                replace(event, number=number, first=first, time=now)
+                for number, event in enumerate(decided, first)
+            ]
+            self.store.append(events)
+            for name, data in parts.items():
+                self.store.put(name, data)
+        for event in events:
+            self._ledger.apply(event)
+        return events
 
     def _part(self, name: str) -> tuple[bytes, str]:
         with self.lock:
@@ -197,11 +215,12 @@ class Record:
     def _cache_key(self) -> list[object]:
         return [__version__, MODEL_REVISION, self.device, self._ledger.rewritten]
 
-    def _write_cache(self) -> None:
-        if self.store.lasting and (arrays := saved_beliefs(self.state())):
-            told = len(self._ledger.measurements)
-            self.store.put("cache", pack({"key": self._cache_key(), "told": told}, arrays))
-        self._unsaved_seconds = 0
+    def _cache_part(self) -> dict[str, bytes]:
+        if self._unsaved_seconds <= CACHE_SECONDS or not self.store.lasting:
+            return {}
+        self._unsaved_seconds, arrays = 0, saved_beliefs(self.state())
+        about = {"key": self._cache_key(), "told": len(self._ledger.measurements)}
+        return {"cache": pack(about, arrays)} if arrays else {}
 
     def _read_cache(self) -> Arrays:
         with suppress(FileError):  # The events suffice, so a missing or damaged cache is no loss.

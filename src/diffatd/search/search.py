@@ -327,7 +327,7 @@ class Search:
             path[:] = path_through(state.costs, position(state.costs, ledger, team), asked)
             return asked
 
-        asked = record.add(decide, slow=True)
+        asked = record.request(decide)
         cost = min(math.fsum(event.cost or 0 for event in asked), limit)  # But for rounding it is.
         return Route([event.cell for event in asked if event.cell], path, cost)
 
@@ -343,7 +343,7 @@ class Search:
             asked, self.scores = plan(self._record.state(), ledger, self.policy, count, team)
             return asked
 
-        return [event.cell for event in self._record.add(decide, slow=True) if event.cell] or cells
+        return [event.cell for event in self._record.request(decide) if event.cell] or cells
 
     def tell(
         self,
