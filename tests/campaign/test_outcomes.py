@@ -34,6 +34,7 @@ def test_the_scale_keeps_the_order_within_0_to_1(outcome, seen):
 
 
 def test_found_and_its_curve_agree_on_repeated_visits(outcome, seen, tmp_path):
+    seen = seen.round() if outcome.name == "detection" else seen
     search = Search(shape=(2, 2), budget=4, outcomes=outcome.name, path=tmp_path / "a.atd")
     for value in seen[[3, 20, 30]]:
         search.tell((0, 0), outcome=value, repeat=True)

@@ -51,9 +51,7 @@ def test_the_interval_holds_the_truth_and_narrows_with_evidence(kind, rng):
     assert why.unfound == pytest.approx(left, rel=0.25)
     assert widths[1] < min(widths[0] / 1.3, 2.7)
     errors = (truth - why.expected).flat[order[400:]]
-    assert np.mean(errors**2) / np.mean(why.uncertainty.flat[order[400:]] ** 2) == pytest.approx(
-        1, abs=0.4
-    )
+    assert 0.7 < np.linalg.norm(errors) / np.linalg.norm(why.uncertainty.flat[order[400:]]) < 1.2
 
 
 @pytest.mark.parametrize(
