@@ -117,6 +117,16 @@ def test_a_search_of_sites_continues(tmp_path):
     assert search.found == 8
 
 
+def test_a_route_round_barriers_continues(tmp_path):
+    search = Search.open(shutil.copy(RELEASED / "format-2-route.atd", tmp_path))
+    assert np.argwhere(search.barriers).tolist() == [[0, 1], [1, 1]]
+    assert (search.settings()["travel"], search.events[-1].route) == ("map", "home")
+    search.tell_many({"cell": cell, "outcome": 0} for cell in search.pending)
+    assert search.spent == pytest.approx(1 + 2 * (2 + 2 + 1.5 + 2))
+    search.include((2, 2))
+    assert tuple(search.ask_route(9).path[0]) == (0, 0)
+
+
 def test_a_search_that_can_miss_continues_with_its_audit(tmp_path):
     search = Search.open(shutil.copy(RELEASED / "format-2-missed.atd", tmp_path))
     told = [(*m.cell, m.outcome, m.detection) for m in search.measurements]

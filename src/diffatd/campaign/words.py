@@ -33,10 +33,14 @@ def whether_to_stop(status: Mapping[str, Any]) -> str:
     """One sentence, or none for values with no threshold."""
     if seeks_best(status):
         return ""
+    if "success" in status:
+        return f"{_advice(status)}." + " It is not validated for life-safety decisions." * (
+            not status["found"]
+        )
     shut = status["unreachable"]
     return (
         _advice(status)
-        + f" ({shut:,} place(s) cannot be reached, and do not count)" * bool(shut)
+        + f"; {shut:,} place(s) cannot be reached, and do not count" * bool(shut)
         + "."
     )
 
@@ -50,7 +54,7 @@ def _advice(status: Mapping[str, Any]) -> str:
         return (
             f"You cannot stop yet: the visits so far had a {_percent(status['success'])} chance of "
             f"finding the target, and it is outside the area with a chance of "
-            f"{_percent(status['outside'])} (not validated for life-safety decisions)"
+            f"{_percent(status['outside'])}"
         )
     if not (status["free"] or status["pending"]):
         return "You can stop: no place that may be measured is left in doubt"

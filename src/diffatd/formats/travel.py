@@ -5,6 +5,7 @@ import numpy as np
 from diffatd.base.arrays import Floats
 from diffatd.base.errors import InputError, naming
 from diffatd.base.files import PathLike
+from diffatd.base.remarks import remark
 from diffatd.formats.roles import number_column
 from diffatd.formats.sites import read_columns
 from diffatd.space.ground import MAX_TABLE
@@ -23,6 +24,8 @@ def read_travel(path: PathLike, sites: Sites) -> Floats:
         raise InputError(f"{path} has no column {missing[0]}; give from, to and cost.")
     given, first = np.full((sites.size, sites.size), np.nan), dict[tuple[int, int], int]()
     costs = np.nan_to_num(number_column(table, "cost"), nan=np.inf, posinf=np.inf)
+    if len(blank := np.flatnonzero(costs == np.inf)):
+        remark(f"{table.row_name(blank[0])} has no cost, so it is no way; {len(blank):,} in all.")
     for row, (origin, end, cost) in enumerate(zip(table["from"], table["to"], costs, strict=True)):
         with naming(table.row_name(row)):
             pair = sites.at(str(origin)).index, sites.at(str(end)).index

@@ -21,7 +21,7 @@ from diffatd.views.summary import Summary
 
 CLOSED, PENDING = "#8a8f98", "#e0218a"  # As on the page.
 BARRIER = "#7fb8d8"
-TEAMS = PENDING, "#009e73", "#d55e00", "#56b4e9", "#f0e442", "#9467bd"
+TEAMS = "#ff7f0e", "#00b894", "#9467bd", "#d62728", "#bcbd22", "#8c564b"
 MOST_DOTS = 20_000
 TITLES = "Measurements", "Expected outcome", "Uncertainty (standard deviation)"
 
@@ -64,6 +64,8 @@ def overview(summary: Summary, upcoming: Sequence[Spot] = ()) -> Figure:
             {"marker": "s", "mfc": "none", "mec": PENDING, "ms": max(1.6 * size, 6), "mew": 1.5},
         ),
     }
+    if summary.paths:  # A route's cells lie close together, and would hide its path.
+        groups["pending"][1].update(ms=size, mew=0.8)
     for axes, title in zip(panels, TITLES, strict=True):
         axes.set_title(title, fontsize=11, loc="left")
         for places, style in groups.values():

@@ -51,6 +51,7 @@ def picture(handles: Handles, *, layer: str, at: int | None = None) -> Response:
         pixels = np.zeros((1, 1, 4), np.uint8) if pixels is None else pixels
     elif layer == "excluded":
         pixels = thinned(search.excluded)[..., None] * np.array([138, 143, 152, 255], np.uint8)
+        pixels[thinned(search.barriers)] = 127, 184, 216, 255
     else:
         maps = handles.summary(at).maps
         pixels = maps[one_of("layer", layer, maps)].picture()

@@ -25,7 +25,7 @@ function reporting(name, job) {
 const refresh = reporting("view", async () => {
   const moment = at;
   const view = await get("view", { at: moment });
-  const wanted = { revealed: view.has_content, excluded: view.status.excluded };
+  const wanted = { revealed: view.has_content, excluded: view.status.excluded || view.status.unreachable };
   for (const [name, has] of Object.entries(wanted)) map.pictures[name] = has ? await picture(name, moment) : null;
   document.body.classList.toggle("frozen", settings.readOnly || moment !== null);
   map.show(view);

@@ -22,7 +22,8 @@ export function showView(view, at, choose) {
   const seeksBest = status.threshold === null;
   $("found-label").textContent = seeksBest ? "Best so far" : "Target found";
   $("found").textContent = seeksBest ? (status.best === null ? "–" : Number(status.best.toPrecision(6))) : number(status.found);
-  $("unfound-label").textContent = seeksBest ? "Cells that may beat it" : "success" in status ? "Chance it is in the area" : "Still unfound";
+  $("unfound-label").textContent = seeksBest ? "Cells that may beat it" : "success" in status ? "Chance it is within reach" : "Still unfound";
+  $("barrier-key").hidden = !status.unreachable;
   $("own-detection").hidden = status.outcomes !== "detection";
   $("hit-label").textContent = seeksBest ? "best tenth" : "target";
   $("miss-label").textContent = status.outcomes === "value" ? "other" : "none";
