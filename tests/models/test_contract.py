@@ -8,12 +8,12 @@ import pytest
 from diffatd import Grid
 from diffatd.campaign.layers import Layer
 from diffatd.campaign.scales import Scale
+from diffatd.models import tiles
 from diffatd.models.background import BackgroundRate, NearHits
 from diffatd.models.default import default_models
 from diffatd.models.diffusion.model import DiffusionModel
-from diffatd.models.gaussian import ExactGaussian, LocalGaussian
+from diffatd.models.gaussian import ExactGaussian
 from diffatd.models.hint import FixedLogit
-from diffatd.models.network import Evidence, TiledNetwork
 from diffatd.models.places import Places
 from diffatd.models.priors.predictor import general_weights
 from diffatd.models.problem import Problem
@@ -25,7 +25,7 @@ ALL = slice(None)
 
 
 def network(problem):
-    return TiledNetwork(Evidence(problem.grid, problem.outcome), general_weights())
+    return tiles.network(tiles.Tiles(problem.grid, problem.outcome), general_weights())
 
 
 def process(problem):
@@ -43,10 +43,10 @@ def layered(problem):
 
 MODELS = {
     "exact": (lambda p: ExactGaussian(p.grid, p.prior), (12, 14)),
-    "local": (lambda p: LocalGaussian(p.grid), (70, 70)),
+    "smoother": (lambda p: tiles.smoother(tiles.Tiles(p.grid, p.outcome)), (70, 70)),
     "network": (network, (12, 14)),
     "tiled": (network, (70, 70)),
-    "near hits": (lambda p: NearHits(network(p), BackgroundRate(p.grid)), (70, 70)),
+    "near hits": (lambda p: NearHits(network(p), BackgroundRate(p.grid, 0.15)), (70, 70)),
     "diffusion": (lambda p: DiffusionModel(p, 4), (8, 8)),
     "fixed": (lambda p: FixedLogit(-np.indices(p.grid.map_shape)[1] / 9), (12, 14)),
     "process": (process, (12, 14)),

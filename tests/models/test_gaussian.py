@@ -68,20 +68,6 @@ def test_the_length_scale_is_learnt(length, rng):
     assert belief.moments()[0][length] > 0.9
 
 
-def test_the_local_belief_is_exact_where_it_sees_every_measurement(rng):
-    grid = Grid((5, 6))
-    belief, sites, outcomes = gaussian.LocalGaussian(grid), rng.permutation(30)[:9], rng.random(9)
-    for site, outcome in zip(sites, outcomes, strict=True):
-        belief.update(Measurement(grid.at(divmod(site, 6)), outcome))
-    y, fields = outcomes - TUNING.prior_mean, covariances(grid)
-    seen = fields[:, sites][:, :, sites] + TUNING.noise * np.eye(9)
-    best = np.argmax([multivariate_normal(cov=TUNING.strength * k).logpdf(y) for k in seen])
-    gain = np.linalg.solve(seen[best], fields[best][sites])
-    variance = np.diag(fields[best] - fields[best][:, sites] @ gain) + TUNING.noise
-    expected = gaussian.share_logit(TUNING.prior_mean + y @ gain, TUNING.strength * variance)
-    assert belief.predict(slice(None)).logit == pytest.approx(expected, abs=1e-4)
-
-
 @pytest.mark.parametrize("ramp", [0, 6])
 def test_the_content_prior_has_the_moments_of_the_cells_it_was_fitted_on(clouds, ramp):
     scenes = clouds(600, 16, 16) // 2 + np.arange(16, dtype=np.uint8) * ramp
@@ -90,18 +76,3 @@ def test_the_content_prior_has_the_moments_of_the_cells_it_was_fitted_on(clouds,
     content = ColourField(prior, grid)
     assert content.mean[0] == pytest.approx(cells.mean(1), abs=0.04)
     assert content.variance.mean() == pytest.approx(cells.var(1).mean(), rel=0.05)
-
-
-def test_the_local_model_counts_every_visit():
-    grid = Grid((5, 6))
-    local, outcomes = gaussian.LocalGaussian(grid), np.array([1, 1, 0.1])
-    for outcome in outcomes:
-        local.update(Measurement(grid.at((0, 0)), outcome))
-    # One site cannot tell length scales apart, so the first stands.
-    field = covariances(grid)[0]
-    gain = np.linalg.solve(field[0, 0] + TUNING.noise * np.eye(3), field[[0, 0, 0]])
-    variance = TUNING.strength * (field[0, 0] - field[0] * gain.sum(0) + TUNING.noise)
-    expected = gaussian.share_logit(
-        TUNING.prior_mean + (outcomes - TUNING.prior_mean) @ gain, variance
-    )
-    assert local.predict(slice(None)).logit == pytest.approx(expected, abs=1e-4)

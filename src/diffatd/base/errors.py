@@ -3,6 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+NO_MEMORY = (
+    "There is not enough memory for this. What was recorded is safe; close other programs, or "
+    "search with larger cells, fewer layers or a part of the area."
+)
+
 
 class DiffATDError(Exception):
     """Base of every error that this package raises on purpose."""
@@ -22,6 +27,10 @@ class NumericalError(DiffATDError, ArithmeticError):
 
 class Exhausted(DiffATDError):
     """The search has no budget or no cell left to hand out."""
+
+
+class OutOfMemory(DiffATDError, MemoryError):
+    """A choice needed more memory than there was. Nothing was changed."""
 
 
 @contextmanager

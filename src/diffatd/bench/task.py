@@ -23,6 +23,7 @@ from diffatd.bench.cases import Case
 from diffatd.bench.fullseg import FullSeg
 from diffatd.bench.methods import method_from
 from diffatd.models.priors.prior import Prior
+from diffatd.policies.base import has_shortlist
 from diffatd.search import Search
 from diffatd.search.simulation import episode, evaluate, found_curve
 from diffatd.space.grid import Grid
@@ -90,7 +91,8 @@ def _figures(task: Task) -> Row:
             if isinstance(method, FullSeg):
                 method.take(search, task.pixels(), target, task.device)
             for _ in episode(search, task.pixels(), target):
-                unusable += search.scores.figures.get("unusable", 0) if search.scores else 0
+                if not has_shortlist(search.policy) and search.scores:  # Or it would take time.
+                    unusable += search.scores.figures.get("unusable", 0)
             seconds = time.perf_counter() - start
     except Exception as error:  # A user's policy may raise anything.
         frame = traceback.extract_tb(error.__traceback__)[-1]

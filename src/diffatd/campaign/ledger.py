@@ -5,6 +5,7 @@ import math
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import replace
 from typing import NamedTuple, assert_never
 
 import numpy as np
@@ -53,6 +54,8 @@ class Ledger:
         self.excluded = np.zeros(self.space.size, bool)
         self.blockings: list[Blocking] = []
         """One for each change of the barriers."""
+        self.closings = 0
+        """How often the closed places have changed."""
         self.free = ~self.excluded
         self.spent = 0.0
         self.undoable: dict[int, Displaced] = {}
@@ -145,15 +148,18 @@ class Ledger:
                 return
             case "undone":
                 assert event.undoes is not None
-                self._undo(self.events[event.undoes], self.undoable.pop(event.undoes))
-                self.rewritten = event.number
+                undone, displaced = self.events[event.undoes], self.undoable.pop(event.undoes)
+                self._undo(undone, displaced)
+                if not _only_the_note(displaced.measurement, undone.measurement):
+                    self.rewritten = event.number
                 return
             case "told":
                 displaced = Displaced(self._take_back(event))
                 self._add(event)
             case "amended":
                 displaced = Displaced((), self._revise(event, event.measurement))
-                self.rewritten = event.number
+                if not _only_the_note(displaced.measurement, event.measurement):
+                    self.rewritten = event.number
             case "released":
                 displaced, index = Displaced(self._take_back(event)), place_of(event)
                 self.releases[index] = (*self.releases.get(index, ()), len(self.measurements))
@@ -271,7 +277,7 @@ class Ledger:
 
     def _withdraw(self, also: Collection[int] = ()) -> tuple[Event, ...]:
         """The requests for places that are now closed, and `also` for some others."""
-        self.free = ~(self.excluded | self.unreachable)
+        self.free, self.closings = ~(self.excluded | self.unreachable), self.closings + 1
         withdrawn = {
             n: self.pending.pop(n) for n in list(self.pending) if n in also or not self.free[n]
         }
@@ -285,6 +291,13 @@ class Ledger:
             self.budgets = longer if sign > 0 else self.budgets[:-1]
         if event.cost and self.cost_budget is not None:
             self.cost_budget += sign * event.cost
+
+
+def _only_the_note(old: Measurement | None, new: Measurement | None) -> bool:
+    """Whether nothing else differs, so that every belief still holds."""
+    if old is None or new is None or replace(new, note=old.note) != old:
+        return False
+    return new.content is old.content or np.array_equal(new.content, old.content)  # type: ignore[arg-type]
 
 
 def place_of(event: Event) -> int:

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from numbers import Real
 from typing import Any, ClassVar
 
-import numpy as np
-
 from diffatd.base.errors import InputError
 from diffatd.campaign.scales import Scale
 
@@ -29,7 +27,7 @@ class Outcome(ABC):
         """What outcomes are, for `status`."""
 
     def check(self, outcome: Any, place: object) -> float:
-        value = outcome.item() if np.prod(getattr(outcome, "shape", 0)) == 1 else outcome
+        value = outcome.item() if math.prod(getattr(outcome, "shape", [0])) == 1 else outcome
         if isinstance(value, Real) and self.least <= value <= self.most:  # type: ignore[operator]
             return float(value)
         if shape := tuple(getattr(value, "shape", ())):

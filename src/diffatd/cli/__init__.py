@@ -1,5 +1,6 @@
 """The `diffatd` command. Each subcommand imports what it needs when it runs, to start quickly."""
 
+import gc
 import io
 import sys
 from collections.abc import Callable, Sequence
@@ -8,7 +9,7 @@ from typing import Annotated
 import typer
 
 from diffatd import __version__
-from diffatd.base.errors import DiffATDError
+from diffatd.base.errors import NO_MEMORY, DiffATDError
 from diffatd.cli import (
     bench,
     change,
@@ -62,8 +63,13 @@ def main(args: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Given none, typer would on Windows expand even a quoted * into the names of files.
     words = sys.argv[1:] if args is None else args
+    if args is None:  # A long record is many objects, which all stay: do not keep looking at them.
+        gc.set_threshold(100_000)
     try:
         application(words)(words, prog_name="diffatd")
     except (DiffATDError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)
+    except MemoryError:
+        typer.echo(f"Error: {NO_MEMORY}", err=True)
         sys.exit(1)

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 from diffatd.campaign.scales import Scale
 from diffatd.models.background import BackgroundRate, NearHits
-from diffatd.models.gaussian import ExactGaussian, LocalGaussian
+from diffatd.models.gaussian import ExactGaussian
 from diffatd.models.hint import hint_models
 from diffatd.models.model import EXACT_CELLS, Model
-from diffatd.models.network import WHOLE_SIDE, Evidence, TiledNetwork
 from diffatd.models.places import WHOLE_GRID, Places
 from diffatd.models.priors.predictor import general_weights
 from diffatd.models.problem import Problem
 from diffatd.models.process import Process
 from diffatd.models.stack import Stack
+from diffatd.models.tiles import WHOLE_SIDE, Tiled, Tiles, first_rate, network, smoother
 from diffatd.models.tuning import ProcessTuning, Tuning
 from diffatd.models.weights import initial_weights
 from diffatd.space.grid import Grid
@@ -49,7 +49,10 @@ def default_models(
     ):
         members.append((PROCESS, process := Process(places(), scale, own), own.share))
     if isinstance(space, Grid) and (not process or shares or problem.prior or space.cell != (1, 1)):
-        background = BackgroundRate(space, tuning) if max(space.map_shape) > WHOLE_SIDE else None
+        if max(space.map_shape) > WHOLE_SIDE:
+            adapted = problem.prior and problem.prior.parts.get("predictor")
+            rate = first_rate(space, adapted.arrays if adapted else general_weights())
+            background = BackgroundRate(space, rate, tuning)
         members[:0] = _image_models(problem, background, particles, tuning)
     total = tuning.process_total if process and len(members) > 1 else 1
     weights = initial_weights([share for *_, share in members], total, bool(hints), tuning)
@@ -70,20 +73,19 @@ def _image_models(
     problem: Problem, background: BackgroundRate | None, particles: int, tuning: Tuning
 ) -> list[Member]:
     grid, prior, members = problem.grid, problem.prior, list[Member]()
-    seen = Evidence(grid, problem.outcome)
+    tiles = Tiles(grid, problem.outcome)
 
-    def add(name: str, model: Model, share: float, local: bool = False) -> None:
-        members.append(
-            (name, NearHits(model, background) if local and background else model, share)
-        )
+    def add(name: str, model: Model, share: float) -> None:
+        near = NearHits(model, background) if background and isinstance(model, Tiled) else model
+        members.append((name, near, share))
 
-    add("general", TiledNetwork(seen, general_weights()), tuning.general_share, local=True)
+    add("general", network(tiles, general_weights()), tuning.general_share)
     if prior and (adapted := prior.parts.get("predictor")):
-        add("adapted", TiledNetwork(seen, adapted.arrays), tuning.adapted_share, local=True)
-    if grid.size <= EXACT_CELLS:
+        add("adapted", network(tiles, adapted.arrays), tuning.adapted_share)
+    if tiles.whole or (prior and grid.size <= EXACT_CELLS):  # Only it can use a prior's colours.
         add("gaussian", ExactGaussian(grid, prior, tuning), _gaussian_share(problem, tuning))
     else:
-        add("gaussian", LocalGaussian(grid, tuning), tuning.gaussian_share, local=True)
+        add("gaussian", smoother(tiles, tuning), tuning.gaussian_share)
     if particles:
         from diffatd.models.diffusion.model import DiffusionModel  # The only one that needs torch.
 

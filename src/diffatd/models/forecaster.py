@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from diffatd.base.arrays import Floats, Index
+from diffatd.base.arrays import EVERYWHERE, Floats, Index, Ints
 from diffatd.base.packing import Arrays
 from diffatd.campaign.events import Measurement
 from diffatd.models.default import Models, default_models
@@ -38,9 +38,12 @@ class Forecaster:
         self.problem, self.particles, self.tuning = problem, particles, tuning
         self.scaler = Scaler(problem.outcome)
         self._maps = np.zeros((len(Maps._fields), problem.space.size), np.float32)
-        self._stale, self._all_stale = np.zeros(problem.space.size, bool), True
-        self._values = None if problem.outcome.adds_up else np.zeros((2, problem.space.size))
+        self._stale, self._n_marked = np.ones(problem.space.size, bool), 0
+        self.changes: list[Ints] = []
+        """The places that each measurement changed. It is a new list after any that changed all."""
+        self._marked = self.changes
         self._models: Models | None = None
+        self._units: Units | None = None
         self._saved: Arrays = {}
 
     def update(self, measurement: Measurement) -> None:
@@ -60,18 +63,22 @@ class Forecaster:
             )
             if self._saved:
                 self._models.stack.load(self._saved)
-            self._all_stale = True
+            self.changes = []
         stack = self._models.stack
-        for scaled in self.scaler.since(stack.n_measurements):
-            if (changed := stack.update(scaled)) is None:
-                self._all_stale = True
-            else:
-                self._stale[changed] = True
+        if stack.n_measurements < len(self.scaler.outcomes):
+            for scaled in self.scaler.since(stack.n_measurements):
+                if (changed := stack.update(scaled)) is None:
+                    self.changes = []
+                else:
+                    self.changes.append(changed)
         return self._models
 
     @property
     def units(self) -> Units:
-        return Units(self.scaler, self.models.process)
+        process = self.models.process
+        if self._units is None or self._units.scale is not self.scaler.scale:
+            self._units = Units(self.scaler, process)
+        return self._units
 
     @cached_property
     def places(self) -> Places:
@@ -88,26 +95,31 @@ class Forecaster:
         self._saved = arrays
 
     def maps(self) -> Maps:
-        models = self.models
-        parts: list[Index] = [slice(at, at + STRIP) for at in range(0, len(self._stale), STRIP)]
-        if not self._all_stale:
-            parts = [np.flatnonzero(self._stale)] if self._stale.any() else []
-        for index in parts:
-            self._refresh(models, index)
-            if self._values is not None:  # These are too slow to work out anew everywhere.
-                expected, sd = self._maps[:2, index]
-                self._values[:, index] = self.units.outcome(expected, sd, index)
-            self._stale[index] = False
-        self._all_stale = False
-        return Maps(*self._maps.reshape(-1, *self.problem.space.map_shape))
+        return Maps(*(one.reshape(self.problem.space.map_shape) for one in self.at(EVERYWHERE)))
+
+    def at(self, index: Index) -> Maps:
+        """Flat, at some places or `EVERYWHERE`."""
+        models, stale = self.models, self._stale
+        if self._marked is not self.changes:
+            self._marked, stale[:] = self.changes, True
+        else:
+            for changed in self.changes[self._n_marked :]:
+                stale[changed] = True
+        self._n_marked = len(self.changes)
+        for start in range(0, len(stale if isinstance(index, slice) else index), STRIP):
+            strip = slice(start, start + STRIP)
+            part: Index = strip if isinstance(index, slice) else index[strip]
+            if not (old := stale[part]).all():
+                part = np.flatnonzero(old) + start if isinstance(part, slice) else part[old]
+            if old.any():
+                self._refresh(models, part)
+                stale[part] = False
+        return Maps(*(one[index] for one in self._maps))
 
     def outcome(self) -> tuple[Floats, Floats]:
         """New maps of the outcome's mean and standard deviation, in the user's units."""
         maps = self.maps()
-        if self._values is None:
-            return self.units.outcome(maps.expected, maps.sd)
-        mean, sd = self._values.reshape(2, *maps.sd.shape).copy()
-        return mean, sd
+        return self.units.outcome(maps.expected, maps.sd)
 
     def _refresh(self, models: Models, index: Index) -> None:
         forecast, tuning = models.stack.predict(index), self.tuning
@@ -116,7 +128,8 @@ class Forecaster:
             self._maps[3, index] = expit(forecast.logit + forecast.lift) - expected
         if forecast.detail is None:
             size = tuning.far_size + (1 - tuning.far_size) * expected
-            self._maps[:2, index] = expected, np.sqrt(expected * np.maximum(size - expected, 0))
+            self._maps[0, index] = expected
+            self._maps[1, index] = np.sqrt(expected * np.maximum(size - expected, 0))
             return
         # The predictors say how large an outcome is if there is one, and how much it leads to.
         # The stack says how likely one is.
@@ -131,4 +144,5 @@ class Forecaster:
         doubt = ((size - mean) / (1.001 - mean)).clip(tuning.least_doubt, 1)
         size = size.clip(expected + doubt * (1 - expected), 1)
         sd = np.sqrt(np.maximum(expected * size - expected * expected, 0))
-        self._maps[:3, index] = expected, sd, expected * leads
+        for kept, values in zip(self._maps, (expected, sd, expected * leads), strict=False):
+            kept[index] = values

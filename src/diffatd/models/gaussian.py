@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
-from diffatd.base.arrays import Floats, Index, Ints
+from diffatd.base.arrays import Floats, Index
 from diffatd.boed.kriging import Kriging, matern
 from diffatd.campaign.events import Measurement
 from diffatd.models.colour import ColourField
 from diffatd.models.model import Forecast
 from diffatd.models.priors.prior import Prior
 from diffatd.models.tuning import TUNING, Tuning
-from diffatd.space.grid import Grid, around
+from diffatd.space.grid import Grid
 
 
 def kernel(distance: Floats, tuning: Tuning) -> Floats:
@@ -88,45 +88,3 @@ class ExactGaussian:
             mean += average @ self.content.mean
             variance += average.sum() ** 2 * self.content.variance
         return chances, mean, variance
-
-
-class LocalGaussian:
-    """The field alone, for large grids: a measurement redoes only the cells around it."""
-
-    def __init__(self, grid: Grid, tuning: Tuning = TUNING) -> None:
-        self.grid, self.tuning = grid, tuning
-        self._sums, self._visits = np.zeros((2, *grid.map_shape), np.float32)
-        first = share_logit(np.array(tuning.prior_mean), np.array(tuning.strength))
-        self._logit = np.full(grid.size, first, np.float32)
-        self._evidence = np.zeros(len(tuning.lengths))
-        offsets = np.arange(4 * tuning.local_radius + 1)
-        self._kernels = kernel(np.hypot(offsets[:, None], offsets), tuning) + tuning.offset
-
-    def update(self, measurement: Measurement) -> Ints:
-        cell, tuning = self.grid.from_index(measurement.cell.index), self.tuning
-        self._sums.flat[cell.index] += measurement.outcome
-        self._visits.flat[cell.index] += 1
-        wide = around(cell, 2 * tuning.local_radius, self.grid.map_shape)
-        seen = np.argwhere(self._visits[wide]) + np.array([s.start for s in wide])
-        # Nearest last, so that the final step of the factor is the new cell given the others.
-        order = np.argsort(-np.square(seen - tuple(cell)).sum(1), kind="stable")
-        seen = seen[order[-tuning.local_nearest :]]
-        changed = self.grid.near(cell.index, tuning.local_radius)
-        sites = np.stack(np.divmod(changed, self.grid.cols), 1)
-
-        def covariance(a: Ints, b: Ints) -> Floats:
-            return self._kernels[:, abs(a[:, :1] - b[:, 0]), abs(a[:, 1:] - b[:, 1])]
-
-        visits = self._visits[tuple(seen.T)]
-        factor = np.linalg.cholesky(covariance(seen, seen) + np.diag(tuning.noise / visits))
-        whiten = np.linalg.inv(factor)
-        surprise = whiten @ (self._sums[tuple(seen.T)] / visits - tuning.prior_mean)
-        self._evidence -= surprise[:, -1] ** 2 / (2 * tuning.strength) + np.log(factor[:, -1, -1])
-        best = self._evidence.argmax()
-        rows = whiten[best] @ covariance(seen, sites)[best]
-        variance = tuning.strength * (1 + tuning.offset + tuning.noise - np.square(rows).sum(0))
-        self._logit[changed] = share_logit(tuning.prior_mean + surprise[best] @ rows, variance)
-        return changed
-
-    def predict(self, index: Index) -> Forecast:
-        return Forecast(self._logit[index])

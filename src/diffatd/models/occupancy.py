@@ -56,13 +56,13 @@ class Occupancy(Process):
         self._told.append(measurement)
         self._note(measurement.cell.index, measurement.outcome)
 
-    def presence(self, *optimisms: float) -> list[Floats]:
+    def presence(self, *optimisms: float, index: Index = EVERYWHERE) -> list[Floats]:
         """Each place's chance of holding target, with its doubt turning out well by so much."""
-        mean, variance = self._from_others(EVERYWHERE, *self._current().moments(EVERYWHERE))
-        sd, missed, chances = np.sqrt(variance + self.posterior.noise), self.missed(), []
+        mean, variance = self._from_others(index, *self._current().moments(index))
+        sd, missed, chances = np.sqrt(variance + self.posterior.noise), self.missed(index), []
         for optimism in optimisms:
             prior = ndtr((mean + optimism * np.sqrt(variance)) / sd).clip(1e-6, 1 - 1e-6)
-            chances.append(np.where(self.visits.seen, 1, after_blanks(prior, missed)))
+            chances.append(np.where(self.visits.seen[index], 1, after_blanks(prior, missed)))
         return chances
 
     def missed(self, index: Index = EVERYWHERE) -> Floats:
@@ -70,12 +70,12 @@ class Occupancy(Process):
         missed = self.visits.missed[index]
         return missed * self.learnt.missed(self.visits.blanks[index]) if self.learnt else missed
 
-    def next_detection(self) -> Floats:
+    def next_detection(self, index: Index) -> Floats:
         """Of one more visit to each place. An unknown one seems lower after each blank."""
         if self.detection is not None:
-            return self.detection.ravel()
+            return self.detection.flat[index]
         assert self.learnt is not None
-        blanks = self.visits.blanks
+        blanks = self.visits.blanks[index]
         return 1 - self.learnt.missed(blanks + 1) / (self.learnt.missed(blanks) + 1e-300)
 
     def _from_others(self, index: Index, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:

@@ -3,14 +3,14 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from diffatd.base.arrays import Floats, Ints
+from diffatd.base.arrays import Floats, Index, Ints, distinct, indices
 from diffatd.models.features import Features
 from diffatd.models.kernel import Points
 from diffatd.models.problem import Problem
 from diffatd.models.tuning import Tuning
 from diffatd.space.grid import Grid
+from diffatd.space.space import Space
 
 WHOLE_GRID, WHOLE_SITES = 12_288, 2**16  # Up to so many, the process is exact at every place.
 WHOLE_VALUES, SAMPLE = 2**27, 4096
@@ -25,7 +25,7 @@ class Places:
         )
         most = WHOLE_GRID if isinstance(space, Grid) else WHOLE_SITES
         self.whole = self.size <= min(most, WHOLE_VALUES // (len(self.features.columns) + 1))
-        self.sample = np.arange(self.size) if self.whole else _spread_sample(self.size)
+        self.sample = np.arange(self.size) if self.whole else even_spread(space, SAMPLE)
         """The places that stand for all."""
         self.earlier_names = list(problem.earlier)
         maps = [layer.values() for layer in problem.earlier.values()]
@@ -33,6 +33,9 @@ class Places:
             -1, self.size
         )
         """(maps, places): what earlier searches expect, less its mean."""
+        hints = [problem.hint] if problem.hint is not None and problem.hinted else []
+        self.beforehand: list[Floats] = [*hints, *self.earlier]
+        """The maps that say where to look before any measurement."""
         some = space.coordinates(self.sample)
         self.placed = some is not None
         self._centre = np.zeros(0) if some is None else some.mean(0)
@@ -47,12 +50,16 @@ class Places:
     def sample_points(self) -> Points:
         return Points(self.features.rows(self.sample), self._positions(self.sample))
 
-    def spread(self, values: Floats) -> Floats:
-        """From the sample to every place: the nearest one's value, or else the mean."""
-        return values[self._anchors] if self.placed else np.full(self.size, values.mean())
+    def spread(self, values: Floats, index: Index) -> Floats:
+        """From the sample to other places: the nearest one's value, or else the mean."""
+        if self.placed:
+            return values.take(self._anchors[index])
+        return np.full(len(indices(index, self.size)), values.mean())
 
     @cached_property
     def _anchors(self) -> Ints:
+        from scipy.spatial import KDTree
+
         tree, starts = KDTree(self.sample_points.positions), range(0, self.size, 2**16)
         parts = (
             self._positions(np.arange(start, min(start + 2**16, self.size))) for start in starts
@@ -64,6 +71,9 @@ class Places:
         return np.zeros((len(index), 0)) if given is None else (given - self._centre) / self._unit
 
 
-def _spread_sample(size: int) -> Ints:
-    """Steps of the golden ratio spread evenly, whatever the length of a row."""
-    return np.unique((np.arange(SAMPLE) * 0.6180339887 % 1 * size).astype(np.intp))
+def even_spread(space: Space, count: int) -> Ints:
+    """About `count` places, by steps of the golden ratio, or on a grid of the plastic number."""
+    steps = [0.6180339887] if len(space.map_shape) == 1 else [0.7548776662, 0.5698402910]
+    shares = (0.5 + np.outer(steps, np.arange(count))) % 1
+    places = (shares * np.array(space.map_shape)[:, None]).astype(np.intp)
+    return distinct(np.ravel_multi_index(tuple(places), space.map_shape))

@@ -60,6 +60,15 @@ class Process:
         mean, variance = self._current().moments(index)
         return mean + self.level(index), np.sqrt(variance.clip(1e-6))
 
+    def followed(self) -> Ints:
+        """The places at which it is exact."""
+        return self._current().followed()
+
+    def promise(self) -> Floats:
+        """In a large search, a rough map of how good each place may be. A new fit makes another."""
+        self.followed()
+        return self._current().promise
+
     def seen(self, count: int | None = None) -> tuple[Ints, Floats]:
         """The measured places, and their hidden values."""
         return np.array(self._index[:count], np.intp), np.array(self._hidden[:count])

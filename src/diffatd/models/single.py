@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from diffatd.base.arrays import Floats
+from diffatd.base.arrays import EVERYWHERE, Floats, Index, indices
 from diffatd.campaign.events import Measurement
 from diffatd.models.problem import Problem
 
@@ -17,6 +17,10 @@ class SingleTarget:
         self._unseen = given / max(given.sum(), 1)
         """The chance that the target is at each place, and that no visit has seen it."""
         self._inside = float(self._unseen.sum())
+        self.first_visit = self._unseen * np.ravel(
+            1 if problem.detection is None else problem.detection
+        )
+        """The chance that a first visit to each place finds it. A later one's is less."""
         self.found_at: int | None = None
         for measurement in measurements:
             self.update(measurement)
@@ -39,8 +43,11 @@ class SingleTarget:
 
     def chances(self) -> Floats:
         """A new map of where it is."""
+        return self.chances_at(EVERYWHERE).reshape(self.shape)
+
+    def chances_at(self, index: Index) -> Floats:
         if self.found_at is not None:
-            return (np.arange(len(self._unseen)) == self.found_at).reshape(self.shape) * 1.0
+            return (indices(index, len(self._unseen)) == self.found_at) * 1.0
         # If sure visits have ruled out every place, the map was wrong, and it is outside.
         unfound = float(self._unseen.sum()) + max(1 - self._inside, 0)
-        return (self._unseen / (unfound or 1)).reshape(self.shape)
+        return self._unseen[index] / (unfound or 1)

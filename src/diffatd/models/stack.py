@@ -49,9 +49,7 @@ class Stack:
         return said[: len(self._tested_outcomes)] @ self._weights, np.array(self._tested_outcomes)
 
     def update(self, measurement: Scaled) -> Ints | None:
-        # Once the weights have settled, fewer tests do, and a long record is quicker to read.
-        count, tuning = self.n_measurements, self.tuning
-        if self.tested and (count < tuning.settled or count % tuning.settled_stride == 0):
+        if self.tested and self.n_measurements % self._stride() == 0:
             self._test(measurement)
         changed = [model.update(measurement) for model in self.models]
         self.n_measurements += 1
@@ -86,6 +84,13 @@ class Stack:
         for number, model in enumerate(self.models):
             if isinstance(model, Saving):
                 model.load(unnest(str(number), arrays))
+
+    def _stride(self) -> int:
+        """Between tests. Once the weights have settled, fewer will do."""
+        count, tuning = self.n_measurements, self.tuning
+        if count < tuning.long_search:
+            return 1 if count < tuning.settled else tuning.settled_stride
+        return 2 ** (count.bit_length() - 1) // tuning.tests_a_doubling
 
     def _test(self, measurement: Scaled) -> None:
         if len(self._tested_outcomes) == len(self.past_logits):

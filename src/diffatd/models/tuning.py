@@ -64,6 +64,8 @@ class Tuning:
     """Over this many last measurements, exploring fades out."""
     gap_credit: tuple[float, float] = (1, 3)
     """On a tiled grid, a probe at a gap g from the nearest one earns (g + a) / (g + b) of it."""
+    usual_gap_credit: float = 0.7
+    """What stands for that while places around hits are shortlisted."""
     same_object: float = 3.0
     beside: float = 1.5
     """Radii around a pending cell: within them a probe discovers nothing new, or may wait."""
@@ -82,9 +84,9 @@ class Tuning:
     """The field's variance: a guess, and how many measurements that guess is worth."""
     ridge: float = 0.1
     """On the weights of a cell's colour."""
-    local_radius: int = 5
-    local_nearest: int = 40
-    """On a large grid, how far a measurement reaches, and how many others it is set beside."""
+    smoother_width: float = 1.0
+    smoother_guess: float = 0.3
+    """On a tiled grid, how far an outcome reaches, and how many `prior_mean` is worth."""
     colour_noise: float = 0.02
     spectrum_beside_layout: float = 0.25
     """Beside a layout, the spectrum stands only for what too few scenes left out."""
@@ -99,6 +101,10 @@ class Tuning:
     far_guess: tuple[float, float] = (2.0, 0.1)
     near_guess: tuple[float, float] = (5.0, 0.5)
     """Probes far from hits and around them, and the sum of their outcomes, to start from."""
+    small_guess: float = 20
+    small_fading: float = 4
+    """On a grid that is barely tiled, what a smaller one would expect counts as so many probes. It
+    fades by this power of the grid's side."""
     grouping_from: float = 0.02
     grouping_over: float = 0.1
     """The mean outcome around hits at which they begin to count as grouped, and its range."""
@@ -263,6 +269,9 @@ class Tuning:
     settled: int = 192
     settled_stride: int = 8
     """After so many measurements, only every so many tests the models."""
+    long_search: int = 1024
+    tests_a_doubling: int = 32
+    """From so many on, tests grow rarer still, so that a long record is quick to read."""
     least_dispersion: float = 0.25
     least_curvature: float = 0.02
 

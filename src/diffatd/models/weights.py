@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import block_diag
-from scipy.optimize import nnls
+from scipy.linalg.lapack import dposv
 from scipy.special import expit, logit
 
 from diffatd.base.arrays import Floats
@@ -27,20 +27,24 @@ class StackWeights:
     def update(self, logits: Floats, outcome: float) -> None:
         """One Newton step from the last weights, which one more outcome barely moves."""
         tuning = self.tuning
-        x = self._logits = np.vstack([self._logits[1 - tuning.memory :], logits])
-        y = self._outcomes = np.append(self._outcomes[1 - tuning.memory :], outcome)
+        x = self._logits = np.concatenate([self._logits[1 - tuning.memory :], logits[None]])
+        y = self._outcomes = np.concatenate([self._outcomes[1 - tuning.memory :], [outcome]])
         p = expit(x @ self.weights)
-        spread = p * (1 - p)
+        spread, error = p * (1 - p), y - p
         # Shares scatter less than yes-or-no outcomes do, and so each tells more.
-        dispersion = (np.square(y - p).sum() + 0.5) / (spread.sum() + 0.5)
+        dispersion = (error @ error + 0.5) / (spread.sum() + 0.5)
         dispersion = min(max(dispersion, tuning.least_dispersion), 1)
         # The floor on the curvature keeps a confident miss from overshooting.
         curvature = np.maximum(spread, tuning.least_curvature)
         hessian = (x.T * curvature) @ x / dispersion + self.precision
-        slope = x.T @ (y - p) / dispersion - self.precision @ (self.weights - self.mean)
-        root = np.linalg.cholesky(hessian)
-        goal = root.T @ (self.weights - self.floor) + np.linalg.solve(root, slope)
-        self.weights = self.floor + nnls(root.T, goal)[0]
+        slope = error @ x / dispersion - self.precision @ (self.weights - self.mean)
+        above = self.weights - self.floor
+        if (free := above + dposv(hessian, slope)[1]).min() < 0:
+            from scipy.optimize import nnls  # It takes long to load, and is often not needed.
+
+            root = np.linalg.cholesky(hessian)
+            free = nnls(root.T, root.T @ above + np.linalg.solve(root, slope))[0]
+        self.weights = self.floor + free
 
 
 class HintedWeights:

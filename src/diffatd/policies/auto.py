@@ -5,16 +5,17 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from diffatd.base.arrays import EVERYWHERE, Floats, Index, Ints, indices
 from diffatd.base.checks import whole_number
 from diffatd.base.errors import InputError
 from diffatd.models.model import EXACT_CELLS
 from diffatd.models.tuning import TUNING, Tuning
 from diffatd.policies.base import Map, Scores
 from diffatd.policies.doubting import doubting_scores, survey_place
-from diffatd.policies.nearby import freshness, gaps, overlap
+from diffatd.policies.nearby import freshness, gaps_at, overlap_at
 from diffatd.policies.paper import PARTICLES, particle_refusal
 from diffatd.policies.revisiting import one_target_scores, sighting_scores
-from diffatd.policies.state import SearchState, later_steps, model_of
+from diffatd.policies.state import SearchState, later_steps, model_of, sizes
 from diffatd.policies.twins import Twins
 from diffatd.space.space import placed
 
@@ -50,68 +51,98 @@ class Auto:
             )
 
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
+        scores, shape = self._scores(state, rng, everywhere=True)[1], state.space.map_shape
+        parts = scores.parts
+        if state.outcomes != "detection":
+            expected, uncertainty = forecaster_of(state, self.particles, self._tuning).outcome()
+            parts = {"expected": expected, "uncertainty": uncertainty} | parts
+        parts = {name: part.reshape(shape) for name, part in parts.items()}
+        return Scores(scores.total.reshape(shape), parts, scores.figures)
+
+    def shortlist(self, state: SearchState, rng: np.random.Generator) -> tuple[Ints, Floats]:
+        """A few thousand places that may be best, and their totals."""
+        index, scores = self._scores(state, rng, everywhere=False)
+        return indices(index, state.space.size), scores.total
+
+    def _scores(
+        self, state: SearchState, rng: np.random.Generator, everywhere: bool
+    ) -> tuple[Index, Scores]:
+        """With flat maps."""
+        from diffatd.policies.shortlist import shortlist_of
+
         tuning = self._tuning
         if state.problem.one_target:
-            return one_target_scores(state)
+            return one_target_scores(state, everywhere)
         if state.outcomes == "detection":
-            return sighting_scores(state, rng, tuning)
+            return sighting_scores(state, everywhere, rng, tuning)
         forecaster = forecaster_of(state, self.particles, tuning)
-        maps, models, units = forecaster.maps(), forecaster.models, forecaster.units
-        # Exploring pays only if enough budget is left to follow up what it finds.
-        later = later_steps(state)
-        credit: Any = tuning.follow_up_credit * min(1, later / tuning.fade_steps)
-        if models.process:
-            credit *= tuning.follow_up_beside_process
-        if models.background:
-            gap, (least, scale) = gaps(state), tuning.gap_credit
-            credit = credit * (gap + least)
-            credit /= gap + scale
-        if state.pending and not models.by_process:
-            credit = credit * (1 - overlap(state, tuning.same_object))
-        discovery = maps.discovery * credit
-        total = maps.expected + discovery
-        total /= discovery + 1
-        if models.process:
-            own = models.process.tuning
-            total += min(1, later / own.optimism_steps) * maps.hope
-            if own.fresh_credit and state.measurements and placed(state.space):
-                # A patch is left once it gives less than searching afresh has (Charnov, 1976).
-                rate = models.stack.found / models.stack.n_measurements
-                worth = own.fresh_credit * rate * min(1, later / tuning.fade_steps)
-                total += worth * freshness(state, own.fresh_reach)
-        if models.process and not (state.measurements or state.pending or state.problem.guided):
+        index: Index = EVERYWHERE
+        if not everywhere:
+            models, later = forecaster.models, state.budget - sizes(state).measured - 1
+            credit = tuning.usual_gap_credit * _credit(models, later, tuning)
+            index = shortlist_of(state, models.process, forecaster, credit)
+        return index, _outcome_scores(state, forecaster, index, rng, tuning)
+
+
+def _credit(models: "Models", later: int, tuning: Tuning) -> float:
+    """Exploring pays only if enough budget is left to follow up what it finds."""
+    credit = tuning.follow_up_credit * min(1, later / tuning.fade_steps)
+    return credit * tuning.follow_up_beside_process if models.process else credit
+
+
+def _outcome_scores(
+    state: SearchState,
+    forecaster: "Forecaster",
+    index: Index,
+    rng: np.random.Generator,
+    tuning: Tuning,
+) -> Scores:
+    maps, models, later = forecaster.at(index), forecaster.models, later_steps(state)
+    measured, pending, _ = sizes(state)
+    credit: Any = _credit(models, later, tuning)
+    if models.background:
+        gap, (least, scale) = gaps_at(state, index), tuning.gap_credit
+        credit = credit * (gap + least)
+        credit /= gap + scale
+    if pending and not models.by_process:
+        credit = credit * (1 - overlap_at(state, index, tuning.same_object))
+    discovery = maps.discovery * credit
+    total = maps.expected + discovery
+    total /= discovery + 1
+    figures = models.stack.weights
+    if process := models.process:
+        own = process.tuning
+        total += min(1, later / own.optimism_steps) * maps.hope
+        if own.fresh_credit and measured and placed(state.space):
+            # A patch is left once it gives less than searching afresh has (Charnov, 1976).
+            rate = models.stack.found / models.stack.n_measurements
+            worth = own.fresh_credit * rate * min(1, later / tuning.fade_steps)
+            total += worth * freshness(state, index, own.fresh_reach)
+        if not (measured or pending or state.problem.guided):
             total = rng.random(total.shape, np.float32)  # Nothing sets one place above another yet.
-        figures = models.stack.weights
-        if later and models.process and models.process.tuning.surveys and state.free.any():
-            place = survey_place(state, models.process, maps.expected + maps.hope, rng, tuning)
-            if place is not None:
-                total.flat[place], figures["doubting"] = 2 * total.max(), 1.0
-        if later and (test := doubting_scores(state, models, tuning)) is not None:
-            total, figures["doubting"] = test, 1.0
-        if state.pending and models.by_process:
-            _spare_twins(state, models, maps, total, tuning)
-        elif state.pending:
-            # A doubtful cell beside a pending one is better left until that is told.
-            beside = overlap(state, tuning.beside)
-            total *= 1 - tuning.pending_penalty * (1 - maps.expected) * beside
-        expected, uncertainty = forecaster.outcome()
-        parts = {"expected": expected, "uncertainty": uncertainty, "discovery": discovery}
-        if units.rate != 1:
-            total, parts["discovery"] = total * units.rate, discovery * units.rate
-        return Scores(total, parts, figures)
+        if later and (at := survey_place(state, process, index, maps, rng, tuning)) is not None:
+            total[at], figures["doubting"] = 2 * total.max(), 1.0
+    if later and (test := doubting_scores(state, models, index, tuning)) is not None:
+        total, figures["doubting"] = test, 1.0
+    if pending and models.by_process:
+        _spare_twins(state, models, index, maps, total, tuning)
+    elif pending:
+        # A doubtful cell beside a pending one is better left until that is told.
+        beside = overlap_at(state, index, tuning.beside)
+        total *= 1 - tuning.pending_penalty * (1 - maps.expected) * beside
+    if (rate := forecaster.units.rate) != 1:
+        total, discovery = total * rate, discovery * rate
+    return Scores(total, {"discovery": discovery}, figures)
 
 
 def _spare_twins(
-    state: SearchState, models: "Models", maps: "Maps", total: Map, tuning: Tuning
+    state: SearchState, models: "Models", index: Index, maps: "Maps", total: Map, tuning: Tuning
 ) -> None:
     """Lower the scores of places whose outcomes the pending ones will all but tell."""
     assert models.process is not None
-    worth, pending = (maps.expected + maps.hope).ravel(), [spot.index for spot in state.pending]
-    some, likeness = model_of(state, Twins).likeness(
-        models.process, worth, state.free.ravel(), pending
-    )
-    doubtful = 1 - tuning.pending_penalty * (1 - maps.expected.flat[some]) * likeness
-    total.flat[some] *= doubtful * (1 - tuning.twin_penalty * likeness**8)
+    some, likeness = model_of(state, Twins).likeness(state, models.process, index, maps)
+    doubtful = 1 - tuning.pending_penalty * (1 - maps.expected[some]) * likeness
+    total[some] *= doubtful * (1 - tuning.twin_penalty * likeness**8)
 
 
 def forecaster_of(

@@ -1,12 +1,13 @@
 """What a policy is, and how its scores become a choice."""
 
+import copy
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from diffatd.base.arrays import Floats, to_numpy
+from diffatd.base.arrays import Floats, Ints, to_numpy
 from diffatd.base.errors import InputError, NumericalError
 from diffatd.policies.state import SearchState
 from diffatd.space.space import named
@@ -32,7 +33,9 @@ class Policy(Protocol):
     """Scores cells. Only `score` is required.
 
     `check(state)` may refuse a search when it is made, `needs_content` makes `tell` insist on
-    pixels, and `batch(state, n, rng)` may give a batch's cells all at once.
+    pixels, and `batch(state, n, rng)` may give a batch's cells all at once. `shortlist(state, rng)`
+    may give the flat indices of a few places and their totals. In a search without costs the best
+    free one is then chosen, and `score` runs only if its maps are read or none of them is free.
     """
 
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
@@ -52,13 +55,61 @@ def scores_of(policy: Policy, state: SearchState, rng: np.random.Generator) -> S
                 f"{state.space.noun}, {state.free.shape}."
             )
     if (broken := state.free & ~(total < np.inf)).any():
-        index = int(broken.argmax())
-        raise NumericalError(
-            f"The policy scored {named(state.space.from_index(index))} as {total.flat[index]}, so "
-            "nothing was chosen; check its options, and that the content has the units of the "
-            "prior's images."
-        )
+        raise _not_finite(state, int(broken.argmax()), total.flat[broken.argmax()])
     return replace(scores, total=total, parts=parts)
+
+
+def has_shortlist(policy: Policy) -> bool:
+    """A subclass that changes only `score` has none, or its scores would never be used."""
+    for owner in (policy, *type(policy).__mro__):
+        if names := {"score", "shortlist"} & getattr(owner, "__dict__", {}).keys():
+            return "shortlist" in names and callable(policy.shortlist)  # type: ignore[attr-defined]
+    return False
+
+
+def shortlist_from(
+    policy: Policy, state: SearchState, rng: np.random.Generator
+) -> tuple[Ints, Floats] | None:
+    """Its free places and their totals, checked. With costs a poor place close by may be best, so
+    every place is scored."""
+    if state.costs or not has_shortlist(policy):
+        return None
+    index, totals = map(to_numpy, policy.shortlist(state, rng))  # type: ignore[attr-defined]
+    listed = index.ndim == 1 and index.shape == totals.shape
+    if listed and not len(index):
+        return None
+    if not (
+        listed and index.dtype.kind in "iu" and 0 <= index.min() <= index.max() < state.free.size
+    ):
+        raise InputError(
+            f"The policy's shortlist must give whole numbers from 0 to {state.free.size - 1}, and "
+            "one total for each."
+        )
+    free = state.free.ravel()[index]
+    index, totals = index[free], totals[free]
+    if not (finite := totals < np.inf).all():
+        raise _not_finite(state, int(index[finite.argmin()]), totals[finite.argmin()])
+    return (index, totals) if len(index) else None
+
+
+def scores_behind(policy: Policy, state: SearchState, rng: np.random.Generator) -> Scores:
+    """The maps behind a choice. A place that is not shortlisted is held below the best that is."""
+    listed = shortlist_from(policy, state, copy.deepcopy(rng))
+    scores = scores_of(policy, state, rng)
+    if listed is None or len(listed[0]) == np.count_nonzero(state.free):
+        return scores
+    (index, totals), total = listed, scores.total.astype(np.result_type(scores.total, np.float32))
+    totals = totals.astype(total.dtype)
+    np.minimum(total, np.nextafter(totals.max(), -np.inf), out=total, where=state.free)
+    total.flat[index] = totals
+    return replace(scores, total=total)
+
+
+def _not_finite(state: SearchState, index: int, total: float) -> NumericalError:
+    return NumericalError(
+        f"The policy scored {named(state.space.from_index(index))} as {total}, so nothing was "
+        "chosen; check its options, and that the content has the units of the prior's images."
+    )
 
 
 def best_place(total: Map, allowed: NDArray[np.bool_], rng: np.random.Generator) -> int:

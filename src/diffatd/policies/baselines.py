@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from diffatd.base.arrays import Floats, Ints, distinct
 from diffatd.base.errors import InputError
 from diffatd.policies.base import Scores
 from diffatd.policies.nearby import Neighbours, gaps
 from diffatd.policies.state import SearchState, amounts_belief
 from diffatd.space.space import placed
+
+FEW, MANY = 64, 2**14  # Places in a shortlist, and in a search that needs one.
 
 
 class _ByPosition:
@@ -23,6 +26,11 @@ class Random:
 
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
         return Scores(rng.random(state.free.shape, np.float32))
+
+    def shortlist(self, state: SearchState, rng: np.random.Generator) -> tuple[Ints, Floats]:
+        size = state.space.size
+        index = distinct(rng.integers(size, size=FEW)) if size > MANY else np.arange(size)
+        return index, rng.random(len(index), np.float32)
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,12 @@ class Raster:
 
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
         return Scores(-np.arange(state.space.size, dtype=float).reshape(state.free.shape))
+
+    def shortlist(self, state: SearchState, rng: np.random.Generator) -> tuple[Ints, Floats]:
+        free = state.free.ravel()
+        first = int(free.argmax())
+        index = np.arange(first, min(first + FEW, len(free)))
+        return index, -1.0 * index
 
 
 @dataclass(frozen=True)

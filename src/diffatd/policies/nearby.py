@@ -4,12 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from diffatd.base.arrays import EVERYWHERE, Floats
+from diffatd.base.arrays import EVERYWHERE, Floats, Index
 from diffatd.campaign.events import Measurement
 from diffatd.models.problem import Problem
-from diffatd.policies.state import SearchState
+from diffatd.policies.nearest import Nearest, NearestPending
+from diffatd.policies.state import SearchState, model_of, pending_places, sizes
 from diffatd.space.grid import Cell, around
 from diffatd.space.space import Space, Spot, placed
+
+MANY = 64  # Measurements that are quicker to take in all at once.
 
 
 def _shorten(distance: Floats, space: Space, spot: Spot, reach: float) -> None:
@@ -25,20 +28,34 @@ def _shorten(distance: Floats, space: Space, spot: Spot, reach: float) -> None:
 
 
 class DistanceToMeasured:
-    """`distance` from each place to the nearest measured one. It is 0 before any is."""
+    """From every place to the nearest measured one. It is 0 before any is."""
 
     def __init__(self, state: SearchState) -> None:
-        self.space, self.distance = state.space, np.zeros(state.space.map_shape, np.float32)
-        self.n_measurements = self.reach = 0
+        self.space, self._distance = state.space, np.zeros(state.space.map_shape, np.float32)
+        self._spots, self._n_taken, self._reach = list[Spot](), 0, 0
 
     def update(self, measurement: Measurement) -> None:
-        if not self.n_measurements:
-            self.reach = sum(self.distance.shape)
-            self.distance.fill(np.inf)
-        _shorten(self.distance, self.space, measurement.cell, self.reach)
-        self.n_measurements += 1
-        if self.n_measurements % 16 == 0:  # No place beyond the widest gap can be brought nearer.
-            self.reach = int(self.distance.max()) + 1
+        self._spots.append(measurement.cell)
+
+    @property
+    def distance(self) -> Floats:
+        distance = self._distance
+        if len(self._spots) > self._n_taken + MANY and distance.ndim == 2:
+            from scipy.ndimage import distance_transform_edt
+
+            unmeasured = np.ones(distance.shape, bool)
+            unmeasured.flat[[spot.index for spot in self._spots]] = False
+            distance[:] = distance_transform_edt(unmeasured)
+            self._n_taken, self._reach = len(self._spots), int(distance.max()) + 1
+        for spot in self._spots[self._n_taken :]:
+            if not self._n_taken:
+                self._reach = sum(distance.shape)
+                distance.fill(np.inf)
+            _shorten(distance, self.space, spot, self._reach)
+            self._n_taken += 1
+            if self._n_taken % 16 == 0:  # No place beyond the widest gap can be brought nearer.
+                self._reach = int(distance.max()) + 1
+        return distance
 
 
 class DistanceToPending:
@@ -64,29 +81,50 @@ class DistanceToPending:
 
 def gaps(state: SearchState) -> Floats:
     """The distance to the nearest place that is measured or pending. It is not to be kept."""
-    measured = state.belief(DistanceToMeasured)
-    if not state.pending:
-        return measured.distance
-    pending = state.belief(DistanceToPending).distance(state.pending)
-    return np.minimum(measured.distance, pending) if measured.n_measurements else pending
+    return gaps_at(state, EVERYWHERE).reshape(state.space.map_shape)
 
 
-def freshness(state: SearchState, reach: float) -> Floats:
+def gaps_at(state: SearchState, index: Index) -> Floats:
+    measured, pending, _ = sizes(state)
+    if pending and not measured:
+        return _to_pending(state, index)
+    if isinstance(index, slice):
+        gap = state.belief(DistanceToMeasured).distance.ravel()
+    else:
+        gap = model_of(state, Nearest).to(index) if measured else np.zeros(len(index), np.float32)
+    return np.minimum(gap, _to_pending(state, index)) if pending else gap
+
+
+def _to_pending(state: SearchState, index: Index) -> Floats:
+    if isinstance(index, slice):
+        return state.belief(DistanceToPending).distance(state.pending).ravel()
+    return model_of(state, NearestPending).of(pending_places(state)).to(index)
+
+
+def freshness(state: SearchState, index: Index, reach: float) -> Floats:
     """From 0 at a measured place to 1 far from all, but less at an edge, which leads to less."""
-    fresh = np.square(gaps(state))
+    fresh, shape = np.square(gaps_at(state, index)), state.space.map_shape
     fresh /= fresh + reach**2
-    if fresh.ndim == 2:
-        down, across = (np.minimum(np.arange(n), np.arange(n)[::-1]) + 0.5 for n in fresh.shape)
-        fresh *= np.outer(*(1 - np.exp(-2 * inland / reach) / 2 for inland in (down, across)))
+    if len(shape) == 2:
+        inland = (np.minimum(np.arange(n), np.arange(n)[::-1]) + 0.5 for n in shape)
+        down, across = (1 - np.exp(-2 * each / reach) / 2 for each in inland)
+        if isinstance(index, slice):
+            fresh *= np.outer(down, across).ravel()
+        else:
+            fresh *= down[index // shape[1]] * across[index % shape[1]]
     return fresh
 
 
 def overlap(state: SearchState, radius: float) -> Floats | float:
     """1 at a pending place, falling as a Gaussian of this radius to 0."""
-    if not state.pending or not placed(state.space):
+    flat = overlap_at(state, EVERYWHERE, radius)
+    return flat if isinstance(flat, float) else flat.reshape(state.space.map_shape)
+
+
+def overlap_at(state: SearchState, index: Index, radius: float) -> Floats | float:
+    if not sizes(state).pending or not placed(state.space):
         return 0.0
-    distance = state.belief(DistanceToPending).distance(state.pending)
-    return np.exp(-0.5 * np.square(np.minimum(distance / radius, 9)))
+    return np.exp(-0.5 * np.square(np.minimum(_to_pending(state, index) / radius, 9)))
 
 
 class Neighbours:

@@ -2,12 +2,13 @@
 
 import copy
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Protocol, TypeVar
+from dataclasses import replace
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from diffatd.base.arrays import Floats
+from diffatd.base.arrays import Floats, Ints, Mask
 from diffatd.base.errors import InputError
 from diffatd.base.packing import Arrays, nest, unnest
 from diffatd.campaign.costs import Costs, steps_left
@@ -136,6 +137,37 @@ def amounts_belief(state: SearchState, build: Callable[..., B], *options: Hashab
     return model_of(state, Rescaled, build, *options).model
 
 
+class Sizes(NamedTuple):
+    measured: int
+    pending: int
+    closings: int
+    """How often the closed places have changed."""
+
+
+def sizes(state: SearchState) -> Sizes:
+    """Without a copy of the lists, which grow long."""
+    ledger = state._ledger
+    return Sizes(len(ledger.measurements), len(ledger.pending), ledger.closings)
+
+
+def pending_places(state: SearchState) -> list[int]:
+    return list(state._ledger.pending)
+
+
+def unclosed(state: SearchState) -> Mask:
+    """Flat: the places that are neither excluded nor cut off."""
+    ledger = state._ledger
+    return ~(ledger.excluded | ledger.unreachable) if ledger.blockings else ~ledger.excluded
+
+
+def in_play(state: SearchState, index: Ints) -> Mask:
+    """Which are free or pending."""
+    free, pending = state._ledger.free[index], pending_places(state)
+    if pending:
+        free[~free] = np.isin(index[~free], pending, kind="sort")
+    return free
+
+
 def affordable_steps(state: SearchState) -> int:
     """`state.left`, or fewer if the cost budget will run out first."""
     return steps_left(state.costs, state._ledger)
@@ -157,6 +189,14 @@ def with_pending(state: SearchState, ledger: Ledger) -> SearchState:
     view = copy.copy(state)
     view._ledger = ledger
     return view
+
+
+def as_it_was(state: SearchState, ledger: Ledger) -> SearchState:
+    """A view of an earlier moment. It shares the state's beliefs unless they have moved on."""
+    if all(seen <= len(ledger.measurements) for _, seen in state._beliefs.values()):
+        return with_pending(state, ledger)
+    problem = replace(state.problem, budgets=lambda: ledger.budgets)
+    return SearchState(problem, ledger, state.costs, state._saved)
 
 
 def for_a_route(state: SearchState) -> SearchState:

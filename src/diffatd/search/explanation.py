@@ -13,7 +13,7 @@ from diffatd.models.single import SingleTarget
 from diffatd.models.tuning import TUNING
 from diffatd.policies import Auto, Policy, Scores
 from diffatd.policies.auto import forecaster_of
-from diffatd.policies.base import Map, scores_of
+from diffatd.policies.base import Map, scores_behind
 from diffatd.policies.state import SearchState, model_of, next_rng
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class Explanation:
 def explain(state: SearchState, ledger: Ledger, policy: Policy) -> Explanation:
     doubtful, problem = ledger.free.copy(), state.problem
     doubtful[list(ledger.pending)] = True
-    scores = scores_of(policy, state, next_rng(state))
+    scores = scores_behind(policy, state, next_rng(state))
     if problem.one_target:
         return _of_one_target(model_of(state, SingleTarget), doubtful, scores)
     if state.outcomes == "detection":

@@ -1,6 +1,7 @@
 """From a policy's scores to the cells that a team is sent to."""
 
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from diffatd.campaign.actions import no_budget
 from diffatd.campaign.costs import affordable, position
 from diffatd.campaign.events import Event
 from diffatd.campaign.ledger import Ledger
-from diffatd.policies.base import Map, Policy, Scores, best_place, scores_of
+from diffatd.policies.base import Map, Policy, Scores, best_place, scores_of, shortlist_from
 from diffatd.policies.registry import goes_in_rounds
 from diffatd.policies.state import SearchState, next_rng, with_pending
 from diffatd.search.probing import draw_probe, probes_due, say_if_none_drawn
@@ -21,9 +22,18 @@ MAX_BATCH = 1000
 REST = 8  # Measurements before a released cell is offered again. It doubles with each release.
 
 
+class Unscored(NamedTuple):
+    """Stands for the maps behind a choice from a shortlist, until they are wanted."""
+
+    probes: tuple[Spot, ...]
+    """Those that were pending by then, beside what the ledger had."""
+    luck: Any
+    """The state of the random generator."""
+
+
 def plan(
     state: SearchState, ledger: Ledger, policy: Policy, count: int, team: str | None
-) -> tuple[list[Event], Scores | None]:
+) -> tuple[list[Event], Scores | Unscored | None]:
     """Requests for up to `count` cells in route order, and the scores that chose the first.
 
     Cells are chosen one by one, each with the earlier ones pending, so that they spread out. An
@@ -34,8 +44,8 @@ def plan(
     start = origin = position(costs, ledger, team) if costs else None
     resting = resting_places(ledger)
     trial = ledger.copy() if count > 1 else ledger
-    view, cells, first = with_pending(state, trial), list[Spot](), None
-    chances = dict[Spot, float]()
+    view, cells, chances = with_pending(state, trial), list[Spot](), dict[Spot, float]()
+    first: Scores | Unscored | None = None
 
     def take(cell: Spot) -> Spot:
         if count > 1:
@@ -51,6 +61,10 @@ def plan(
     rest = count - len(cells)
     offered = _own_batch(state, trial, resting, policy, rest, rng)
     for index in range(rest if offered is None else len(offered)):
+        luck = None if first else rng.bit_generator.state
+        if offered is None and (best := _shortlisted(view, trial, resting, policy, rng)):
+            first, origin = first or Unscored(tuple(cells), luck), take(best)
+            continue
         prices = costs.of_all(origin).ravel() if costs else None
         allowed = trial.free if prices is None else affordable(trial, prices)
         if not allowed.any():
@@ -77,6 +91,20 @@ def plan(
         legs = zip(asked, route, [start, *route], strict=False)
         asked = [replace(event, cost=costs.of(cell, before)) for event, cell, before in legs]
     return asked, first or (Scores(1.0 * state.free, figures={"probe": 1.0}) if chances else None)
+
+
+def _shortlisted(
+    state: SearchState, ledger: Ledger, resting: list[int], policy: Policy, rng: np.random.Generator
+) -> Spot | None:
+    """The best of the policy's shortlist, if it has one with a place that may be offered."""
+    in_rounds = ledger.settings.detection and goes_in_rounds(policy)
+    if in_rounds or (listed := shortlist_from(policy, state, rng)) is None:
+        return None
+    index, totals = listed
+    rested = ~np.isin(index, resting) if resting else np.ones(len(index), bool)
+    if not rested.any():
+        return None
+    return state.space.from_index(int(index[best_place(totals, rested, rng)]))
 
 
 def check_open(ledger: Ledger) -> None:

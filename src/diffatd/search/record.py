@@ -13,7 +13,7 @@ import numpy as np
 from diffatd import __version__
 from diffatd.base.arrays import Floats
 from diffatd.base.checks import whole_number
-from diffatd.base.errors import FileError, InputError
+from diffatd.base.errors import NO_MEMORY, FileError, InputError, OutOfMemory
 from diffatd.base.files import PathLike
 from diffatd.base.packing import Arrays, pack, unpack
 from diffatd.campaign.actions import still_open
@@ -37,7 +37,7 @@ from diffatd.store.store import Store
 
 CACHE_SECONDS = 0.25  # Beliefs are saved once they hold this much work that is not yet saved.
 WHOLE_ATTEMPTS = 2  # At a whole batch. After those, the cells that are still free will do.
-MODEL_REVISION = 2  # Raise it when a change to a model makes its saved beliefs wrong.
+MODEL_REVISION = 3  # Raise it when a change to a model makes its saved beliefs wrong.
 
 Decide = Callable[[Ledger], Sequence[Event]]
 
@@ -54,6 +54,7 @@ class Record:
         self._state: tuple[int, SearchState] | None = None
         self._costs: Costs | None = None
         self._unsaved_seconds = 0.0
+        self._earlier: Ledger | None = None
 
     @cached_property
     def prior(self) -> Prior | None:
@@ -138,6 +139,16 @@ class Record:
         self._state[1].costs = self.costs
         return self._state[1]
 
+    def earlier(self, events: int) -> Ledger:
+        """The ledger as it was after so many events. It is quick if they are asked for in order."""
+        if events == len(self._ledger.events):
+            return self._ledger
+        if self._earlier is None or len(self._earlier.events) > events:
+            self._earlier = Ledger(self.settings)
+        for event in self._ledger.events[len(self._earlier.events) : events]:
+            self._earlier.apply(event)
+        return self._earlier
+
     def snapshot(self, events: int | None) -> "Record":
         """In memory, with the first `events`. One of the present starts from the saved beliefs."""
         with self.lock:
@@ -177,7 +188,11 @@ class Record:
         with self.lock:
             for attempt in count():
                 started, known = time.monotonic(), len(self.ledger().events)
-                chosen = choose(self._ledger)
+                try:
+                    chosen = choose(self._ledger)
+                except MemoryError as error:
+                    self._state = None  # Its models may be half changed, and hold the memory.
+                    raise OutOfMemory(NO_MEMORY) from error
                 self._unsaved_seconds += time.monotonic() - started
                 if not chosen:
                     break

@@ -37,10 +37,11 @@ from diffatd.models.problem import Problem
 from diffatd.policies import Auto, Policy, Scores
 from diffatd.policies.registry import describe, policy_from, stored_policy
 from diffatd.search import exports
+from diffatd.search.choice import Choice
 from diffatd.search.explanation import Explanation, explain
 from diffatd.search.layers import Categorical, Layers, check_count, layers_from
 from diffatd.search.maps import Area, area_mask, barrier_mask, hint_map, search_maps
-from diffatd.search.planning import MAX_BATCH, plan
+from diffatd.search.planning import MAX_BATCH, Unscored, plan
 from diffatd.search.record import Record
 from diffatd.search.stopping import stopping
 from diffatd.space.grid import Cell, Grid, check_channels_last
@@ -100,8 +101,6 @@ class Search:
 
     space: Space
     """The `Grid` or the `Sites`."""
-    scores: Scores | None
-    """The maps behind this object's latest choice; for a batch, behind its best cell."""
 
     def __init__(
         self,
@@ -220,7 +219,20 @@ class Search:
             record.ledger()
             check(record.state())
         self._record, self._policy = record, policy
-        self.space, self.scores = record.settings.space, None
+        self.space = record.settings.space
+        self._scores: Scores | Choice | None = None
+
+    @property
+    def scores(self) -> Scores | None:
+        """The maps behind this object's latest choice; for a batch, behind its best cell."""
+        with self._record.lock:
+            if isinstance(self._scores, Choice):
+                self._scores = self._scores.scores(self._record)
+            return self._scores
+
+    @scores.setter
+    def scores(self, scores: Scores | None) -> None:
+        self._scores = scores
 
     @property
     def grid(self) -> Grid:
@@ -340,7 +352,10 @@ class Search:
             cells[:] = map(self.space.from_index, mine)
             if cells and not ledger.the_find:
                 return []
-            asked, self.scores = plan(self._record.state(), ledger, self.policy, count, team)
+            state = self._record.state()
+            asked, why = plan(state, ledger, self.policy, count, team)
+            moment = self.policy, state, len(ledger.events)
+            self._scores = Choice(*moment, why) if isinstance(why, Unscored) else why
             return asked
 
         return [event.cell for event in self._record.request(decide) if event.cell] or cells

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -89,15 +90,15 @@ class Grid:
                 "use larger cells, or search a part of the scene."
             )
 
-    @property
+    @cached_property
     def rows(self) -> int:
         return -(-self.shape[0] // self.cell[0])
 
-    @property
+    @cached_property
     def cols(self) -> int:
         return -(-self.shape[1] // self.cell[1])
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The number of cells."""
         return self.rows * self.cols
@@ -110,7 +111,8 @@ class Grid:
     def at(self, cell: CellLike) -> Cell:
         """The cell at `(row, col)`. One off the grid is refused."""
         try:
-            row, col = (whole_number("An index", index, least=0) for index in cell)
+            row, col = cell
+            row, col = whole_number("A row", row, least=0), whole_number("A column", col, least=0)
         except (TypeError, ValueError):
             row = col = MAX_CELLS
         if row >= self.rows or col >= self.cols:
@@ -147,8 +149,9 @@ class Grid:
         return self.within(around(self.from_index(index), int(radius), self.map_shape))
 
     def within(self, region: Region) -> Ints:
-        rows, cols = (np.arange(span.start, span.stop) for span in region)
-        return (rows[:, None] * self.cols + cols).ravel()
+        rows, cols = region
+        starts = np.arange(rows.start * self.cols, rows.stop * self.cols, self.cols)
+        return (starts[:, None] + np.arange(cols.start, cols.stop)).ravel()
 
     @property
     def on_earth(self) -> bool:

@@ -2,7 +2,6 @@
 
 import json
 import zlib
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -52,19 +51,19 @@ def from_row(row: Row, space: Space) -> Event:
     cell = space.at((details.pop("row"), details.pop("col"))) if "row" in details else None
     if "site" in details:
         cell = space.from_index(details.pop("site"))
-    event = Event(kind, cell, number=number, first=details.pop("first"), time=time)  # type: ignore[arg-type]
-    match event.kind:
+    first = details.pop("first")
+    match kind:
         case "told" | "amended":
             assert cell is not None
             if data is not None:
                 pixels = np.frombuffer(data, details.pop("dtype"))
                 details["content"] = pixels.reshape(details.pop("shape"))
             visit = details.pop("visit", None)
-            return replace(event, measurement=Measurement(cell, **details), visit=visit)
+            details = {"measurement": Measurement(cell, **details), "visit": visit}
         case "excluded" | "included" | "blocked":
             bits = np.unpackbits(np.frombuffer(zlib.decompress(data or b""), np.uint8))
-            return replace(event, area=np.flatnonzero(bits))
-    return replace(event, **details)
+            details = {"area": np.flatnonzero(bits)}
+    return Event(kind, cell, number=number, first=first, time=time, **details)  # type: ignore[arg-type]
 
 
 def _checksum(number: int, time: float, kind: str, text: str, data: bytes | None) -> int:

@@ -16,6 +16,7 @@ FRAME_FEATURES = 3
 CELL_FEATURES = 7 + 2 * SPOTS
 FEATURES = FRAME_FEATURES + CELL_FEATURES
 
+_MEAN = np.full(SPOTS, 1 / SPOTS, np.float32)
 _OFFSETS = (np.indices((SIDE, SIDE)).reshape(2, -1).T / (SIDE - 1) * 2 - 1).astype(np.float32)
 
 
@@ -49,26 +50,28 @@ def cell_features(outcomes: Floats, spots: Floats, has_content: NDArray[np.bool_
 
 def _look(outcomes: Floats, spots: Floats) -> Floats:
     """Where in each cell the target seems to lie, and each spot's brightness and likeness."""
-    colours = spots - spots.mean((1, 2), keepdims=True)
-    colours /= np.sqrt(np.square(colours).mean((1, 2), keepdims=True)) + 1e-20
+    count = spots[0].size  # Sums and products, as `mean` takes several times as long.
+    colours = spots - spots.sum((1, 2), keepdims=True) / count
+    colours /= np.sqrt(np.square(colours).sum((1, 2), keepdims=True) / count) + 1e-20
     likeness = _likeness(outcomes, colours)
 
-    brightness = colours.mean(0)
-    means = brightness.mean(1)
+    brightness = colours.sum(0) / len(colours)
+    means = brightness @ _MEAN
     # Measured against the ground's own spread, the faint glow beside a target stands out.
     ground = 1.01 - outcomes
-    level = ground @ means / ground.sum()
-    spread = ground @ np.abs(brightness - level).mean(1) / ground.sum() + 0.02
+    ground /= ground.sum()
+    level = ground @ means
+    spread = ground @ np.abs(brightness - level) @ _MEAN + 0.02
     sign = 1 if outcomes @ (means - level) >= 0 else -1
     brightness = np.arcsinh((brightness - level) * (sign / spread)) / 2
 
     # In a cell that is partly target, the likeliest spots are taken to be that part.
     centre = np.zeros((len(outcomes), 2), np.float32)
-    partial = np.flatnonzero((outcomes > 0) & (outcomes < 1))
-    like = likeness[partial]
-    rank = (like[:, :, None] < like[:, None, :] - 1e-6).sum(2)
-    inside = (SPOTS * outcomes[partial, None] - rank).clip(0, 1)
-    centre[partial] = inside @ _OFFSETS / 3
+    if len(partial := np.flatnonzero((outcomes > 0) & (outcomes < 1))):
+        like = likeness[partial]
+        rank = (like[:, :, None] < like[:, None, :] - 1e-6).sum(2)
+        inside = (SPOTS * outcomes[partial, None] - rank).clip(0, 1)
+        centre[partial] = inside @ _OFFSETS / 3
     return np.concatenate([centre, brightness, 2 * likeness.clip(-0.5, 1.5)], axis=1)
 
 
@@ -76,9 +79,9 @@ def _likeness(outcomes: Floats, colours: Floats) -> Floats:
     """An outcome is a mean over spots of "is target", so regress it on means of their features."""
     bump = 1 / (1 + np.square(colours))  # Lets a target lie between two grounds in brightness.
     basis = np.concatenate([colours, bump, colours * bump])
-    means = basis @ np.full(SPOTS, 1 / SPOTS, np.float32)
-    centre, level = means.mean(1), outcomes.mean()
+    means = basis @ _MEAN
+    centre, level = means.sum(1) / len(outcomes), outcomes.sum() / len(outcomes)
     means -= centre[:, None]
     gram = means @ means.T + 0.5 * np.eye(len(basis), dtype=np.float32)
-    weights = np.linalg.solve(gram, (means * (outcomes - level)).sum(1))
+    weights = np.linalg.solve(gram, means @ (outcomes - level))
     return (weights @ basis.reshape(len(basis), -1)).reshape(-1, SPOTS) + (level - weights @ centre)
