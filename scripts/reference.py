@@ -18,7 +18,7 @@ private, whatever their names. A later release may word a message, or choose a c
 A class with no signature here is one that you are given, and do not build.
 
 [`diffatd`](#diffatd) · [`policies`](#diffatdpolicies) · [`samples`](#diffatdsamples) ·
-[`gym`](#diffatdgym) · [`boed`](#diffatdboed) · [Commands](#commands)
+[`gym`](#diffatdgym) · [`bluesky`](#diffatdbluesky) · [`boed`](#diffatdboed) · [Commands](#commands)
 
 <!-- scripts/reference.py writes this page from the docstrings. -->
 """

@@ -21,7 +21,14 @@ from diffatd.web.app import ROUTES
 
 ROOT = Path(__file__).parents[1]
 RECORD = ROOT / "tests" / "released" / "surface.txt"
-MODULES = ("diffatd", "diffatd.policies", "diffatd.samples", "diffatd.gym", "diffatd.boed")
+MODULES = (
+    "diffatd",
+    "diffatd.policies",
+    "diffatd.samples",
+    "diffatd.gym",
+    "diffatd.bluesky",
+    "diffatd.boed",
+)
 # Users are given instances of any other class, so its constructor is not public.
 BUILT_BY_USERS = {
     "Search",
@@ -34,7 +41,7 @@ BUILT_BY_USERS = {
     "Labeller",
     "Maximiser",
 }
-BUILT_BY_USERS |= {"SearchEnv", *(policy.__name__ for policy in POLICIES.values())}
+BUILT_BY_USERS |= {"SearchEnv", "Optimizer", *(policy.__name__ for policy in POLICIES.values())}
 # The package's own modules share these, so they have no underscore.
 INTERNAL = {
     "Prior": {"scaling", "parts"},

@@ -1,3 +1,4 @@
+from . import bluesky as bluesky
 from . import boed as boed
 from . import policies as policies
 from . import samples as samples

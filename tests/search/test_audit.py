@@ -121,7 +121,8 @@ def test_a_barrier_keeps_the_probes_until_it_is_lifted_and_is_owned_up_to():
     search = run(np.eye(8), 30, 0, travel=0, start=(0, 0))
     search.set_barriers(np.indices((8, 8))[0] == 6)
     assert search.status()["probes"] == 9
-    assert "16 place(s) cannot be reached" in whether_to_stop(search.status())
+    # The team was last in row 7, so that row stays within reach.
+    assert "8 place(s) cannot be reached" in whether_to_stop(search.status())
     search.set_barriers(None)
     assert search.status()["probes"] == 0
 

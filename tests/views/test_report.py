@@ -32,7 +32,7 @@ def test_the_report_stands_alone_and_records_nothing(cli, tmp_path):
     html = (tmp_path / "a.html").read_text("utf-8")
     assert (tmp_path / "a.atd").read_bytes() == before
     assert "<script" not in html
-    assert re.findall(r"(?:src|href)=.(.{10})", html) == ["data:image"]
+    assert re.findall(r"(?:src|href)=.(.{10})", html) == ["data:image"] * 4
     upcoming, settings, measured, corrections = tables(html)
     assert [row[1:3] for row in upcoming[1:]] == [
         [str(c.row), str(c.col)] for c in search.ask_batch(8)

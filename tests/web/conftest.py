@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -9,6 +10,31 @@ import diffatd
 
 httpx = pytest.importorskip("httpx")
 pytest.importorskip("uvicorn")
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
+
+
+@pytest.fixture
+def page():
+    sync_api = pytest.importorskip("playwright.sync_api")
+    browser = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not browser:
+        (pytest.fail if os.environ.get("DIFFATD_BROWSER") else pytest.skip)(
+            "needs Chromium on the PATH"
+        )
+    sync_api.expect.set_options(timeout=20_000)
+    with sync_api.sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=browser, args=QUIET).new_page(has_touch=True)
+        page.errors = []
+        page.on("console", lambda line: line.type == "error" and page.errors.append(line.text))
+        page.on("pageerror", lambda error: page.errors.append(str(error)))
+        page.on("dialog", lambda dialog: page.errors.append(dialog.message))
+        yield page
+        assert not page.errors
 
 
 @pytest.fixture

@@ -1,41 +1,14 @@
 """The page in a real browser."""
 
-import os
-import shutil
-
 import numpy as np
 import pytest
 from PIL import Image
 
 import diffatd
+import diffatd.samples
 
-sync_api = pytest.importorskip("playwright.sync_api")
-expect = sync_api.expect
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
+expect = pytest.importorskip("playwright.sync_api").expect
 NOTE = "<img src=x onerror=alert(1)> & so on"
-
-
-@pytest.fixture
-def page():
-    browser = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not browser:
-        (pytest.fail if os.environ.get("DIFFATD_BROWSER") else pytest.skip)(
-            "needs Chromium on the PATH"
-        )
-    expect.set_options(timeout=20_000)
-    with sync_api.sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=browser, args=QUIET).new_page(has_touch=True)
-        page.errors = []
-        page.on("console", lambda line: line.type == "error" and page.errors.append(line.text))
-        page.on("pageerror", lambda error: page.errors.append(str(error)))
-        page.on("dialog", lambda dialog: page.errors.append(dialog.message))
-        yield page
-        assert not page.errors
 
 
 def button(page, name):
@@ -68,7 +41,7 @@ def test_a_whole_search(page, serve, tmp_path):
     page.locator("#ask").get_by_label("Team").fill("<b>north</b>")
     button(page, "Ask").click()
     expect(page.locator("#pending li")).to_have_count(4)
-    expect(page.locator("#pending li").first).to_contain_text("<b>north</b>")
+    expect(page.locator("#pending .team")).to_contain_text("<b>north</b>")
     first, second, third, fourth = search.pending
     with page.expect_download() as download:
         button(page, "Save").click()
@@ -84,6 +57,9 @@ def test_a_whole_search(page, serve, tmp_path):
     expect(page.locator("#cell-name")).to_have_text(f"Row {second.row}, column {second.col}")
     assert (search.measurements[0].outcome, search.measurements[0].content.item()) == (0.5, 77)
     button(page, "Why was it chosen?").click()
+    expect(page.locator("#because")).to_contain_text("nothing was known yet")
+    expect(button(page, "Back to now")).to_be_hidden()
+    button(page, "Show the map as it was then").click()
     expect(page.locator("#cell-about")).to_contain_text("Ranks")
     button(page, "Back to now").click()
     button(page, "Release").click()
@@ -99,7 +75,7 @@ def test_a_whole_search(page, serve, tmp_path):
     outcome.fill("0.25")
     button(page, "Amend").click()
     expect(page.locator("#found")).to_have_text("1.25")
-    button(page, "Undo last").click()
+    page.locator("#undo").click()
     expect(page.locator("#found")).to_have_text("1.5")
     page.mouse.click(*spot(page, search, *second))
     expect(page.locator("#cell-about")).to_contain_text("Ranks")
@@ -120,7 +96,7 @@ def test_a_whole_search(page, serve, tmp_path):
 def test_by_keyboard_and_by_touch_with_a_mistake(page, serve, search):
     page.set_viewport_size({"width": 820, "height": 1180})
     page.goto(serve("serve", "run.atd"))
-    expect(page.locator("#left")).to_have_text("100")
+    expect(page.locator("#unfound")).to_have_text("?")
     assert page.evaluate("document.documentElement.scrollWidth") <= 820
     page.touchscreen.tap(*spot(page, search, 3, 4))
     page.locator("#map").focus()
@@ -143,7 +119,7 @@ def test_by_keyboard_and_by_touch_with_a_mistake(page, serve, search):
 def test_typing_neither_overwrites_anothers_record_nor_moves_to_another_cell(page, serve, search):
     first, second = search.ask_batch(2)
     page.goto(serve("serve", "run.atd"))
-    page.locator("#pending button").first.click()
+    page.locator("#pending ol button").first.click()
     outcome = page.get_by_label("Share of target")
     outcome.fill("0")
     search.tell(first, outcome=1)
@@ -151,7 +127,7 @@ def test_typing_neither_overwrites_anothers_record_nor_moves_to_another_cell(pag
     outcome.press("Enter")
     expect(page.locator("#tell .message")).to_contain_text("already measured")
     assert "400" in page.errors.pop()
-    page.locator("#pending button").click()
+    page.locator("#pending ol button").click()
     expect(outcome).to_have_value("")
     assert (search.found, search.pending) == (1, [second])
 
@@ -169,6 +145,15 @@ def test_the_demo_can_be_stepped_played_and_run(page, serve, tmp_path):
     page.wait_for_function("() => document.getElementById('left').textContent < 144")
     button(page, "Pause").click()
     expect(page.locator("#rival")).to_contain_text("policy alone")
+    expect(page.locator("#play")).to_have_attribute("aria-busy", "false")
+    search.tell_many({"cell": cell, "outcome": 0} for cell in search.ask_batch(150))
+    expect(page.locator("#winner")).to_have_text("The policy won")
+    total = search.grid.means(diffatd.samples.galaxies()[1]).sum()
+    expect(page.locator("#score")).to_contain_text(f"There was {total:.1f} in all")
+    button(page, "Play again").click()
+    expect(page.locator("#left")).to_have_text("150")
+    button(page, "Step").click()
+    expect(page.locator("#left")).to_have_text("149")
 
 
 def test_it_shows_the_layers_the_goal_and_stage_positions(page, serve, tmp_path, rng):
@@ -206,3 +191,203 @@ def test_a_cell_is_visited_again_and_an_earlier_visit_is_amended(page, serve, tm
     button(page, "Amend").click()
     expect(page.locator("#stopping")).to_have_text("You can stop: the target is found.")
     assert [(m.outcome, m.detection) for m in search.measurements] == [(1, 0.5), (0, 0.9)]
+
+
+def opened(page, serve, search, *cell):
+    page.goto(serve("serve", "run.atd"))
+    expect(page.locator("#unfound")).not_to_have_text("–")
+    if cell:
+        page.mouse.click(*spot(page, search, *cell))
+        expect(page.locator("#cell-state")).to_be_visible()
+
+
+def settled(page):
+    expect(page.locator("form[aria-busy=true]")).to_have_count(0)
+
+
+def kinds(search):
+    return [event.kind for event in search.events]
+
+
+@pytest.mark.parametrize("pause", [0, 300])
+def test_a_double_click_makes_one_change(page, serve, search, pause):
+    def twice(control):
+        control.scroll_into_view_if_needed()
+        box = control.bounding_box()
+        page.mouse.move(box["x"] + 9, box["y"] + 9)
+        for count in (1, 2):
+            page.mouse.down(click_count=count)
+            page.mouse.up(click_count=count)
+            page.wait_for_timeout(pause)
+        settled(page)
+
+    search.tell((0, 0), outcome=1)
+    opened(page, serve, search, 2, 2)
+    page.get_by_label("Share of target").fill("1")
+    page.locator("aside").evaluate("aside => aside.scrollTop = 120")
+    twice(button(page, "Record"))
+    assert kinds(search) == ["told", "told"]
+    twice(page.locator("#undo"))
+    assert kinds(search)[2:] == ["undone"]
+    twice(button(page, "Ask"))
+    assert kinds(search)[3:] == ["asked"]
+
+
+def test_an_ask_whose_replies_are_lost_hands_out_one_batch(page, serve, search):
+    def lose(route):
+        route.fetch()
+        route.abort()
+
+    opened(page, serve, search)
+    page.route("**/api/ask", lose)
+    button(page, "Ask").click()
+    expect(page.locator("#ask .message")).to_contain_text("does not answer")
+    page.unroute("**/api/ask")
+    button(page, "Ask").press("Enter")
+    expect(page.locator("#ask .message")).to_have_text("Handed out 1 cell.")
+    assert len(search.pending) == 1
+    button(page, "Ask").press("Enter")
+    expect(page.locator("#pending li")).to_have_count(2)
+    expect(button(page, "Ask")).to_be_focused()
+    page.errors.clear()
+
+
+def test_undo_names_what_it_takes_back_and_can_be_redone(page, serve, search):
+    search.tell((1, 1), outcome=0.5, team="south")
+    search.amend((1, 1), outcome=0.75)
+    search.ask_batch(2, team="north")
+    opened(page, serve, search)
+    said = page.locator("#mend .message")
+    button(page, "Undo: north asked for 2 cells").press("Enter")
+    expect(said).to_contain_text("Released 2 cells")
+    assert (search.pending, search.found) == ([], 0.75)
+    search.amend((1, 1), outcome=1)
+    button(page, "Undo: Amended (1, 1) from 0.75 to 1 (south)").press("Enter")
+    expect(said).to_contain_text("(1, 1) is now 0.75.")
+    expect(page.locator("#undo")).to_be_focused()
+    page.locator("#redo").press("Enter")
+    expect(said).to_contain_text("(1, 1) is now 1.")
+    expect(page.locator("#redo")).to_be_hidden()
+    expect(said).to_be_focused()
+    expect(page.locator("#calls li").last).to_contain_text("south recorded 0.5 at (1, 1)")
+
+
+def test_the_form_is_filled_in_and_a_team_or_a_note_can_be_amended_alone(page, serve, search):
+    search.tell((1, 1), outcome=0.5, team="south", note="dry", cost=3)
+    opened(page, serve, search, 1, 1)
+    expect(page.locator("#cell-team")).to_have_text("south")
+    expect(page.get_by_label("Share of target")).to_have_value("0.5")
+    page.get_by_text("Note, team, cost and more").click()
+    button(page, "Amend").click()
+    expect(page.locator("#tell .message")).to_contain_text("Nothing changed")
+    page.locator("#tell").get_by_label("Team").fill("east")
+    page.keyboard.press("Enter")
+    expect(page.locator("#cell-team")).to_have_text("east")
+    settled(page)
+    page.get_by_label("Share of target").fill("1")
+    button(page, "Record a further visit").click()
+    expect(page.locator("#visits li")).to_have_count(2)
+    told = [(m.outcome, m.team, m.note, m.cost) for m in search.measurements]
+    assert told == [(0.5, "east", "dry", 3), (1, "east", None, None)]
+
+
+def test_a_card_that_failed_to_come_shows_no_other_cell_and_comes_later(page, serve, search):
+    search.tell_many([{"cell": (1, 1), "outcome": 0.25}, {"cell": (5, 5), "outcome": 0.75}])
+    opened(page, serve, search, 1, 1)
+    page.route("**/page/place*", lambda route: route.abort())
+    page.mouse.click(*spot(page, search, 5, 5))
+    expect(page.locator("#trouble")).to_be_visible()
+    expect(page.locator("#visits")).to_be_empty()
+    expect(page.get_by_label("Share of target")).to_have_value("")
+    page.unroute("**/page/place*")
+    expect(page.locator("#visits")).to_have_text("Outcome 0.75")
+    expect(page.locator("#trouble")).to_be_hidden()
+    page.errors.clear()
+
+
+def test_teams_keep_their_download_and_lose_no_cell_in_silence(page, serve, search):
+    first, *_ = search.ask_batch(3, team="north")
+    opened(page, serve, search, *first)
+    page.get_by_label("Download").select_option(label="Sheet to fill in for north (CSV)")
+    search.ask_batch(2, team="south")
+    expect(page.locator("#reserved")).to_have_text("5")
+    expect(page.locator("#left")).to_have_text("95")
+    assert "north" in page.get_by_label("Download").input_value()
+    button(page, "Exclude").click()
+    expect(page.locator("#area .message")).to_contain_text(f"withdrew {first} from north")
+    button(page, "Release all of north").click()
+    expect(page.locator("#queue .message")).to_have_text("Released 2 cells of north.")
+    assert [row["team"] for row in search.table("pending")] == ["south", "south"]
+
+
+def test_a_sheet_may_hold_corrections_or_further_visits(page, serve, search, tmp_path):
+    def upload(outcome, kind):
+        (tmp_path / "day.csv").write_text(f"row,col,outcome\n1,1,{outcome}\n")
+        page.get_by_label("Filled sheet").set_input_files(tmp_path / "day.csv")
+        page.get_by_label("Its rows are").select_option(label=kind)
+        button(page, "Upload").press("Enter")
+        settled(page)
+        return page.inner_text("#sheet .message")
+
+    search.tell((1, 1), outcome=1)
+    opened(page, serve, search)
+    assert "rows are corrections or further visits" in upload(0, "New measurements")
+    assert "400" in page.errors.pop()
+    assert "from 1 to 0.5" in upload(0.5, "Corrections")
+    upload(0, "Further visits")
+    assert [told.outcome for told in search.measurements] == [0.5, 0]
+
+
+def test_a_route_is_planned_round_a_new_barrier_on_a_backdrop(page, serve, tmp_path, rng):
+    grid = diffatd.area_grid((-1.3, 51.7, -1.2, 51.75), "500m")
+    known = {"layers": {NOTE: 100 + rng.random(grid.map_shape)}, "travel": 10, "start": (0, 0)}
+    search = diffatd.Search(grid=grid, budget=30, path=tmp_path / "run.atd", **known)
+    opened(page, serve, search, 1, 1)
+    expect(page.locator("#axes")).to_have_attribute(
+        "aria-label", "Axes: Longitude and Latitude. Scale bar: 1 km"
+    )
+    page.get_by_label("Backdrop").select_option(NOTE)
+    expect(page.locator("#low")).to_have_text("100")
+    button(page, "Make a barrier").click()
+    expect(page.locator("#cell-state")).to_have_text("barrier")
+    page.get_by_label("Outing’s cost").fill("60")
+    page.get_by_label("and back").check()
+    button(page, "Plan a route").click()
+    expect(page.locator("#ask .message")).to_contain_text("of 60.", timeout=120_000)
+    assert search.events[-1].route == "home"
+    assert search.barriers[1, 1]
+
+
+@pytest.mark.parametrize("placed", [True, False])
+def test_sites_are_points_or_a_table(page, serve, tmp_path, placed):
+    ids, xy = ["007", NOTE, "c", "d"], [[0, 0], [10, 0], [0, 10], [10, 10]]
+    sites = diffatd.Sites(features={"a": [1, 2, 3, 4]}, coordinates=xy if placed else None, ids=ids)
+    search = diffatd.Search(sites=sites, budget=4, outcomes="value", path=tmp_path / "run.atd")
+    opened(page, serve, search)
+    if placed:
+        page.locator("#map").focus()
+        for key in ("ArrowDown", "ArrowDown", "ArrowRight"):
+            page.keyboard.press(key)
+    else:
+        button(page, NOTE).click()
+    expect(page.locator("#cell-name")).to_have_text(f"Site {NOTE}")
+    page.get_by_label("Value", exact=True).fill("-2.5")
+    button(page, "Record").click()
+    expect(page.locator("#found")).to_have_text("-2.5")
+    page.get_by_label("Id of a site").fill("007")
+    button(page, "Find").click()
+    expect(page.locator("#cell-name")).to_have_text("Site 007")
+    button(page, "Exclude").click()
+    page.get_by_label("Seek").select_option("low")
+    button(page, "Set").click()
+    expect(page.locator("#about")).to_contain_text("seeking the lowest")
+    assert (search.measurements[0].cell.id, search.excluded.tolist()) == (NOTE, [1, 0, 0, 0])
+
+
+def test_on_a_phone_the_card_comes_into_view_and_the_map_lets_the_page_scroll(page, serve, search):
+    page.set_viewport_size({"width": 390, "height": 700})
+    opened(page, serve, search)
+    page.touchscreen.tap(*spot(page, search, 3, 4))
+    expect(button(page, "Record")).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    expect(page.locator("#map")).to_have_css("touch-action", "pan-y")

@@ -1,5 +1,7 @@
 import base64
 import io
+import math
+import re
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +11,7 @@ import pytest
 from PIL import Image
 
 import diffatd
-from diffatd.web import app, drawing, writing
+from diffatd.web import app, drawing, mending, writing
 from diffatd.web.handles import Handles
 
 
@@ -104,6 +106,8 @@ def test_every_route_is_guarded(search, serve, connect):
     assert api.get(f"{base}static/..%2Fapp.py").status_code == 404
     assert api.get("export", params={"format": "csv", "what": "../x"}).status_code == 400
     assert api.post("tell", content=(b" " * 2**20 for _ in range(33))).status_code == 413
+    old = api.get(base, headers={"Authorization": "", "Accept": "text/html"})
+    assert (old.status_code, "<h1>This address does not work" in old.text) == (401, True)
     for name in ("report", "forecast", "../page/view"):
         api.get(name).raise_for_status()
     assert not search.events
@@ -162,3 +166,74 @@ def test_a_taken_port_is_named_and_another_host_gets_a_warning(search, cli, tmp_
     )
     assert "plain HTTP" in said[0]
     assert "http://lab:8765/?token=" in said[1]
+
+
+def test_a_key_makes_one_change_of_many_tries_and_plain_calls_still_act_twice(
+    search, serve, connect
+):
+    url = serve("serve", "run.atd")
+
+    def ask(key, **body):
+        return connect(url).post("ask", json=body, headers={"Idempotency-Key": key} if key else {})
+
+    with ThreadPoolExecutor(4) as pool:
+        replies = {reply.text for reply in pool.map(ask, "aaaa")}
+    assert (len(replies), len(search.pending)) == (1, 1)
+    assert "another request" in ask("a", n=2).json()["error"]
+    assert ask("b", n=0).status_code == 400
+    assert [ask(key).status_code for key in ("b", None, None)] == [200] * 3
+    assert len(search.pending) == 4
+
+
+def test_an_undo_is_refused_once_its_change_is_no_longer_the_last(search, tmp_path):
+    handles = Handles(tmp_path / "run.atd")
+    search.tell((1, 1), outcome=1)
+    offer = drawing.view(handles)["undo"]
+    search.tell((2, 2), outcome=1)
+    with pytest.raises(diffatd.InputError, match="nothing was undone"):
+        mending.undo(handles, event=offer["event"])
+    assert search.found == 2
+
+
+def test_every_kind_of_change_can_be_undone_and_redone_in_turn(tmp_path):
+    search = diffatd.Search(shape=(6, 6), budget=9, travel=1, path=tmp_path / "a.atd")
+    first, second, third = search.ask_batch(3, team="A")
+    handles, seen = Handles(tmp_path / "a.atd"), []
+
+    def state():
+        return search.status(), search.measurements, search.pending, search.barriers.tolist()
+
+    for change in (
+        lambda: search.tell_many([{"cell": first, "outcome": 1, "content": [[7]]}]),
+        lambda: search.tell(first, outcome=0, repeat=True),
+        lambda: search.amend(first, outcome=0.5, visit=1),
+        lambda: search.release(second),
+        lambda: search.exclude(third),
+        lambda: search.set_barriers([second]),
+        lambda: search.extend(2),
+        lambda: search.set_layers({"a": np.eye(6)}),
+    ):
+        seen.append(state())
+        change()
+    seen.append(state())
+    for act, states in ((mending.undo, seen[-2::-1]), (mending.redo, seen[1:])):
+        for expected in states:
+            act(handles, event=drawing.view(handles)[act.__name__]["event"])
+            assert state() == expected
+    assert drawing.view(handles)["redo"] is None
+
+
+def test_the_reason_names_the_layer_the_find_and_the_cost(tmp_path, rng):
+    wet = rng.random((12, 12))
+    known = {"layers": {"wet": wet, "noise": rng.random((12, 12))}, "cost": 7}
+    search = diffatd.Search(shape=(12, 12), budget=41, path=tmp_path / "a.atd", **known)
+    for _ in range(40):
+        search.tell(cell := search.ask(), outcome=wet[tuple(cell)] > 0.6)
+    cell, handles = search.ask(), Handles(tmp_path / "a.atd")
+    sentence = drawing.why(handles, index=cell.index)["sentence"]
+    assert f"its wet ({wet[tuple(cell)]:.4g}) is promising" in sentence
+    found = [told.cell for told in search.measurements if told.outcome]
+    nearest = min(found, key=lambda one: math.dist(one, cell))
+    assert re.search(rf"it is near (a find|finds) at {re.escape(str(nearest))}", sentence)
+    assert sentence.endswith("it costs 7.")
+    assert "noise" not in sentence

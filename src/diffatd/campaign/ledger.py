@@ -126,9 +126,10 @@ class Ledger:
             for index, visits in self.visits.items()
         }
 
-    def teams(self) -> set[str]:
-        """Every team that has asked or told."""
-        return {team for event in self.events if (team := (event.measurement or event).team)}
+    def teams(self) -> list[str]:
+        """Every team that has asked or told, in the order that they first did."""
+        teams = ((event.measurement or event).team for event in self.events)
+        return list(dict.fromkeys(filter(None, teams)))
 
     def copy(self) -> "Ledger":
         """To try events on, before any of them is recorded."""

@@ -167,13 +167,13 @@ def event_row(space: Space, event: Event) -> Row:
     if event.area is not None:
         row["cells"] = len(event.area)
     if event.change:
-        row["note"] = _change_text(event.change)
+        row["note"] = change_text(event.change)
     if event.measurement:
         return row | measurement_row(space, event.measurement)
     return row | (space.describe(event.cell) if event.cell else {})
 
 
-def _change_text(change: Mapping[str, Any]) -> str:
+def change_text(change: Mapping[str, Any]) -> str:
     if "goal" in change:
         return f"goal {change['goal']}, threshold {change['threshold']}"
     homes = change.get("layers") or {"the hint": change["hint"]}

@@ -70,7 +70,7 @@ def _advice(status: Mapping[str, Any]) -> str:
     if not status["found"] or (needed := status["probes_needed"]) is None:
         return "You cannot stop yet: a share can be shown only once more target is found"
     left = status["budget"] - status["measured"]
-    short = f"; the budget has {left:,} left" * (left < needed)
+    short = f"; the budget allows {left:,} more" * (left < needed)
     return (
         f"You cannot stop yet: {shown}, and to show {STOP_SHARE:.0%} would take more finds, or "
         f"{needed:,} more probes that find nothing{short}"
@@ -103,4 +103,4 @@ def _percent(chance: float) -> str:
 
 
 def _amount(value: float) -> str:
-    return f"{value:.2g}" if 0 < value < 0.1 else f"{value:,.1f}"
+    return f"{round(value, 3):g}" if value < 0.1 else f"{value:,.1f}"

@@ -136,6 +136,7 @@ def amend(
     visit: Annotated[
         int | None, Option(help="Which of the cell's visits, from 1. By default the latest.")
     ] = None,
+    team: Annotated[str | None, Option(help="Who measured it.")] = None,
     as_json: o.Json = False,
 ) -> None:
     """Correct a measurement, or those of a sheet. What they were stays in the history.
@@ -150,7 +151,9 @@ def amend(
 
     search = diffatd.Search.open(file)
     if sheet:
-        o.check_sheet_alone(row, col, lon, lat, x, y, id, outcome, cost, note, detection, visit)
+        o.check_sheet_alone(
+            row, col, lon, lat, x, y, id, outcome, cost, note, detection, visit, team
+        )
         counts, text = inputs.tell_sheet(search, sheet, image=content, index=slice, amend=True)
         return announce(as_json, search, text, **counts)
     cell = inputs.place(search.space, row, col, lon, lat, x, y, id)
@@ -163,6 +166,7 @@ def amend(
         note=note,
         detection=detection,
         visit=visit,
+        team=team,
     )
     announce(as_json, search, f"Amended {search.space.noun} {cell}.")
 

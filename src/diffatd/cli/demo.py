@@ -1,6 +1,5 @@
 """`demo`: searches side by side, on real scenes that ship with the package."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -71,15 +70,9 @@ def demo(
 
 
 def _serve(file: Path, port: int, seed: int, device: str) -> None:
-    """An unfinished game is carried on."""
     need("starlette")
     from diffatd.samples import galaxies
     from diffatd.web.play import Play
 
     sky, bright, _ = galaxies()
-    new = partial(diffatd.Search, shape=sky.shape, cell=4, budget=150, seed=seed)
-    if file.exists() and diffatd.Search.open(file).done:
-        file.unlink()
-    if not file.exists():
-        new(path=file)
-    start(file, device, host="127.0.0.1", port=port, play=Play(sky, bright, new()))
+    start(file, device, host="127.0.0.1", port=port, play=Play(sky, bright, file, seed))

@@ -37,6 +37,9 @@ def report(
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace a file that is not an earlier report.")
     ] = False,
+    backdrop: Annotated[
+        str | None, Option(help="The layer under the measurements. By default the chief one.")
+    ] = None,
     device: o.Device = "cpu",
     as_json: o.Json = False,
 ) -> None:
@@ -52,7 +55,7 @@ def report(
     if out.suffix.lower() not in (".html", ".htm") or (out.exists() and out.samefile(file)):
         raise InputError(f"The report is a web page; give --out a name ending in .html, not {out}.")
     check_writable(out, overwrite or is_report(out))
-    write_atomically(out, report_of(search, file.name).encode(errors="replace"))
+    write_atomically(out, report_of(search, file.name, backdrop).encode(errors="replace"))
     o.say(as_json, {"out": str(out)}, f"Wrote {out}.")
 
 

@@ -417,17 +417,20 @@ class Search:
         note: str | None = None,
         detection: float | None = None,
         visit: int | None = None,
+        team: str | None = None,
     ) -> None:
         """Correct a measurement. What is not given stays, and so does the history.
 
         `visit` counts a cell's visits from 1. Without it, the latest is amended.
         """
-        if all(given is None for given in (outcome, content, cost, note, detection)):
-            raise InputError("Give the outcome, content, cost or note that is to be amended.")
+        if all(given is None for given in (outcome, content, cost, note, detection, team)):
+            raise InputError("Give the outcome, content, cost, note or team that is to be amended.")
         settings, visit = replace(self._record.settings, needs_content=False), visit_number(visit)
         told = settings.measurement(
-            cell, 0 if outcome is None else outcome, content, cost, None, note, detection
+            cell, 0 if outcome is None else outcome, content, cost, team, note, detection
         )
+        if told.team:
+            check_team(self._record.costs, told.team)
         events = self._record.add(
             lambda ledger: actions.amend(ledger, told, visit, outcome is None)
         )

@@ -11,18 +11,22 @@ from diffatd.base.errors import Exhausted, InputError
 from diffatd.campaign.paths import pending_paths
 from diffatd.campaign.words import seeks_best
 from diffatd.formats.scene import Pixels
+from diffatd.search.backdrops import backdrop
 from diffatd.search.search import Search
 from diffatd.search.simulation import found_curve, worth_of
 from diffatd.space.space import Spot
 from diffatd.views.maps import ShownMap
 from diffatd.views.report import report
+from diffatd.views.style import team_colours
 from diffatd.views.summary import Summary
 from diffatd.views.trace import Frame, Trace, frame_numbers
 
 UPCOMING = 8
 
 
-def summary_of(search: Search) -> Summary:
+def summary_of(search: Search, under: str | None = None) -> Summary:
+    """`under` names the backdrop. By default it is the layer that matters most."""
+    ground = (under, backdrop(search, under)) if under else None
     why, excluded = search.explain(), search.excluded
     measurements, pending = search.measurements, search.pending
     free = search._record.ledger().free.reshape(excluded.shape).copy()
@@ -39,6 +43,11 @@ def summary_of(search: Search) -> Summary:
             maps[name] = ShownMap.of(name, values, unmeasured)
     status, layers, best = search.status(), search._record.problem().layers, None
     chief = [name for name in why.layers if name in layers][:2]
+    if chief and not ground:
+        ground = chief[0], backdrop(search, chief[0])
+    ledger, teams = search._record.ledger(), dict[str | None, list[Spot]]()
+    for index, asked in list(ledger.pending.items()):
+        teams.setdefault(asked.team, []).append(search.space.from_index(index))
     if seeks_best(status):
         extreme = np.maximum if status["goal"] == "high" else np.minimum
         best = extreme.accumulate([told.outcome for told in measurements]).tolist()
@@ -48,10 +57,14 @@ def summary_of(search: Search) -> Summary:
         settings=search.settings(),
         measurements=measurements,
         hits=hits_of(search),
-        pending=pending,
+        outcomes=ledger.outcomes(),
+        pending=teams,
+        colours=team_colours(ledger.teams()),
+        backdrop=ground,
+        figures=why.scores.figures,
         excluded=excluded,
         barriers=search.barriers if search.sites is None else np.zeros_like(excluded),
-        paths=pending_paths(search._record.costs, search._record.ledger()),
+        paths=pending_paths(search._record.costs, ledger),
         free=free,
         curve=search.curve(),
         best=best,
@@ -74,7 +87,7 @@ def hits_of(search: Search) -> list[bool]:
     return [scale.to_model(outcome) > 0 for outcome in outcomes]
 
 
-def report_of(search: Search, name: str) -> str:
+def report_of(search: Search, name: str, under: str | None = None) -> str:
     """Records nothing."""
     search = trial = search.snapshot()  # So that all parts agree, whatever is told meanwhile.
     if not search.pending:
@@ -83,7 +96,9 @@ def report_of(search: Search, name: str) -> str:
             with suppress(Exhausted, InputError):  # The latter is a policy that was not given.
                 trial.ask_batch(UPCOMING, team=team)
     upcoming = dict(zip(trial.pending, trial.table("pending"), strict=True))
-    return report(name, summary_of(search), upcoming, search.table(), search.table("history"))
+    return report(
+        name, summary_of(search, under), upcoming, search.table(), search.table("history")
+    )
 
 
 def trace_of(

@@ -5,14 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 
-from diffatd.base.arrays import Floats, Mask
+from diffatd.base.arrays import Floats, Ints, Mask
 from diffatd.campaign.events import Measurement
+from diffatd.campaign.layers import GAP, Layer
 from diffatd.space.grid import Grid
-from diffatd.views.style import SCORES, as_rgb
+from diffatd.views.style import HIDDEN, SCORES, as_rgb
 
 MAX_SIDE = 2048  # Of a picture. A larger map is thinned.
+MOST_DOTS, MOST_CLASSES = 20_000, 12
 ABOUT = {
     "expected": "The expected outcome of each cell.",
     "uncertainty": "The standard deviation of each cell's outcome.",
@@ -43,8 +47,47 @@ class ShownMap:
         return cls(np.where(meaningful, values, np.nan), about, *ends)
 
     def picture(self) -> NDArray[np.uint8]:
-        shares = (thinned(self.values) - self.low) / ((self.high - self.low) or 1)
+        return self._coloured(thinned(self.values))
+
+    def colours(self, index: Ints) -> NDArray[np.uint8]:
+        return self._coloured(self.values.ravel()[index])
+
+    def _coloured(self, values: Floats) -> NDArray[np.uint8]:
+        shares = (values - self.low) / ((self.high - self.low) or 1)
         return SCORES(np.nan_to_num(shares), bytes=True)[..., :3]
+
+
+class Backdrop:
+    """A layer in greys, or categories in pale colours, so that marks stand out on it."""
+
+    def __init__(self, layer: Layer, shape: tuple[int, ...]) -> None:
+        self.layer, self.shape, counts = layer, shape, layer.counts()
+        self._table = np.tile(np.multiply(HIDDEN, 255), (GAP + 1, 1)).astype(np.uint8)
+        self._classes = np.argsort(-counts, kind="stable")[:MOST_CLASSES]
+        # The ends leave out a few wild values.
+        shares = np.cumsum(counts) / max(counts.sum(), 1)
+        self._ends = layer.levels[np.searchsorted(shares, [0.005, 0.995]).clip(0, len(counts) - 1)]
+        if layer.categorical:
+            self._table[self._classes] = colormaps["Set3"](range(len(self._classes)), bytes=True)[
+                :, :3
+            ]
+        else:
+            ends = self._ends if np.ptp(self._ends) else layer.levels[[0, -1]]
+            self._ends, greys = ends, np.interp(layer.levels, ends, [60, 220])
+            self._table[: len(counts)] = greys[:, None]
+
+    def picture(self) -> NDArray[np.uint8]:
+        return self._table[thinned(self.layer.codes.reshape(self.shape))]
+
+    def colours(self, index: Ints) -> NDArray[np.uint8]:
+        return self._table[self.layer.codes[index]]
+
+    def legend(self) -> dict[str, Any]:
+        """The `low` and `high` ends of its greys, or its `classes` with their colours."""
+        if not self.layer.categorical:
+            return {"low": float(self._ends[0]), "high": float(self._ends[1])}
+        codes = self._classes.tolist()
+        return {"classes": [(self.layer.level(n), to_hex(self._table[n] / 255)) for n in codes]}
 
 
 def thinned(values: NDArray[Any]) -> NDArray[Any]:

@@ -1,92 +1,110 @@
-"""Where a real search stands, as one figure."""
+"""Where a real search stands: its maps and its curve, as one figure or as four."""
 
 from collections.abc import Sequence
-from itertools import cycle
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from diffatd.base.arrays import Floats
-from diffatd.space.grid import Grid
-from diffatd.space.sites import Sites
-from diffatd.space.space import Spot
-from diffatd.views.maps import revealed, thinned
-from diffatd.views.style import BLUE, GREY, HIDDEN, ORANGE, SCORES, plain, tidy
+from diffatd.space.space import Spot, placed
+from diffatd.views.frame import Layout
+from diffatd.views.ground import BARRIER, CLOSED, draw_ground
+from diffatd.views.style import BLUE, GREY, ORANGE, plain, tidy
 from diffatd.views.summary import Summary
 
-CLOSED, PENDING = "#8a8f98", "#e0218a"  # As on the page.
-BARRIER = "#7fb8d8"
-TEAMS = "#ff7f0e", "#00b894", "#9467bd", "#d62728", "#bcbd22", "#8c564b"
-MOST_DOTS = 20_000
 TITLES = "Measurements", "Expected outcome", "Uncertainty (standard deviation)"
+MOST_TEAMS = 8  # In a legend.
 
 
 def overview(summary: Summary, upcoming: Sequence[Spot] = ()) -> Figure:
     """The measurements, the expected outcome, its uncertainty, and the discovery curve."""
-    space = summary.space
-    tall = (
-        float(np.clip(4 * space.shape[0] / space.shape[1], 1.5, 5))
-        if isinstance(space, Grid)
-        else 3.4
-    )
-    figure = Figure((10, 2 * tall + 1.6), layout="constrained")
+    figure = Figure((10, 2 * _height(summary) + 1.6), layout="constrained")
     (seen, expected), (curve, doubt) = figure.subplots(2, 2)
-    panels = seen, expected, doubt
-    if isinstance(space, Grid):
-        xy, size = (
-            _draw_grid(panels, summary, space),
-            float(np.clip(120 / max(space.map_shape), 1.5, 6)),
-        )
-    else:
-        assert isinstance(space, Sites)
-        xy, size = _draw_sites(panels, summary, space), 5
-    seeks_best = summary.best is not None
-    hits = [
-        told.cell.index for told, hit in zip(summary.measurements, summary.hits, strict=True) if hit
-    ]
-    rest = list({told.cell.index for told in summary.measurements} - set(hits))
-    groups: dict[str, tuple[list[int], dict[str, Any]]] = {
-        "best tenth" if seeks_best else "target found": (
-            hits,
-            {"marker": "o", "mfc": ORANGE, "mec": "#3a2a00", "ms": size, "mew": 0.4},
-        ),
-        "other values" if "goal" in summary.status else "none found": (
-            rest,
-            {"marker": "o", "mfc": "white", "mec": "#444444", "ms": 0.7 * size, "mew": 0.4},
-        ),
-        "pending" if summary.pending else "next": (
-            [spot.index for spot in summary.pending or upcoming],
-            {"marker": "s", "mfc": "none", "mec": PENDING, "ms": max(1.6 * size, 6), "mew": 1.5},
-        ),
-    }
-    if summary.paths:  # A route's cells lie close together, and would hide its path.
-        groups["pending"][1].update(ms=size, mew=0.8)
-    for axes, title in zip(panels, TITLES, strict=True):
-        axes.set_title(title, fontsize=11, loc="left")
-        for places, style in groups.values():
-            axes.plot(*xy(np.array(places, int)), ls="", **style)
-    routes = []
-    for (team, path), colour in zip(summary.paths.items(), cycle(TEAMS)):
-        line = xy(np.array([spot.index for spot in path], int))
-        label = f"path of {plain(team)}" if team else "path"
-        routes += [axes.plot(*line, color=colour, lw=1.3, label=label)[0] for axes in panels][:1]
-    keys = [seen.plot([], [], ls="", label=name, **style)[0] for name, (_, style) in groups.items()]
-    patches = [Patch(color=CLOSED, label="excluded")] * bool(summary.excluded.any())
-    patches += [Patch(color=BARRIER, label="barrier")] * bool(summary.barriers.any())
-    figure.legend(
-        handles=[*keys, *patches, *routes],
-        loc="outside lower center",
-        ncols=4,
-        markerscale=7 / max(size, 3.5),
-        frameon=False,
-    )
+    keys = _draw_maps((seen, expected, doubt), summary, upcoming)
+    figure.legend(handles=keys, loc="outside lower center", ncols=4, frameon=False)
     _draw_curve(curve, summary)
     return figure
+
+
+def panels(summary: Summary, upcoming: Sequence[Spot] = ()) -> dict[str, Figure]:
+    """The same, apart and by their titles, so that a narrow page can stack them."""
+    figures = [Figure((5, _height(summary) + 1), layout="constrained") for _ in range(4)]
+    *maps, curve = (figure.subplots() for figure in figures)
+    keys = _draw_maps(maps, summary, upcoming)
+    figures[0].set_figheight(figures[0].get_figheight() + 0.25 * -(-len(keys) // 3))
+    figures[0].legend(handles=keys, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+    _draw_curve(curve, summary)
+    return dict(zip((*TITLES, "The discovery curve"), figures, strict=True))
+
+
+def _height(summary: Summary) -> float:
+    if not placed(summary.space):
+        return 3.4
+    frame = Layout(summary.space).frame
+    return float(np.clip(3.6 * frame.aspect * frame.height / frame.width, 1.5, 5))
+
+
+def _draw_maps(maps: Sequence[Axes], summary: Summary, upcoming: Sequence[Spot]) -> list[Any]:
+    """Returns the legend's keys."""
+    xy, size = draw_ground(maps, summary)
+    outcomes = summary.outcomes
+    hits = {
+        told.cell.index for told, hit in zip(summary.measurements, summary.hits, strict=True) if hit
+    }
+    found, rest = (np.array(sorted(some), int) for some in (hits, outcomes.keys() - hits))
+    amounts = np.array([outcomes[index] for index in found.tolist()])
+    graded = "goal" not in summary.status and len(amounts) > 0 and np.ptp(amounts) > 0
+    sizes = _diameters(amounts, amounts.max(), size) if graded else np.full(len(found), size)
+    for axes, title in zip(maps, TITLES, strict=True):
+        axes.set_title(title, fontsize=11, loc="left")
+        axes.scatter(*xy(rest), s=(0.55 * size) ** 2, c="white", edgecolors="#444", linewidths=0.4)
+        axes.scatter(*xy(found), s=sizes**2, c=ORANGE, edgecolors="#3a2a00", linewidths=0.4)
+    if summary.backdrop:
+        maps[0].set_title(
+            f"{TITLES[0]}, on {plain(summary.backdrop[0], 24)}", fontsize=11, loc="left"
+        )
+
+    def key(label: str, colour: str, diameter: float) -> Line2D:
+        return Line2D(
+            [], [], ls="", marker="o", mfc=colour, mec="#444", mew=0.4, ms=diameter, label=label
+        )
+
+    keys = [key("target found" if summary.best is None else "best tenth", ORANGE, max(size, 5))]
+    if graded:
+        ends = np.array([amounts.min(), amounts.max()])
+        diameters = _diameters(ends, ends[1], size)
+        keys = [key(f"{n:.3g} found", ORANGE, d) for n, d in zip(ends, diameters, strict=True)]
+    keys.append(key("other values" if "goal" in summary.status else "none found", "white", 4))
+    patches = [Patch(color=CLOSED, label="excluded")] * bool(summary.excluded.any())
+    patches += [Patch(color=BARRIER, label="barrier")] * bool(summary.barriers.any())
+    return [*keys, *_draw_teams(maps, summary, upcoming, xy, size), *patches]
+
+
+def _diameters(amounts: Floats, most: float, size: float) -> Floats:
+    return max(size, 4) * (0.5 + 1.1 * np.sqrt(amounts / most))
+
+
+def _draw_teams(
+    maps: Sequence[Axes], summary: Summary, upcoming: Sequence[Spot], xy: Any, size: float
+) -> list[Line2D]:
+    """Their pending places and their paths, or else the places that would come next."""
+    keys = []
+    for team, spots in (summary.pending or {None: upcoming}).items():
+        path, colour = summary.paths.get(team, []), summary.colours[team]
+        # A route's cells lie close together, and would hide its path.
+        marks: Any = {"ms": size, "mew": 0.8} if path else {"ms": max(1.6 * size, 6), "mew": 1.5}
+        style: dict[str, Any] = {"marker": "s", "mfc": "none", "color": colour}
+        for axes in maps:
+            axes.plot(*xy(np.array([spot.index for spot in spots], int)), ls="", **style, **marks)
+            axes.plot(*xy(np.array([spot.index for spot in path], int)), color=colour, lw=1.3)
+        label = plain(team, 16) if team else "pending" if summary.pending else "next"
+        keys.append(Line2D([], [], ls="-" if path else "", mew=1.5, label=label, **style))
+    return keys[:MOST_TEAMS]
 
 
 def _draw_curve(axes: Axes, summary: Summary) -> None:
@@ -101,73 +119,3 @@ def _draw_curve(axes: Axes, summary: Summary) -> None:
         tidy(axes, "Values, and the best so far")
     axes.set_xlim(0, summary.status["budget"])
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-
-
-def _draw_grid(panels: Sequence[Axes], summary: Summary, grid: Grid) -> Any:
-    """Returns a function from places to their x and y."""
-    (seen, *forecasts), (height, width, _) = panels, grid.shape
-    # In units of cells. The last row and column may be smaller than the rest.
-    whole = (-0.5, grid.cols - 0.5, grid.rows - 0.5, -0.5)
-    pixels = (-0.5, width / grid.cell[1] - 0.5, height / grid.cell[0] - 0.5, -0.5)
-    seen.set_facecolor(HIDDEN)
-    if summary.backdrop is not None:
-        seen.imshow(
-            thinned(summary.backdrop), "gray", extent=whole, interpolation="nearest", alpha=0.6
-        )
-    if (picture := revealed(grid, summary.measurements)) is not None:
-        seen.imshow(picture, extent=pixels, interpolation="nearest")
-    for axes, name in zip(forecasts, ("expected", "uncertainty"), strict=True):
-        shown = summary.maps[name]
-        values = np.nan_to_num(thinned(shown.values))
-        image = axes.imshow(
-            values, SCORES, vmin=shown.low, vmax=shown.high, extent=whole, interpolation="nearest"
-        )
-        axes.figure.colorbar(image, ax=axes, shrink=0.8)
-    closed = thinned(summary.excluded)[..., None] * np.array(to_rgba(CLOSED), np.float32)
-    closed[thinned(summary.barriers)] = to_rgba(BARRIER)
-    for axes in panels:
-        axes.imshow(closed, extent=whole, interpolation="nearest")
-        axes.set(xlabel="Column", ylabel="Row", aspect=grid.cell[0] / grid.cell[1])
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    return lambda index: grid.coordinates(index).T[::-1]
-
-
-def _draw_sites(panels: Sequence[Axes], summary: Summary, sites: Sites) -> Any:
-    """By their first two coordinates. What they lack is filled in by their chief features."""
-    named: list[tuple[str, Floats]] = (
-        [] if sites.positions is None else list(zip(sites.axes, sites.positions.T, strict=True))
-    )
-    named += [
-        *summary.chief_layers.items(),
-        ("site", np.arange(sites.size, dtype=float)),
-        ("expected", summary.maps["expected"].values),
-    ]
-    (x_name, x), (y_name, y) = named[:2]
-    some = np.arange(0, sites.size, sites.size // MOST_DOTS + 1)
-    size = float(np.clip(12_000 / len(some), 2, 70))
-    panels[0].scatter(x[some], y[some], size, color=HIDDEN, linewidths=0)
-    for axes, name in zip(panels[1:], ("expected", "uncertainty"), strict=True):
-        shown = summary.maps[name]
-        order = some[np.argsort(shown.values[some])]
-        dots = axes.scatter(
-            x[order],
-            y[order],
-            size,
-            shown.values[order],
-            cmap=SCORES,
-            vmin=shown.low,
-            vmax=shown.high,
-            linewidths=0,
-        )
-        axes.figure.colorbar(dots, ax=axes, shrink=0.8)
-    closed = some[summary.excluded[some]]
-    for axes in panels:
-        axes.scatter(x[closed], y[closed], size, color=CLOSED, linewidths=0)
-        axes.set(xlabel=plain(x_name), ylabel=plain(y_name))
-        axes.xaxis.set_major_locator(MaxNLocator(5))
-        if len(sites.axes) > 1:
-            axes.set_aspect(
-                1 / max(np.cos(np.radians(y.mean())), 0.1) if sites.on_earth else 1, "datalim"
-            )
-    return lambda index: (x[index], y[index])

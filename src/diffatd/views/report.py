@@ -24,7 +24,7 @@ from diffatd.campaign.words import (
 from diffatd.space.grid import Grid
 from diffatd.space.space import Spot
 from diffatd.views.effects import effects_figure
-from diffatd.views.overview import overview
+from diffatd.views.overview import overview, panels
 from diffatd.views.style import png
 from diffatd.views.summary import Summary
 
@@ -57,7 +57,7 @@ def report(
 <title>{escape(name)}</title><style>{style}</style></head><body>
 <h1>{escape(name)}</h1>
 <p class="quiet">Search report by diffatd, {datetime.now(UTC):%Y-%m-%d %H:%M} UTC</p>
-{card(summary, list(upcoming))}
+{_lead(summary)}{_panels(summary, list(upcoming))}
 <h2>What to measure next</h2>{_next(summary, upcoming)}
 {_effects(summary)}<h2>Settings</h2>{_table(["Setting", "Value"], _settings(summary).items())}
 <h2>Measurements</h2>{_measurements(measured, history)}
@@ -66,7 +66,28 @@ def report(
 """
 
 
-def card(summary: Summary, upcoming: Sequence[Spot] = ()) -> str:
+def card(summary: Summary) -> str:
+    about = "Maps of the measurements and the forecast, and the discovery curve"
+    return _lead(summary) + _picture(overview(summary), about)
+
+
+def _panels(summary: Summary, upcoming: Sequence[Spot]) -> str:
+    pictures = [_picture(figure, title) for title, figure in panels(summary, upcoming).items()]
+    return f"<div class='panels'>{''.join(pictures)}</div>{_backdrop(summary)}"
+
+
+def _backdrop(summary: Summary) -> str:
+    if not summary.backdrop:
+        return ""
+    name, key = escape(summary.backdrop[0]), summary.backdrop[1].legend()
+    if "classes" not in key:
+        ends = f"from {key['low']:.4g} (dark) to {key['high']:.4g} (light)"
+        return f"<p class='quiet'>The backdrop is {name}, {ends}.</p>"
+    classes = (f"<i style='background: {colour}'></i>{_text(of)}" for of, colour in key["classes"])
+    return f"<p class='quiet'>The backdrop is {name}: {' '.join(classes)}</p>"
+
+
+def _lead(summary: Summary) -> str:
     status = summary.status
     spent = f" They cost <b>{_text(status['spent'])}</b>" * bool(status["spent"])
     if spent:
@@ -75,17 +96,15 @@ def card(summary: Summary, upcoming: Sequence[Spot] = ()) -> str:
     if "goal" in status:
         found = f"{found if summary.best is None else ''} {escape(best_so_far(status))}"
     left = what_remains(status, summary.unfound, summary.unfound_interval, summary.basis)
-    about = "Maps of the measurements and the forecast, and the discovery curve"
     return (
         f"<p class='lead'><b>{status['measured']:,}</b> of {status['budget']:,} measurements are "
         f"made, and {status['pending']:,} pending. {found}{spent} {left} "
         f"{learnt_detection(summary.detection)}</p><p class='lead'>{whether_to_stop(status)}</p>"
-        + _picture(overview(summary, upcoming), about)
     )
 
 
 def _picture(figure: Figure, about: str) -> str:
-    data = base64.b64encode(png(figure)).decode()
+    data = base64.b64encode(png(figure, trim=True)).decode()
     return f"<img style='max-width: 100%' alt='{about}' src='data:image/png;base64,{data}'>"
 
 
@@ -93,10 +112,11 @@ def _effects(summary: Summary) -> str:
     if not (summary.effects and summary.measurements):
         return ""
     rows = [(name, f"{effect.importance:.0%}") for name, effect in summary.effects.items()]
+    about = "The effect of each layer"
     return (
         "<h2>What the layers say</h2><p>Importance is how much of the variation and doubt in the "
         "forecast is due to a layer. A curve gives the outcome that is expected at each of its "
-        f"values.</p>{_picture(effects_figure(summary.effects), 'The effect of each layer')}"
+        f"values.</p><div class='wide'>{_picture(effects_figure(summary.effects), about)}</div>"
         + _table(["Layer", "Importance"], rows)
     )
 
@@ -190,7 +210,8 @@ def _field(key: str, value: Any) -> Any:
 def _table(header: Sequence[str], lines: Iterable[Iterable[Any]]) -> str:
     head = "".join(f"<th>{escape(name)}</th>" for name in header)
     body = "\n".join(f"<tr>{''.join(f'<td>{_text(v)}</td>' for v in line)}</tr>" for line in lines)
-    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+    table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+    return f"<div class='wide'>{table}</div>"
 
 
 def _text(value: Any) -> str:

@@ -1,6 +1,8 @@
 """What every picture shares."""
 
 import io
+from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,8 @@ from diffatd.base.files import PathLike, write_atomically
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#777777"
 HIDDEN = (0.80, 0.84, 0.89)
+PENDING = "#e0218a"
+TEAMS = "#e8340c", "#00a6d6", "#7b3ff2", "#00a36c", "#8c564b", "#1f3fd0", "#a3a300", "#111111"
 SCORES = colormaps["viridis"].with_extremes(bad="#2b2b33")
 
 
@@ -41,6 +45,11 @@ def as_rgb(scene: NDArray[Any]) -> NDArray[np.uint8]:
     return (255 * Palette(scene)(scene)).round().astype(np.uint8)
 
 
+def team_colours(teams: Sequence[str]) -> dict[str | None, str]:
+    """With one for what belongs to no team."""
+    return {None: PENDING, **dict(zip(teams, cycle(TEAMS)))}
+
+
 def show(axes: Axes, picture: NDArray[Any], **options: Any) -> AxesImage:
     axes.set(xticks=[], yticks=[], frame_on=False)
     return axes.imshow(picture, cmap=SCORES, interpolation="nearest", **options)
@@ -53,9 +62,9 @@ def tidy(axes: Axes, title: str) -> None:
     axes.margins(x=0)
 
 
-def png(figure: Figure) -> bytes:
+def png(figure: Figure, trim: bool = False) -> bytes:
     data = io.BytesIO()
-    figure.savefig(data, format="png", dpi=110)
+    figure.savefig(data, format="png", dpi=110, bbox_inches="tight" if trim else None)
     return data.getvalue()
 
 

@@ -11,7 +11,7 @@ from diffatd.campaign.events import Measurement
 from diffatd.campaign.paths import Paths
 from diffatd.models.effects import Effect
 from diffatd.space.space import Space, Spot
-from diffatd.views.maps import ShownMap
+from diffatd.views.maps import Backdrop, ShownMap
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,11 @@ class Summary:
     measurements: Sequence[Measurement]
     hits: Sequence[bool]
     """Which measurements found target. With no threshold, those among the best tenth of values."""
-    pending: Sequence[Spot]
+    outcomes: Mapping[int, float]
+    """Of each measured place, over all its visits."""
+    pending: Mapping[str | None, Sequence[Spot]]
+    colours: Mapping[str | None, str]
+    """Those two are by team."""
     excluded: Mask
     barriers: Mask
     paths: Paths
@@ -32,6 +36,8 @@ class Summary:
     """The best value after each measurement, if that is what is sought."""
     maps: Mapping[str, ShownMap]
     """`expected`, `uncertainty`, `score`, and the score's parts."""
+    figures: Mapping[str, float]
+    """The score's."""
     unfound: float
     unfound_interval: tuple[float, float]
     basis: str
@@ -40,10 +46,8 @@ class Summary:
     effects: Mapping[str, Effect]
     chief_layers: Mapping[str, Floats]
     """Maps of the two that matter most."""
-
-    @property
-    def backdrop(self) -> Floats | None:
-        return next(iter(self.chief_layers.values()), None)
+    backdrop: tuple[str, Backdrop] | None
+    """With its name."""
 
     def at(self, cell: Spot) -> dict[str, Any]:
         """Each map's value, the share of free cells below it, and the cell's rank among them."""

@@ -15,11 +15,12 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from diffatd.base.errors import DiffATDError, Exhausted, InputError
-from diffatd.web import drawing, reading, writing
+from diffatd.web import drawing, mending, reading, writing
 from diffatd.web.arguments import from_body, from_query
 from diffatd.web.guard import MAX_BYTES, Guard, TooLarge, body_of
 from diffatd.web.handles import Handles
 from diffatd.web.play import Play
+from diffatd.web.retries import HEADER, Retries
 
 STATIC = resources.files("diffatd.web") / "static"
 Endpoint = Callable[[Request], Awaitable[Response]]
@@ -27,6 +28,7 @@ ROUTES = [
     ("api", "GET", reading.ROUTES),
     ("api", "POST", writing.ROUTES),
     ("page", "GET", drawing.ROUTES),
+    ("page", "POST", mending.ROUTES),
 ]
 STATUSES = {Exhausted: 409, InputError: 400}
 
@@ -39,26 +41,24 @@ def application(
     read_only: bool = False,
     play: Play | None = None,
 ) -> ASGIApp:
-    settings = {
-        "token": token,
-        "readOnly": read_only,
-        "rival": play and play.rival,
-        "maxBytes": MAX_BYTES,
-    }
+    settings, retries = {"token": token, "readOnly": read_only, "maxBytes": MAX_BYTES}, Retries()
     scripts = [file.name for file in STATIC.iterdir() if file.name.endswith(".js")]
-    routes = [Route("/", _page(settings, scripts))]
+    routes = [Route("/", _page(settings, scripts, play))]
     routes += [Route(f"/static/{name}", _script(name)) for name in scripts]
     for home, method, listed in [*ROUTES, ("page", "POST", play.routes if play else [])]:
         routes += [
-            Route(f"/{home}/{r.__name__}", _endpoint(r, handles), methods=[method]) for r in listed
+            Route(f"/{home}/{r.__name__}", _endpoint(r, handles, retries), methods=[method])
+            for r in listed
         ]
     return Guard(Starlette(routes=routes), token, hosts, read_only)
 
 
-def _endpoint(route: Callable[..., Any], handles: Handles) -> Endpoint:
+def _endpoint(route: Callable[..., Any], handles: Handles, retries: Retries) -> Endpoint:
     def answer(body: bytes | None, request: Request) -> Response:
         given = from_query(route, request.query_params) if body is None else from_body(route, body)
-        result = route(handles, **given)
+        key = None if body is None else request.headers.get(HEADER)
+        whole = request.url.path.encode() + (body or b"")
+        result = retries.once(key, whole, lambda: route(handles, **given))
         return result if isinstance(result, Response) else JSONResponse(result)
 
     async def endpoint(request: Request) -> Response:
@@ -75,7 +75,7 @@ def _endpoint(route: Callable[..., Any], handles: Handles) -> Endpoint:
     return endpoint
 
 
-def _page(settings: dict[str, Any], scripts: list[str]) -> Endpoint:
+def _page(settings: dict[str, Any], scripts: list[str], play: Play | None) -> Endpoint:
     async def page(request: Request) -> Response:
         # The map gives each module's address the token, which a bare import could not.
         imports = {name[:-3]: f"/static/{name}?token={settings['token']}" for name in scripts}
@@ -87,7 +87,7 @@ def _page(settings: dict[str, Any], scripts: list[str]) -> Endpoint:
                 nonce=nonce,
                 style=(STATIC / "style.css").read_text("utf-8"),
                 imports=json.dumps({"imports": imports}),
-                settings=escape(json.dumps(settings)),
+                settings=escape(json.dumps(settings | {"rival": play and play.rival})),
             )
         )
         policy = (

@@ -1,7 +1,8 @@
-"""The routes under /page/, which serve the page alone and may change with it."""
+"""The GET routes under /page/, which serve the page alone and may change with it."""
 
 import io
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -9,54 +10,224 @@ from PIL import Image
 from starlette.responses import Response
 
 from diffatd.base.checks import one_of
-from diffatd.campaign import rows
-from diffatd.campaign.words import seeks_best
+from diffatd.base.errors import InputError
+from diffatd.campaign import history, rows
+from diffatd.campaign.ledger import Ledger
+from diffatd.campaign.paths import pending_paths
+from diffatd.campaign.words import seeks_best, whether_to_stop
+from diffatd.search.backdrops import backdrop, backdrops
+from diffatd.search.reasons import why_chosen
 from diffatd.search.summary import hits_of
-from diffatd.views.maps import revealed, thinned
+from diffatd.space.grid import Grid
+from diffatd.space.space import Spot
+from diffatd.views.maps import MOST_DOTS, revealed, thinned
+from diffatd.views.style import team_colours
+from diffatd.web import reading
 from diffatd.web.handles import Handles
 
+MOST_CALLS, MOST_ROWS = 100, 100
+Reply = dict[str, Any]
 
-def view(handles: Handles, *, at: int | None = None) -> dict[str, Any]:
+
+def layout(handles: Handles) -> Reply:
+    """What never changes: the map's frame, and the sites that are drawn."""
+    space, placing = handles.quick.space, handles.layout
+    reply: Reply = {"noun": space.noun, "on_earth": space.on_earth, "frame": None, "grid": None}
+    if placing:
+        reply["frame"] = asdict(placing.frame) | {"values": placing.frame.values.tolist()}
+    if isinstance(space, Grid):
+        reply["grid"] = {"shape": space.shape, "cell": space.cell}
+    elif placing:
+        reply["dots"] = _marks(handles, _dots(handles).tolist())
+    return reply
+
+
+def view(handles: Handles, *, at: int | None = None) -> Reply:
     """All that the page draws, short of the forecast."""
     events, search = len(handles.quick.events), handles.at(at)
-    grid, told, last = search.grid, search.measurements, search.events[-1:]
-    hits, status = hits_of(search), search.status()
-    return {
-        "name": handles.name,
-        "events": events,
-        "status": status,
-        "grid": {"shape": grid.shape, "cell": grid.cell, "on_earth": grid.on_earth},
-        "unit": grid.stage and grid.stage.unit,
-        "measured": [
-            (m.cell.row, m.cell.col, m.outcome, hit) for m, hit in zip(told, hits, strict=False)
-        ],
-        "pending": search.table("pending"),
-        "costed": search.settings()["travel"] is not None,
-        "curve": [0, *np.cumsum(hits).tolist()] if seeks_best(status) else search.curve(),
-        "has_content": any(m.content is not None for m in told),
-        "last": rows.event_row(grid, last[0]) if last else None,
-    }
+    with search._record.lock:
+        ledger, status, told = search._record.ledger(), search.status(), search.measurements
+        hits, outcomes = hits_of(search), ledger.outcomes()
+        found = {one.cell.index for one, hit in zip(told, hits, strict=False) if hit}
+        return {
+            "name": handles.name,
+            "events": events,
+            "status": status,
+            "stopping": whether_to_stop(status),
+            "measured": [
+                [*mark, outcomes[mark[0]], mark[0] in found, ledger.visits[mark[0]][-1].team]
+                for mark in _marks(handles, list(outcomes))
+            ],
+            "pending": [
+                row | {"mark": mark}
+                for row, mark in zip(
+                    rows.rows_of(ledger, "pending"), _marks(handles, [*ledger.pending]), strict=True
+                )
+            ],
+            "teams": _teams(handles, ledger, pending_paths(search._record.costs, ledger)),
+            "costed": search._record.costs is not None,
+            "backdrops": list(backdrops(search)),
+            "curve": [0, *np.cumsum(hits).tolist()] if seeks_best(status) else search.curve(),
+            "has_content": any(one.content is not None for one in told),
+            "undo": _offer(ledger, history.last_change(ledger)),
+            "redo": _offer(ledger, history.redoable(ledger)),
+        } | _history(handles, at)
 
 
-def position(handles: Handles, *, row: int, col: int) -> rows.Row:
-    return handles.quick.grid.describe(handles.quick.grid.at((row, col)))
+def place(handles: Handles, *, index: int, at: int | None = None) -> Reply:
+    """What the record says of it. That needs no model, and so comes at once."""
+    search, spot = handles.at(at), spot_at(handles, index)
+    with search._record.lock:
+        ledger = search._record.ledger()
+        last, asked = history.last_of(ledger, spot), ledger.pending.get(index)
+        return reading.recorded(ledger, spot) | {
+            "name": str(spot),
+            "mark": _marks(handles, [index])[0],
+            "barrier": bool(ledger.barriers[index]),
+            "unreachable": bool(ledger.unreachable[index]),
+            "excluded": bool(ledger.excluded[index]),
+            "team": asked and asked.team,
+            "chosen": _asking(ledger, spot) is not None,
+            "undo": last and _offer(ledger, [last]),
+        }
 
 
-def picture(handles: Handles, *, layer: str, at: int | None = None) -> Response:
-    """A PNG of `revealed`, `excluded`, or one of the forecast's layers."""
+def standing(handles: Handles, *, index: int, at: int | None = None) -> Reply:
+    return handles.summary(at).at(spot_at(handles, index))
+
+
+def position(handles: Handles, *, index: int) -> rows.Row:
+    return handles.quick.space.describe(spot_at(handles, index))
+
+
+def find(handles: Handles, *, id: str) -> Reply:
+    return {"mark": _marks(handles, [handles.quick.space.at(id).index])[0]}
+
+
+def why(handles: Handles, *, index: int, at: int | None = None) -> Reply:
+    spot, ledger = spot_at(handles, index), handles.at(at)._record.ledger()
+    if (first := _asking(ledger, spot)) is None:
+        raise InputError(f"Nobody asked for {spot}, so it was not chosen.")
+    call = history.calls(ledger.events[first:])[0]
+    sentence = why_chosen(list(call), spot, handles.at(first), handles.summary(first))
+    return {"sentence": sentence, "at": first}
+
+
+def table(handles: Handles, *, which: str, at: int | None = None) -> list[rows.Row]:
+    """The best of the `free` or the `measured` places."""
+    made = handles.summary(at)
+    if one_of("which", which, ("free", "measured")) == "free":
+        index, worth = np.flatnonzero(made.free), made.maps["score"].values
+    else:
+        index, worth = np.array(list(made.outcomes), np.intp), made.maps["expected"].values
+        worth = -worth if made.status.get("goal") == "low" else worth
+    best = index[np.argsort(-worth.flat[index], kind="stable")[:MOST_ROWS]].tolist()
+    maps = {name: made.maps[name].values for name in ("expected", "uncertainty")}
+    return [
+        {"mark": mark, "name": str(made.space.from_index(n)), "outcome": made.outcomes.get(n)}
+        | {name: float(np.nan_to_num(values.flat[n])) for name, values in maps.items()}
+        for n, mark in zip(best, _marks(handles, best), strict=True)
+    ]
+
+
+def legend(handles: Handles, *, name: str, at: int | None = None) -> Reply:
+    return backdrop(handles.at(at), name).legend()
+
+
+def picture(
+    handles: Handles, *, layer: str, name: str | None = None, at: int | None = None
+) -> Response:
+    """A PNG of `revealed`, `excluded`, a `backdrop` by its name, or one of the forecast's layers.
+
+    For sites it is one row, with a pixel for each that is drawn.
+    """
     search, data = handles.at(at), io.BytesIO()
+    dots = _dots(handles) if search.sites else None
     pixels: Any
     if layer == "revealed":
         pixels = revealed(search.grid, search.measurements)
         pixels = np.zeros((1, 1, 4), np.uint8) if pixels is None else pixels
     elif layer == "excluded":
-        pixels = thinned(search.excluded)[..., None] * np.array([138, 143, 152, 255], np.uint8)
-        pixels[thinned(search.barriers)] = 127, 184, 216, 255
+        closed, barriers = (
+            thinned(mask) if dots is None else mask[None, dots]
+            for mask in (search.excluded, search.barriers)
+        )
+        pixels = closed[..., None] * np.array([138, 143, 152, 255], np.uint8)
+        pixels[barriers] = 127, 184, 216, 255
     else:
-        maps = handles.summary(at).maps
-        pixels = maps[one_of("layer", layer, maps)].picture()
+        maps: Any = (
+            {layer: backdrop(search, name or "")}
+            if layer == "backdrop"
+            else handles.summary(at).maps
+        )
+        shown = maps[one_of("layer", layer, maps)]
+        pixels = shown.picture() if dots is None else shown.colours(dots)[None]
     Image.fromarray(pixels).save(data, "png", compress_level=1)
     return Response(data.getvalue(), media_type="image/png")
 
 
-ROUTES: list[Callable[..., Any]] = [view, position, picture]
+def spot_at(handles: Handles, index: int) -> Spot:
+    space = handles.quick.space
+    if not 0 <= index < space.size:
+        raise InputError(f"index must be from 0 to {space.size - 1}, not {index}.")
+    return space.from_index(index)
+
+
+def _dots(handles: Handles) -> Any:
+    size = handles.quick.space.size
+    return np.arange(0, size, size // MOST_DOTS + 1)
+
+
+def _marks(handles: Handles, places: list[int]) -> list[list[Any]]:
+    """Each one's index, and how far across and down the map it is."""
+    index = np.array(places, np.intp)
+    steps = handles.layout.steps(index).round(3) if handles.layout else np.zeros((len(index), 2))
+    return [[place, *at] for place, at in zip(places, steps.tolist(), strict=True)]
+
+
+def _teams(handles: Handles, ledger: Ledger, paths: dict[str | None, list[Spot]]) -> list[Reply]:
+    """Over open ground, a batch's path is the order of its places."""
+    teams = []
+    for team, colour in team_colours(ledger.teams()).items():
+        stops = [index for index, asked in ledger.pending.items() if asked.team == team]
+        path = [spot.index for spot in paths[team]] if team in paths else stops
+        teams.append({"name": team, "colour": colour, "path": _marks(handles, path)})
+    return teams
+
+
+def _offer(ledger: Ledger, call: history.Call) -> Reply | None:
+    if not call:
+        return None
+    return {"event": call[-1].number, "kind": call[0].kind, "text": history.sentence(ledger, call)}
+
+
+def _history(handles: Handles, at: int | None) -> Reply:
+    """The latest calls, and the one that is being looked back at. They include later ones."""
+    with handles.quick._record.lock:
+        ledger = handles.quick._record.ledger()
+        every = history.calls(ledger.events)
+        shown = [call for call in every if at is None or call[0].number < at][-1:]
+        listed = [
+            {
+                "end": call[-1].number + 1,
+                "time": call[0].time,
+                "text": history.sentence(ledger, call),
+            }
+            for call in (*shown, *reversed(every[-MOST_CALLS:]))
+        ]
+        return {
+            "last": listed[0] if shown else None,
+            "calls": listed[len(shown) :],
+            "n_calls": len(every),
+        }
+
+
+def _asking(ledger: Ledger, spot: Spot) -> int | None:
+    """The number of the first event of the call that last handed it out."""
+    asks = (event for event in reversed(ledger.events) if event.kind == "asked")
+    return next((event.first for event in asks if event.cell == spot), None)
+
+
+ROUTES: list[Callable[..., Any]] = [
+    *(layout, view, place, standing, position, find, why, table, legend, picture)
+]

@@ -1,11 +1,13 @@
 """What every request must pass: the host, the origin, the token, and the cap on its size."""
 
+import re
 import secrets
 from collections.abc import Collection
+from html import escape
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import JSONResponse
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BYTES = 32 * 2**20
@@ -16,6 +18,12 @@ HEADERS = {
     "x-frame-options": "DENY",
     "cross-origin-resource-policy": "same-origin",
 }
+REFUSED = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><title>diffatd</title><link rel="icon" href="data:,">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<body style="font: 16px/1.5 system-ui, sans-serif; max-width: 32em; margin: auto; padding: 1em">
+<h1>This address does not work</h1><p>{}</p><p>Nothing that was recorded is lost.</p></body></html>
+"""
 
 
 class Guard:
@@ -32,8 +40,8 @@ class Guard:
 
         if scope["type"] != "http":
             return
-        if refusal := self._refusal(Request(scope)):
-            await JSONResponse({"error": refusal[1]}, refusal[0])(scope, receive, with_headers)
+        if refusal := self._refusal(request := Request(scope)):
+            await _refused(request, *refusal)(scope, receive, with_headers)
         else:
             await self.app(scope, receive, with_headers)
 
@@ -51,6 +59,15 @@ class Guard:
         if self.read_only and request.method not in ("GET", "HEAD"):
             return 403, "This server is read-only."
         return None
+
+
+def _refused(request: Request, status: int, message: str) -> Response:
+    """A person who opens an old address gets a page."""
+    if request.url.path != "/" or "text/html" not in request.headers.get("accept", ""):
+        return JSONResponse({"error": message}, status)
+    old = "The server gets a new address each time it starts. " * (status == 401)
+    text = re.sub("`(.*?)`", r"<code>\1</code>", escape(old + message))
+    return HTMLResponse(REFUSED.format(text), status)
 
 
 class TooLarge(Exception):

@@ -4,9 +4,10 @@ import threading
 from functools import lru_cache
 from pathlib import Path
 
-from diffatd.base.errors import InputError
 from diffatd.search import Search
 from diffatd.search.summary import summary_of
+from diffatd.space.space import placed
+from diffatd.views.frame import Layout
 from diffatd.views.summary import Summary
 
 
@@ -14,11 +15,22 @@ class Handles:
     """Two handles on the file, so that a slow choice never holds up a look or a record."""
 
     def __init__(self, path: Path, device: str = "cpu") -> None:
-        self.name = path.name
-        self.quick, self.slow = Search.open(path), Search.open(path, device=device)
-        if self.quick.sites:
-            raise InputError("The page shows grids only; for sites, use `diffatd report`.")
+        self.name, self._path, self._device = path.name, path, device
         self._thinking = threading.Lock()
+        self._open()
+        self.layout = Layout(self.quick.space) if placed(self.quick.space) else None
+
+    def replace(self, other: Path) -> None:
+        """Put another search of the same places where this one is."""
+        with self._thinking:
+            other.replace(self._path)
+            self._open()
+
+    def _open(self) -> None:
+        self.quick, self.slow = (
+            Search.open(self._path),
+            Search.open(self._path, device=self._device),
+        )
         self._past = lru_cache(2)(self.quick.snapshot)
         self._summaries: dict[int, Summary] = {}
 

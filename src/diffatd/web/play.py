@@ -1,23 +1,33 @@
 """A simulated search that a newcomer can step through, or play against the default policy."""
 
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
+from diffatd.base.errors import InputError
 from diffatd.search import Search, inputs
 from diffatd.search.simulation import simulate
 from diffatd.web.handles import Handles
 from diffatd.web.reading import status
 
+NEXT_GAME = 1000  # Added to the seed. Each game turns the scene, and its seed says how far.
+
 
 class Play:
     """Stands for the instrument. The scene stays on this side, and only measured cells leave it."""
 
-    def __init__(self, scene: NDArray[Any], target: NDArray[Any], rival: Search) -> None:
-        simulate(rival, target, scene)
-        self.scene, self.target, self.rival = scene, target, rival.curve()
-        self.routes: list[Callable[..., Any]] = [self.measure]
+    def __init__(self, scene: NDArray[Any], target: NDArray[Any], path: Path, seed: int) -> None:
+        """The scene is square. An unfinished game at `path` is carried on."""
+        self._world, self._path = (scene, target), path
+        self._new = partial(Search, shape=scene.shape, cell=4, budget=150)
+        if path.exists() and Search.open(path).done:
+            path.unlink()
+        self._begin(Search.open(path) if path.exists() else self._new(seed=seed, path=path))
+        self.routes: list[Callable[..., Any]] = [self.measure, self.result, self.again]
 
     def measure(
         self, handles: Handles, *, row: int | None = None, col: int | None = None
@@ -27,3 +37,28 @@ class Play:
         cell = inputs.place_if_named(search.grid, row, col, None, None) or search.ask()
         search.tell(cell, content=self.scene[cell.window], outcome=self.target[cell.window].mean())
         return status(handles) | {"row": cell.row, "col": cell.col}
+
+    def result(self, handles: Handles) -> dict[str, str]:
+        """Both are judged on the first budget, whatever was added to it."""
+        search = handles.quick
+        if not search.done:
+            raise InputError("The game is not over, so the scene stays hidden.")
+        own, rival = round(search.curve()[len(self.rival) - 1], 1), round(self.rival[-1], 1)
+        return {
+            "winner": "You won" if own > rival else "The policy won" if own < rival else "A draw",
+            "message": f"In {len(self.rival) - 1} measurements you found {own:g}, and the policy "
+            f"alone found {rival:g}. There was {search.grid.means(self.target).sum():.1f} in all.",
+        }
+
+    def again(self, handles: Handles) -> dict[str, Any]:
+        spare = self._path.with_suffix(".next")
+        spare.unlink(missing_ok=True)
+        self._begin(self._new(seed=handles.quick.settings()["seed"] + NEXT_GAME, path=spare))
+        handles.replace(spare)
+        return status(handles)
+
+    def _begin(self, search: Search) -> None:
+        seed = search.settings()["seed"]
+        self.scene, self.target = (np.rot90(each, seed // NEXT_GAME) for each in self._world)
+        simulate(rival := self._new(seed=seed), self.target, self.scene)
+        self.rival = rival.curve()

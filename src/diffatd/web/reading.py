@@ -10,9 +10,11 @@ from starlette.responses import HTMLResponse, Response
 
 from diffatd.base.checks import one_of
 from diffatd.campaign import rows
+from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.words import learnt_detection, whether_to_stop
-from diffatd.search import exports
+from diffatd.search import exports, inputs
 from diffatd.search.summary import report_of
+from diffatd.space.space import Spot
 from diffatd.web.handles import Handles
 
 
@@ -52,19 +54,29 @@ def forecast(handles: Handles, *, at: int | None = None) -> dict[str, Any]:
     }
 
 
-def cell(handles: Handles, *, row: int, col: int, at: int | None = None) -> dict[str, Any]:
-    """Where a cell is, what is known of it, and why it ranks where it does."""
+def cell(
+    handles: Handles,
+    *,
+    row: int | None = None,
+    col: int | None = None,
+    id: str | None = None,
+    at: int | None = None,
+) -> dict[str, Any]:
+    """Where a place is, what is known of it, and why it ranks where it does."""
     search = handles.at(at)
-    where, grid = search.grid.at((row, col)), search.grid
-    visits = [rows.measurement_row(grid, m) for m in search.measurements if m.cell == where]
-    known: dict[str, Any] = {"state": "excluded" if search.excluded[row, col] else "free"}
-    if visits:
-        known["state"] = "measured"
-    if where in search.pending:
-        asked = next(e for e in reversed(search.events) if e.kind == "asked" and e.cell == where)
+    spot = inputs.place(search.space, row, col, None, None, id=id)
+    with search._record.lock:
+        known = recorded(search._record.ledger(), spot)
+    return known | handles.summary(at).at(spot)
+
+
+def recorded(ledger: Ledger, spot: Spot) -> dict[str, Any]:
+    visits = [rows.measurement_row(ledger.space, m) for m in ledger.visits.get(spot.index, ())]
+    state = "measured" if visits else "excluded" if ledger.excluded[spot.index] else "free"
+    known: dict[str, Any] = {"state": state}
+    if asked := ledger.pending.get(spot.index):
         known = {"state": "pending", "asked_at": asked.first, "probe": asked.chance}
-    known["visits"] = visits
-    return grid.describe(where) | known | handles.summary(at).at(where)
+    return ledger.space.describe(spot) | known | {"visits": visits}
 
 
 def export(
@@ -81,8 +93,8 @@ def export(
         return Response(path.read_bytes(), headers=headers, media_type="application/octet-stream")
 
 
-def report(handles: Handles) -> Response:
-    return HTMLResponse(report_of(handles.quick, handles.name))
+def report(handles: Handles, *, backdrop: str | None = None) -> Response:
+    return HTMLResponse(report_of(handles.quick, handles.name, backdrop))
 
 
 ROUTES: list[Callable[..., Any]] = [

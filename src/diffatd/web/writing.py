@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from diffatd.base.errors import DiffATDError, InputError
-from diffatd.campaign import rows
+from diffatd.campaign import history, rows
 from diffatd.search import inputs
 from diffatd.space.space import Spot
 from diffatd.web.handles import Handles
@@ -51,6 +51,7 @@ def tell(
     col: int | None = None,
     lon: float | None = None,
     lat: float | None = None,
+    id: str | None = None,
     content: list[Any] | None = None,
     image: Upload | None = None,
     cost: float | None = None,
@@ -59,7 +60,7 @@ def tell(
     repeat: bool = False,
     detection: float | None = None,
 ) -> Reply:
-    cell = inputs.place(handles.quick.grid, row, col, lon, lat)
+    cell = inputs.place(handles.quick.space, row, col, lon, lat, id=id)
     pixels = _pixels(handles, cell, content, image)
     handles.quick.tell(
         cell,
@@ -81,6 +82,7 @@ def amend(
     col: int | None = None,
     lon: float | None = None,
     lat: float | None = None,
+    id: str | None = None,
     outcome: float | None = None,
     content: list[Any] | None = None,
     image: Upload | None = None,
@@ -88,9 +90,11 @@ def amend(
     note: str | None = None,
     detection: float | None = None,
     visit: int | None = None,
+    team: str | None = None,
 ) -> Reply:
-    cell = inputs.place(handles.quick.grid, row, col, lon, lat)
+    cell = inputs.place(handles.quick.space, row, col, lon, lat, id=id)
     pixels = _pixels(handles, cell, content, image)
+    before = handles.quick._record.ledger().visits.get(cell.index)
     handles.quick.amend(
         cell,
         outcome=outcome,
@@ -99,13 +103,22 @@ def amend(
         note=note,
         detection=detection,
         visit=visit,
+        team=team,
     )
-    return status(handles)
+    changed = handles.quick._record.ledger().visits.get(cell.index) is not before
+    return status(handles) | {"changed": changed}
 
 
-def sheet(handles: Handles, *, file: Upload, team: str | None = None, amend: bool = False) -> Reply:
+def sheet(
+    handles: Handles,
+    *,
+    file: Upload,
+    team: str | None = None,
+    amend: bool = False,
+    repeat: bool = False,
+) -> Reply:
     with _uploaded(file) as path:
-        counts, text = inputs.tell_sheet(handles.quick, path, team=team, amend=amend)
+        counts, text = inputs.tell_sheet(handles.quick, path, team=team, amend=amend, repeat=repeat)
     return status(handles) | counts | {"message": text}
 
 
@@ -116,9 +129,18 @@ def release(
     col: int | None = None,
     lon: float | None = None,
     lat: float | None = None,
+    id: str | None = None,
+    team: str | None = None,
 ) -> Reply:
-    handles.quick.release(inputs.place(handles.quick.grid, row, col, lon, lat))
-    return status(handles)
+    """One place, or all of a team's. The team `""` has those that were asked for with none."""
+    search = handles.quick
+    spot = inputs.place_if_named(search.space, row, col, lon, lat, None, None, id)
+    if (spot is None) == (team is None):
+        raise InputError(f"Name either one {search.space.noun}, or a team to release all of its.")
+    asked = list(search._record.ledger().pending.values())
+    spots = [spot] if spot else [one.cell for one in asked if one.cell and (one.team or "") == team]
+    search.release(spots)
+    return status(handles) | {"released": len(spots)}
 
 
 def undo(
@@ -128,20 +150,45 @@ def undo(
     col: int | None = None,
     lon: float | None = None,
     lat: float | None = None,
+    id: str | None = None,
 ) -> Reply:
-    grid = handles.quick.grid
-    events = handles.quick.undo(inputs.place_if_named(grid, row, col, lon, lat))
-    return status(handles) | {"undone": [rows.event_row(grid, event) for event in events]}
+    space = handles.quick.space
+    events = handles.quick.undo(inputs.place_if_named(space, row, col, lon, lat, None, None, id))
+    return status(handles) | {"undone": [rows.event_row(space, event) for event in events]}
 
 
-def exclude(handles: Handles, *, top: int, left: int, bottom: int, right: int) -> Reply:
-    handles.quick.exclude(_rectangle(handles, top, left, bottom, right))
+def exclude(
+    handles: Handles,
+    *,
+    top: int | None = None,
+    left: int | None = None,
+    bottom: int | None = None,
+    right: int | None = None,
+    id: str | None = None,
+) -> Reply:
+    area = _area(handles, (top, left, bottom, right), id)
+    return _closing(handles, lambda: handles.quick.exclude(area))
+
+
+def include(
+    handles: Handles,
+    *,
+    top: int | None = None,
+    left: int | None = None,
+    bottom: int | None = None,
+    right: int | None = None,
+    id: str | None = None,
+) -> Reply:
+    handles.quick.include(_area(handles, (top, left, bottom, right), id))
     return status(handles)
 
 
-def include(handles: Handles, *, top: int, left: int, bottom: int, right: int) -> Reply:
-    handles.quick.include(_rectangle(handles, top, left, bottom, right))
-    return status(handles)
+def barrier(
+    handles: Handles, *, top: int, left: int, bottom: int, right: int, lift: bool = False
+) -> Reply:
+    """Add a rectangle to the barriers, or take it out of them."""
+    search, area = handles.quick, _area(handles, (top, left, bottom, right), None)
+    return _closing(handles, lambda: search.set_barriers(np.where(area, not lift, search.barriers)))
 
 
 def extend(handles: Handles, *, n: int = 0, cost_budget: float = 0) -> Reply:
@@ -149,10 +196,36 @@ def extend(handles: Handles, *, n: int = 0, cost_budget: float = 0) -> Reply:
     return status(handles)
 
 
-def _rectangle(handles: Handles, top: int, left: int, bottom: int, right: int) -> Any:
-    """Both corners are in it."""
+def goal(handles: Handles, *, goal: str | None = None, threshold: float | None = None) -> Reply:
+    handles.quick.set_goal(goal=goal, threshold=threshold)
+    return status(handles)
+
+
+def _closing(handles: Handles, close: Callable[[], None]) -> Reply:
+    """Says which pending places that took away."""
+    record = handles.quick._record
+    with record.lock:
+        known = len(record.ledger().events)
+        close()
+        ledger = record.ledger()
+        new = [event.number for event in ledger.events[known:] if event.area is not None]
+        taken = [
+            asked for n in new if n in ledger.undoable for asked in ledger.undoable[n].requests
+        ]
+    return status(handles) | {
+        "withdrawn": [ledger.space.describe(one.cell) | {"team": one.team} for one in taken],
+        "message": f"This withdrew {history.whose(taken)}." * bool(taken),
+    }
+
+
+def _area(handles: Handles, sides: tuple[Any, Any, Any, Any], id: str | None) -> Any:
+    """A site, or a rectangle with both of its corners."""
+    if handles.quick.sites or id is not None:
+        return [inputs.place(handles.quick.space, *sides, id=id)]
+    if None in sides:
+        raise InputError(f"{('top', 'left', 'bottom', 'right')[sides.index(None)]} is missing.")
     grid = handles.quick.grid
-    rows, cols = map(sorted, zip(grid.at((top, left)), grid.at((bottom, right)), strict=True))
+    rows, cols = map(sorted, zip(grid.at(sides[:2]), grid.at(sides[2:]), strict=True))
     mask = np.zeros((grid.rows, grid.cols), bool)
     mask[rows[0] : rows[1] + 1, cols[0] : cols[1] + 1] = True
     return mask
@@ -207,5 +280,7 @@ ROUTES: list[Callable[..., Any]] = [
     undo,
     exclude,
     include,
+    barrier,
+    goal,
     extend,
 ]

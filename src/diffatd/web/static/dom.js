@@ -8,6 +8,43 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
+export function shape(tag, attributes, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children);
+  return made;
+}
+
+export function swatch(colour) {
+  const made = element("i", { className: "swatch" });
+  made.style.background = colour;
+  return made;
+}
+
+export function bar(share) {
+  const made = element("i", { className: "bar" });
+  made.style.setProperty("--share", `${100 * share}%`);
+  return made;
+}
+
+// Fills a list anew if what it shows has changed. The keyboard's focus stays on the same `name`.
+export function fill(list, shows, make) {
+  const key = JSON.stringify(shows);
+  if (list.dataset.key === key) return;
+  const focused = list.contains(document.activeElement) && document.activeElement;
+  const controls = () => [...list.querySelectorAll("button, input")];
+  const place = controls().indexOf(focused);
+  list.dataset.key = key;
+  list.replaceChildren(...make());
+  if (!focused) return;
+  const same = controls().find((one) => one.name === focused.name && one.value === focused.value);
+  (same ?? controls()[place] ?? controls().at(-1) ?? home()).focus({ preventScroll: true });
+}
+
+// Where the focus goes when what held it is gone.
+export const home = () => ($("map").offsetParent ? $("map") : $("find").elements.site);
+
+export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 
 export function number(value) {
@@ -15,10 +52,11 @@ export function number(value) {
   return value && Math.abs(value) < 1e-3 ? value.toExponential(1) : value.toLocaleString("en", digits);
 }
 
-// Where a cell is on the Earth or on a stage; empty if it is on neither.
-export function position(cell, unit) {
+// Where a place is on the Earth or along its axes; empty if it has no position.
+export function position(cell, unit = "") {
   if ("lon" in cell) return `lon ${cell.lon.toFixed(5)}, lat ${cell.lat.toFixed(5)}`;
-  return "x" in cell ? `x ${cell.x}, y ${cell.y} ${unit}` : "";
+  const axes = ["x", "y", "z"].filter((axis) => axis in cell);
+  return axes.length ? `${axes.map((axis) => `${axis} ${cell[axis]}`).join(", ")} ${unit}`.trim() : "";
 }
 
 // Runs `job` now, or once more when the run in progress ends, however often it is called meanwhile.

@@ -1,48 +1,69 @@
 // Keeps the page in step with the search file. The record shows first, and the forecast follows.
 
 import { get, picture, settings } from "api";
+import { showPlace, showStanding, startCard, watchCard } from "card";
 import { $, latest, position } from "dom";
-import { clearMessage, watchForms } from "forms";
+import { watchForms } from "forms";
 import { watchGestures } from "gestures";
-import { GridMap } from "map";
-import { showCell, showEffects, showLayers, showSelection, showView } from "panels";
+import { showHistory } from "history";
+import { PlaceMap } from "map";
+import { showForecast, showLayout, showLegend, showListing, showTabs, showView } from "panels";
+import { showResult, watchPlay } from "play";
+import { ignoreEchoes } from "submitting";
 
 const POLL_MS = 600;
-const map = new GridMap($("map"));
-const troubles = {};
+const map = new PlaceMap($("map"), $("axes"));
+const troubles = new Map(); // The jobs that failed, with why. Each is tried again at every poll.
 let at = null; // The number of events shown, or null for the present.
-let layer = settings.rival ? "revealed" : "expected";
+let layer = null;
 let hovered = null;
 
-function reporting(name, job) {
-  return latest(async () => {
-    troubles[name] = await job().then(() => "", (error) => error.message);
-    const text = Object.values(troubles).find(Boolean);
-    Object.assign($("trouble"), { hidden: !text, textContent: text ?? "" });
+function reporting(job) {
+  const run = latest(async () => {
+    await job().then(() => troubles.delete(run), (error) => troubles.set(run, error.message));
+    const [text = ""] = troubles.values();
+    Object.assign($("trouble"), { hidden: !text, textContent: text });
   });
+  return run;
 }
 
-const refresh = reporting("view", async () => {
+const refresh = reporting(async () => {
+  if (!map.layout) {
+    showLayout((map.layout = await get("page/layout")));
+    layer = !map.layout.frame ? "free" : settings.rival ? "revealed" : "expected";
+    showTabs(map.layout, null, layer, chooseLayer);
+  }
   const moment = at;
-  const view = await get("view", { at: moment });
-  const wanted = { revealed: view.has_content, excluded: view.status.excluded || view.status.unreachable };
-  for (const [name, has] of Object.entries(wanted)) map.pictures[name] = has ? await picture(name, moment) : null;
+  const view = await get("page/view", { at: moment });
+  const wanted = { revealed: view.has_content, excluded: map.layout.frame && (view.status.excluded || view.status.unreachable) };
+  for (const [name, has] of Object.entries(wanted)) map.pictures[name] = has ? await picture({ layer: name, at: moment }) : null;
   document.body.classList.toggle("frozen", settings.readOnly || moment !== null);
   map.show(view);
-  showView(view, moment, choose);
-  if (map.selection) showSelection(map.selection, view);
+  showView(view, map.layout, choose);
+  showHistory(view, moment, travel);
   refreshForecast();
-  refreshCell();
+  await refreshPlace();
+  if (settings.rival && moment === null) await showResult(view.status);
 });
 
-const refreshForecast = reporting("forecast", async () => {
+const refreshForecast = reporting(async () => {
   const timer = setTimeout(() => ($("thinking").hidden = false), 400);
   try {
-    const [moment, name] = [at, layer];
+    const [moment, name, under] = [at, layer, $("backdrop").value];
+    if (name === "revealed") {
+      map.pictures.backdrop = under ? await picture({ layer: "backdrop", name: under, at: moment }) : null;
+      showLegend(under || "What has been measured so far.", under ? await get("page/legend", { name: under, at: moment }) : null, true);
+      map.pictures.layer = null;
+      map.draw();
+    }
     const forecast = await get("forecast", { at: moment });
-    map.pictures.layer = name in forecast.layers ? await picture(name, moment) : null;
-    showLayers(forecast, layer, chooseLayer);
-    showEffects(forecast);
+    if (!map.layout.frame) showListing(await get("page/table", { which: name, at: moment }), name, choose);
+    else if (name in forecast.layers) {
+      map.pictures.layer = await picture({ layer: name, at: moment });
+      showLegend(forecast.layers[name].about, forecast.layers[name], false);
+    }
+    showTabs(map.layout, forecast, layer, chooseLayer);
+    showForecast(forecast);
     map.draw();
   } finally {
     clearTimeout(timer);
@@ -50,33 +71,47 @@ const refreshForecast = reporting("forecast", async () => {
   }
 });
 
-const refreshCell = reporting("cell", async () => {
-  const shown = map.selection;
-  if (!shown || shown.top !== shown.bottom || shown.left !== shown.right) return;
-  const cell = await get("cell", { row: shown.top, col: shown.left, at });
-  if (shown === map.selection) showCell(cell, map.view, travel);
+// What comes for a place is shown only if that is still the one selected.
+const ofSelected = (route, show) =>
+  reporting(async () => {
+    const { selection } = map;
+    if (!selection || selection.from[0] !== selection.to[0]) return;
+    const reply = await get(route, { index: selection.to[0], at });
+    if (selection === map.selection) show(reply, map);
+  });
+const refreshStanding = ofSelected("page/standing", showStanding);
+const refreshPlace = ofSelected("page/place", (place) => {
+  showPlace(place, map);
+  refreshStanding();
 });
 
-const refreshPosition = reporting("position", async () => {
-  const cell = hovered && (map.view.grid.on_earth || map.view.unit ? await get("position", hovered) : hovered);
-  $("position").hidden = !cell;
-  if (cell) $("position").textContent = [`Row ${cell.row}, column ${cell.col}`, position(cell, map.view.unit)].filter(Boolean).join(" · ");
+const refreshPosition = reporting(async () => {
+  const place = hovered && (await get("page/position", { index: hovered[0] }));
+  const name = place && ("id" in place ? `Site ${place.id}` : `Row ${place.row}, column ${place.col}`);
+  $("position").hidden = !place;
+  if (place) $("position").textContent = [name, position(place, map.layout.frame.unit)].filter(Boolean).join(" · ");
 });
 
-const poll = reporting("poll", async () => {
-  if ((await get("status")).events !== map.view?.events || troubles.view) await refresh();
+const poll = reporting(async () => {
+  if ((await get("status")).events !== map.view?.events) await refresh();
+  for (const failed of troubles.keys()) if (failed !== poll) failed();
 });
 
 function select(from, to = from) {
-  const [top, bottom] = [from.row, to.row].sort((a, b) => a - b);
-  const [left, right] = [from.col, to.col].sort((a, b) => a - b);
   const was = map.selection;
-  if (was?.top !== top || was?.left !== left) $("tell").reset(); // What was typed was for that cell.
-  map.selection = { from, to, top, left, bottom, right };
-  for (const id of ["tell", "area", "pick"]) clearMessage($(id));
+  if (was?.from[0] === from[0] && was.to[0] === to[0]) return; // What was typed for it stays.
+  map.selection = { from, to };
   map.draw();
-  showSelection(map.selection, map.view);
-  refreshCell();
+  startCard(map);
+  refreshPlace();
+}
+
+// On a narrow screen the card lies under the map. Only its top need show, so the map stays in sight.
+function reveal() {
+  const { top, height } = $("selected").getBoundingClientRect();
+  const beyond = top + Math.min(Math.max(height, 200), innerHeight / 2.5) - innerHeight;
+  if (document.documentElement.scrollHeight > innerHeight + 1 && top > 0) scrollBy(0, Math.max(beyond, 0));
+  else $("selected").scrollIntoView({ block: "nearest" });
 }
 
 function enter() {
@@ -85,10 +120,11 @@ function enter() {
   else ($("tell").hidden ? $("exclude") : $("tell").elements.outcome).focus();
 }
 
-function choose({ row, col }) {
-  select({ row, col });
-  map.bringIntoView({ row, col });
-  enter();
+function choose(mark) {
+  select(mark);
+  map.bringIntoView(mark);
+  reveal();
+  if (!settings.rival) enter();
 }
 
 function chooseLayer(name) {
@@ -96,9 +132,9 @@ function chooseLayer(name) {
   refreshForecast();
 }
 
-function hover(cell) {
-  if (cell?.row === hovered?.row && cell?.col === hovered?.col) return;
-  hovered = cell;
+function hover(mark) {
+  if (mark?.[0] === hovered?.[0]) return;
+  hovered = mark;
   refreshPosition();
 }
 
@@ -108,11 +144,22 @@ function travel(events) {
   refresh();
 }
 
+async function stop() {
+  clearInterval(polling);
+  await Promise.all([poll(), refreshForecast(), refreshPlace(), refreshStanding()]);
+}
+
 $("time").oninput = ({ target }) => travel(target.value === target.max ? null : Number(target.value));
-$("now").onclick = () => travel(null);
+$("now").onclick = () => {
+  travel(null);
+  $("time").focus({ preventScroll: true });
+};
+$("backdrop").onchange = () => chooseLayer("revealed");
 document.body.classList.toggle("frozen", settings.readOnly);
-showLayers(null, layer, chooseLayer);
-watchGestures(map, { select, hover, enter });
-watchForms(map, { refresh, choose });
+ignoreEchoes();
+watchGestures(map, { select, hover, enter, reveal });
+watchForms(map, { refresh, select, reveal });
+watchCard(map, { refresh, select, travel, moment: () => at });
+if (settings.rival) watchPlay(map, { refresh, stop });
 poll();
-setInterval(poll, POLL_MS);
+const polling = setInterval(poll, POLL_MS);

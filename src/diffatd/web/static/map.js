@@ -1,159 +1,112 @@
-// Draws the grid. Layers are pictures with a pixel a cell, so a frame costs the same at any size.
+// Where things are on the screen. A place is a mark: its index, and its steps across and down.
 
-const HIDDEN = "#ccd6e3";
+import { paint } from "paint";
+
 const MARGIN = 12;
+const REACH = 16; // How far from a site a tap may fall, in pixels.
 
-export class GridMap {
+export class PlaceMap {
   pictures = {};
   selection = null;
 
-  constructor(canvas) {
-    this.canvas = canvas;
+  constructor(canvas, axes) {
+    Object.assign(this, { canvas, axes });
     new ResizeObserver(() => (this.moved ? this.draw() : this.fit())).observe(canvas);
   }
 
   show(view) {
     const first = !this.view;
     this.view = view;
-    this.rows = view.status.rows;
-    this.cols = view.status.cols;
-    this.aspect = view.grid.cell[0] / view.grid.cell[1];
     first ? this.fit() : this.draw();
   }
 
-  // `scale` is a cell's width on the screen, and (x, y) is the grid's top left corner.
+  // `scale` is a step's width on the screen, and (x, y) is the map's top left corner.
   fit() {
-    if (!this.view) return;
-    const { clientWidth: width, clientHeight: height } = this.canvas;
-    this.least = Math.min((width - 2 * MARGIN) / this.cols, (height - 2 * MARGIN) / this.rows / this.aspect);
-    this.scale = this.least;
-    this.x = (width - this.cols * this.scale) / 2;
-    this.y = (height - this.rows * this.tall) / 2;
+    if (!this.view || !this.layout.frame) return;
+    const { clientWidth, clientHeight } = this.canvas;
+    const { width, height, aspect } = this.layout.frame;
+    this.scale = this.least = Math.min((clientWidth - 2 * MARGIN) / width, (clientHeight - 2 * MARGIN) / height / aspect);
+    this.x = (clientWidth - width * this.scale) / 2;
+    this.y = (clientHeight - height * this.tall) / 2;
     this.moved = false;
     this.draw();
   }
 
   get tall() {
-    return this.scale * this.aspect;
+    return this.scale * this.layout.frame.aspect;
   }
 
   pan(dx, dy) {
-    const { clientWidth: width, clientHeight: height } = this.canvas;
-    this.x = Math.min(width - 60, Math.max(60 - this.cols * this.scale, this.x + dx));
-    this.y = Math.min(height - 60, Math.max(60 - this.rows * this.tall, this.y + dy));
+    const { clientWidth, clientHeight } = this.canvas;
+    const { width, height } = this.layout.frame;
+    this.x = Math.min(clientWidth - 60, Math.max(60 - width * this.scale, this.x + dx));
+    this.y = Math.min(clientHeight - 60, Math.max(60 - height * this.tall, this.y + dy));
     this.moved = true;
     this.draw();
   }
 
   zoom(factor, x = this.canvas.clientWidth / 2, y = this.canvas.clientHeight / 2) {
-    const scale = Math.max(this.least / 2, Math.min(this.scale * factor, Math.max(160, this.least)));
+    const closest = this.layout.grid ? 160 : 50_000; // Sites may lie in tight clusters.
+    const scale = Math.max(this.least / 2, Math.min(this.scale * factor, Math.max(closest, this.least)));
     const grown = scale / this.scale - 1;
     this.scale = scale;
     this.pan((this.x - x) * grown, (this.y - y) * grown);
   }
 
+  // The nearest cell to a point on the screen.
   cellAt(x, y) {
-    return { row: Math.floor((y - this.y) / this.tall), col: Math.floor((x - this.x) / this.scale) };
+    return this.cell((x - this.x) / this.scale, (y - this.y) / this.tall);
   }
 
-  clamp({ row, col }) {
-    const within = (value, count) => Math.max(0, Math.min(count - 1, value));
-    return { row: within(row, this.rows), col: within(col, this.cols) };
+  cell(across, down) {
+    const { width, height } = this.layout.frame;
+    const [col, row] = [[across, width], [down, height]].map(([at, size]) => Math.max(0, Math.min(size - 1, Math.floor(at))));
+    return [row * width + col, col + 0.5, row + 0.5];
   }
 
-  holds({ row, col }) {
-    return row >= 0 && row < this.rows && col >= 0 && col < this.cols;
+  // What is at a point on the screen, if anything is.
+  markAt(x, y) {
+    const gap = (mark) => Math.hypot(this.centre(mark)[0] - x, this.centre(mark)[1] - y);
+    if (!this.layout.grid) return this.nearestSite((mark) => (gap(mark) < REACH ? gap(mark) : Infinity));
+    const cell = this.cellAt(x, y);
+    const [cx, cy] = this.centre(cell);
+    return Math.abs(cx - x) <= this.scale / 2 && Math.abs(cy - y) <= this.tall / 2 ? cell : null;
   }
 
-  bringIntoView({ row, col }) {
+  // The next place in a direction, or with none to start from, the one in the middle of the view.
+  beside(from, dx, dy) {
+    const middle = [(this.canvas.clientWidth / 2 - this.x) / this.scale, (this.canvas.clientHeight / 2 - this.y) / this.tall];
+    if (this.layout.grid) return from ? this.cell(from[1] + dx, from[2] + dy) : this.cell(...middle);
+    if (!from) return this.nearestSite(([, x, y]) => Math.hypot(x - middle[0], y - middle[1]));
+    const ahead = ([, x, y]) => (x - from[1]) * dx + (y - from[2]) * dy;
+    const aside = ([, x, y]) => Math.abs((x - from[1]) * dy + (y - from[2]) * dx);
+    return this.nearestSite((mark) => (ahead(mark) > 0 ? ahead(mark) + 2 * aside(mark) : Infinity)) ?? from;
+  }
+
+  nearestSite(distance) {
+    let [best, least] = [null, Infinity];
+    for (const marks of [this.view.pending.map(({ mark }) => mark), this.view.measured, this.layout.dots])
+      for (const mark of marks) if (distance(mark) < least) [best, least] = [mark.slice(0, 3), distance(mark)];
+    return best;
+  }
+
+  bringIntoView(mark) {
+    if (!this.layout.frame) return;
     const { clientWidth: width, clientHeight: height } = this.canvas;
-    const [x, y] = this.centre(row, col);
+    const [x, y] = this.centre(mark);
     if (x < 0 || x > width || y < 0 || y > height) this.pan(width / 2 - x, height / 2 - y);
   }
 
-  centre(row, col) {
-    return [this.x + (col + 0.5) * this.scale, this.y + (row + 0.5) * this.tall];
+  centre([, across, down]) {
+    return [this.x + across * this.scale, this.y + down * this.tall];
   }
 
   draw() {
-    if (!this.view || this.queued) return;
+    if (!this.view || !this.layout.frame || this.queued) return;
+    this.canvas.classList.toggle("zoomed", this.scale > 1.01 * this.least);
     this.queued = requestAnimationFrame(() => {
       this.queued = null;
-      const { canvas } = this;
-      canvas.width = canvas.clientWidth * devicePixelRatio;
-      canvas.height = canvas.clientHeight * devicePixelRatio;
-      const pen = canvas.getContext("2d");
-      pen.scale(devicePixelRatio, devicePixelRatio);
-      this.drawLayers(pen);
-      this.drawMeasured(pen);
-      this.drawPending(pen);
-      if (this.selection) this.outline(pen, this.selection, "#1c2430");
+      paint(this);
     });
-  }
-
-  drawLayers(pen) {
-    const { shape, cell } = this.view.grid;
-    const whole = [this.x, this.y, this.cols * this.scale, this.rows * this.tall];
-    const { layer, revealed, excluded } = this.pictures;
-    pen.fillStyle = HIDDEN;
-    pen.fillRect(...whole);
-    pen.imageSmoothingEnabled = this.scale < 1;
-    if (layer) pen.drawImage(layer, ...whole);
-    if (excluded) pen.drawImage(excluded, ...whole);
-    if (!revealed || layer) return;
-    // The last row and column of cells may hold fewer pixels than the rest.
-    pen.drawImage(revealed, this.x, this.y, (shape[1] / cell[1]) * this.scale, (shape[0] / cell[0]) * this.tall);
-  }
-
-  drawMeasured(pen) {
-    const { clientWidth: width, clientHeight: height } = this.canvas;
-    const side = Math.min(this.scale, this.tall);
-    // Over revealed pixels the marks shrink, so as not to hide them.
-    const bare = this.pictures.revealed && !this.pictures.layer;
-    const most = this.view.measured.reduce((high, told) => Math.max(high, told[2]), 0);
-    // A raw value says nothing of how much target there is, so its marks are all of one size.
-    const { outcomes } = this.view.status;
-    const size = (outcome) => (outcomes === "value" ? 0.5 : outcomes === "count" ? outcome / most : outcome);
-    for (const hit of [false, true]) {
-      pen.beginPath();
-      for (const [row, col, outcome, found] of this.view.measured) {
-        const [x, y] = this.centre(row, col);
-        if (found !== hit || x < -side || x > width + side || y < -side || y > height + side) continue;
-        const share = hit ? 0.17 + 0.2 * Math.sqrt(size(outcome)) : 0.13;
-        const radius = Math.max(side * share * (bare ? 0.55 : 1), hit ? 1.5 : 1);
-        if (side < 6) pen.rect(x - radius, y - radius, 2 * radius, 2 * radius);
-        else {
-          pen.moveTo(x + radius, y);
-          pen.arc(x, y, radius, 0, 2 * Math.PI);
-        }
-      }
-      pen.fillStyle = hit ? "#e69f00" : side < 6 && !this.pictures.layer ? "#566273" : "white";
-      pen.fill();
-      pen.strokeStyle = "#1c2430b0";
-      if (side >= 6) pen.stroke();
-    }
-  }
-
-  drawPending(pen) {
-    for (const { row, col, order } of this.view.pending) {
-      this.outline(pen, { top: row, left: col, bottom: row, right: col }, "#e0218a");
-      if (Math.min(this.scale, this.tall) < 14 || order > 99) continue;
-      const label = [order, ...this.centre(row, col)];
-      Object.assign(pen, { font: "bold 11px system-ui", textAlign: "center", textBaseline: "middle" });
-      Object.assign(pen, { lineWidth: 3, strokeStyle: "white", fillStyle: "#1c2430", lineJoin: "round" });
-      pen.strokeText(...label);
-      pen.fillText(...label);
-    }
-  }
-
-  // With a white edge, so that it shows on every colour, and never too small to see.
-  outline(pen, { top, left, bottom, right }, colour) {
-    const [x, y] = this.centre((top + bottom) / 2, (left + right) / 2);
-    const width = Math.max((right - left + 1) * this.scale, 8);
-    const height = Math.max((bottom - top + 1) * this.tall, 8);
-    for (const [strokeStyle, lineWidth] of [["white", 4], [colour, 2]]) {
-      Object.assign(pen, { strokeStyle, lineWidth });
-      pen.strokeRect(x - width / 2, y - height / 2, width, height);
-    }
   }
 }

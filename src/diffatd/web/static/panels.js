@@ -1,63 +1,93 @@
-// Fills in everything around the map.
+// Fills in the header, the legend and the cards that describe the whole search.
 
 import { settings } from "api";
-import { $, capital, element, number, position } from "dom";
+import { $, bar, capital, count, element, fill, number, shape, swatch } from "dom";
 
 const MAX_LISTED = 200;
 const MAX_EFFECTS = 8;
 const OUTCOME_LABELS = { share: "Share of target, 0 to 1", count: "Count", value: "Value", detection: "Seen? 1 or 0" };
+const LISTS = { free: "Most promising", measured: "Best measured" };
 
-export function showView(view, at, choose) {
+export function showLayout({ frame, grid, noun }) {
+  document.body.classList.toggle("unplaced", !frame);
+  $("listing").hidden = Boolean(frame);
+  $("find").hidden = Boolean(grid);
+  $("area-mode").hidden = $("pixels").hidden = !grid;
+  $("how-many").textContent = `${capital(noun)}s`;
+}
+
+export function showView(view, layout, choose) {
   const { status } = view;
-  document.title = `${view.name} · diffatd`;
-  $("name").textContent = view.name;
-  const notes = [`${status.rows} × ${status.cols} cells`, `policy ${status.policy}`];
+  showHeader(view, layout);
+  $("barrier-key").hidden = !status.unreachable;
+  $("own-detection").hidden = status.outcomes !== "detection";
+  $("hit-label").textContent = status.threshold === null ? "best tenth" : status.outcomes === "count" ? "target, by count" : "target";
+  $("miss-label").textContent = status.outcomes === "value" ? "other" : "none";
+  $("outcome-label").textContent = OUTCOME_LABELS[status.outcomes];
+  $("more-cost").hidden = status.cost_budget === null;
+  $("outing").hidden = !view.costed;
+  showGoal(status);
+  showPending(view, layout, choose);
+  showCurve(view.curve, status.budget);
+  const teams = view.teams.map(({ name }) => name).filter(Boolean);
+  fill($("teams"), teams, () => teams.map((name) => new Option(name)));
+  offerDownloads(teams, layout);
+  $("under").hidden = !view.backdrops.length || !layout.frame;
+  offer($("backdrop"), [["None", ""], ...view.backdrops.map((name) => [name, name])]);
+}
+
+function showHeader({ name, status, stopping }, { noun }) {
+  // The forecast may add to it, but comes later, and should not push the map about.
+  if (!$("stopping").textContent.startsWith(stopping)) $("stopping").textContent = stopping;
+  document.title = `${name} · diffatd`;
+  $("name").textContent = name;
+  const notes = ["rows" in status ? `${status.rows} × ${status.cols} cells` : count(status.sites, noun), `${number(status.measured)} measured`, `policy ${status.policy}`];
   if (status.goal) notes.push(status.threshold === null ? `seeking the ${status.goal}est` : `seeking ${status.threshold} or ${status.goal}er`);
-  if (status.cost_budget !== null) notes.push(`spent ${number(status.spent)} of ${number(status.cost_budget)}`);
+  if (status.spent) notes.push(`spent ${number(status.spent)}`);
   if (settings.readOnly) notes.push("read-only");
   if (status.done) notes.push("done");
   $("about").textContent = notes.join(" · ");
-  $("left").textContent = number(status.budget - status.measured);
-  $("of").textContent = `of ${number(status.budget)}${status.pending ? `, ${status.pending} pending` : ""}`;
+  const cost = status.cost_budget === null ? "" : `; cost ${number(Math.max(status.cost_budget - status.spent - status.reserved, 0))} of ${number(status.cost_budget)}`;
+  $("left").textContent = number(status.budget - status.measured - status.pending);
+  $("of").textContent = `of ${number(status.budget)}${cost}`;
+  $("reserved").textContent = number(status.pending);
+  $("reserved-cost").textContent = status.reserved ? `cost ${number(status.reserved)}` : "";
   const seeksBest = status.threshold === null;
   $("found-label").textContent = seeksBest ? "Best so far" : "Target found";
   $("found").textContent = seeksBest ? (status.best === null ? "–" : Number(status.best.toPrecision(6))) : number(status.found);
-  $("unfound-label").textContent = seeksBest ? "Cells that may beat it" : "success" in status ? "Chance it is within reach" : "Still unfound";
-  $("barrier-key").hidden = !status.unreachable;
-  $("own-detection").hidden = status.outcomes !== "detection";
-  $("hit-label").textContent = seeksBest ? "best tenth" : "target";
-  $("miss-label").textContent = status.outcomes === "value" ? "other" : "none";
+  $("unfound-label").textContent = seeksBest ? `${capital(noun)}s that may beat it` : "success" in status ? "Chance it is within reach" : "Still unfound";
   const rival = settings.rival?.[status.measured];
   $("rival").textContent = rival === undefined ? "" : `policy alone: ${number(rival)}`;
-  $("outcome-label").textContent = OUTCOME_LABELS[status.outcomes];
-  showPending(view.pending, choose);
-  showCurve(view.curve, status.budget);
-  showMoment(view, at);
-  $("more-cost").hidden = status.cost_budget === null;
-  if (at === null) offerDownloads(view);
 }
 
-function showPending(pending, choose) {
-  const key = JSON.stringify(pending);
-  if ($("pending").dataset.key === key) return; // Rebuilding would drop the keyboard's focus.
-  $("pending").dataset.key = key;
-  $("queue").hidden = !pending.length || Boolean(settings.rival);
-  const items = pending.slice(0, MAX_LISTED).map((cell) => {
-    const text = `(${cell.row}, ${cell.col}) ${cell.team ?? ""}`;
-    return element("li", {}, element("button", { onclick: () => choose(cell) }, element("b", {}, cell.order), text));
-  });
-  if (pending.length > MAX_LISTED) items.push(element("li", {}, `and ${pending.length - MAX_LISTED} more`));
-  $("pending").replaceChildren(...items);
+function showGoal({ goal, threshold }) {
+  const form = Object.assign($("aim"), { hidden: !goal });
+  if (!goal || form.dataset.key === `${goal} ${threshold}`) return;
+  form.dataset.key = `${goal} ${threshold}`;
+  form.elements.goal.value = goal;
+  form.elements.threshold.value = threshold ?? "";
+}
+
+function showPending({ pending, teams }, { noun }, choose) {
+  const item = (place) => {
+    const name = "id" in place ? String(place.id) : `(${place.row}, ${place.col})`;
+    const button = element("button", { type: "button", value: place.mark[0], onclick: () => choose(place.mark) }, element("b", {}, place.order), name);
+    return element("li", {}, button);
+  };
+  const group = ({ name, colour }) => {
+    const own = pending.filter(({ team }) => team === name);
+    const release = element("button", { className: "link end edits", name: "team", value: name ?? "" }, "Release all");
+    release.setAttribute("aria-label", `Release all${name ? ` of ${name}` : ""}`);
+    const head = element("div", { className: "team" }, swatch(colour), element("span", {}, `${name ?? "No team"}: ${count(own.length, noun)}`), release);
+    const more = own.length > MAX_LISTED ? [element("li", {}, `and ${own.length - MAX_LISTED} more`)] : [];
+    return own.length ? [head, element("ol", { className: "cells" }, ...own.slice(0, MAX_LISTED).map(item), ...more)] : [];
+  };
+  fill($("pending"), pending, () => (pending.length ? teams.flatMap(group) : [element("p", { className: "quiet" }, "Nothing is pending.")]));
+  $("queue").hidden = false;
 }
 
 function showCurve(curve, budget) {
   const top = Math.max(curve.at(-1), settings.rival?.at(-1) ?? 0) || 1;
-  const shape = (tag, attributes, text = "") => {
-    const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-    for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-    made.append(text);
-    return made;
-  };
   const line = (values, name) => {
     const points = values.map((value, n) => `${40 + (276 * n) / budget},${102 - (94 * value) / top}`);
     return shape("polyline", { points: points.join(" "), class: name });
@@ -74,26 +104,15 @@ function showCurve(curve, budget) {
   );
 }
 
-export const describe = (event) =>
-  event.kind + ("row" in event ? ` (${event.row}, ${event.col})` : event.cells ? ` ${number(event.cells)} cells` : "");
-
-function showMoment({ events, last }, at) {
-  $("time").max = events;
-  if (at === null) $("time").value = events;
-  $("now").hidden = at === null;
-  const when = last && new Date(last.time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-  $("moment").textContent = last ? `${capital(describe(last))} · ${when}` : "The start";
-  $("time").setAttribute("aria-valuetext", $("moment").textContent);
+// What was chosen stays chosen.
+function offer(list, options) {
+  const chosen = list.value;
+  fill(list, options, () => options.map(([text, value]) => new Option(text, value, false, value === chosen)));
 }
 
-function offerDownloads({ grid, pending }) {
-  const teams = [...new Set(pending.map((cell) => cell.team).filter(Boolean))];
-  const list = $("download").elements.what;
-  const key = JSON.stringify(teams);
-  if (list.dataset.key === key) return;
-  list.dataset.key = key;
-  const forms = [...(grid.on_earth ? ["gpx", "kml", "geojson"] : []), "csv"];
-  const routes = [null, ...(teams.length > 1 ? teams : [])].flatMap((team) =>
+function offerDownloads(teams, layout) {
+  const forms = [...(layout.on_earth ? ["gpx", "kml", "geojson"] : []), "csv"];
+  const routes = [null, ...teams].flatMap((team) =>
     forms.map((format) => [format === "csv" ? "Sheet to fill in" : "Waypoints", { what: "pending", format, team }]),
   );
   const offers = [
@@ -102,94 +121,67 @@ function offerDownloads({ grid, pending }) {
     ["History", { what: "history", format: "csv" }],
     ["Report", { what: "report", format: "html" }],
   ];
-  const option = ([name, file]) =>
-    new Option(`${name}${file.team ? ` for ${file.team}` : ""} (${file.format.toUpperCase()})`, JSON.stringify(file));
-  list.replaceChildren(...offers.map(option));
+  const option = ([name, file]) => [`${name}${file.team ? ` for ${file.team}` : ""} (${file.format.toUpperCase()})`, JSON.stringify(file)];
+  offer($("download").elements.what, offers.map(option));
 }
 
-export function showLayers(forecast, chosen, choose) {
-  const names = ["revealed", ...Object.keys(forecast?.layers ?? {})];
-  if ($("layers").dataset.key !== String(names)) {
-    $("layers").dataset.key = names;
-    const tab = (value) => {
-      const options = { type: "radio", name: "layer", value, checked: value === chosen };
-      return element("label", {}, element("input", { ...options, onchange: () => choose(value) }), capital(value));
-    };
-    $("layers").replaceChildren(...names.map(tab));
-  }
-  const layer = forecast?.layers[chosen];
-  $("scale").hidden = !layer;
-  $("layer-about").textContent = layer?.about ?? "What has been measured so far.";
-  if (layer) for (const end of ["low", "high"]) $(end).textContent = number(layer[end]);
-  if (!forecast) return;
+// Sites with no position have lists where others have maps.
+export function showTabs(layout, forecast, chosen, choose) {
+  const names = layout.frame ? ["revealed", ...Object.keys(forecast?.layers ?? {})] : Object.keys(LISTS);
+  const tab = (value) => {
+    const input = element("input", { type: "radio", name: "layer", value, onchange: () => choose(value) });
+    return element("label", {}, input, layout.frame ? capital(value) : LISTS[value]);
+  };
+  fill($("layers"), names, () => names.map(tab));
+  for (const input of $("layers").querySelectorAll("input")) input.checked = input.value === chosen;
+}
+
+// Of a forecast's layer, or of a backdrop.
+export function showLegend(about, key, grey) {
+  $("layer-about").textContent = about;
+  $("scale").hidden = !(key && "low" in key);
+  $("ramp").classList.toggle("grey", grey);
+  if (!$("scale").hidden) for (const end of ["low", "high"]) $(end).textContent = number(key[end]);
+  $("classes").hidden = !key?.classes;
+  $("classes").replaceChildren(...(key?.classes ?? []).map(([name, colour]) => element("li", {}, swatch(colour), String(name))));
+}
+
+export function showListing(rows, which, choose) {
+  $("listed-value").textContent = which === "free" ? "Expected" : "Outcome";
+  $("listed-doubt").hidden = which !== "free";
+  const line = ({ mark, name, outcome, expected, uncertainty }) => {
+    const button = element("button", { className: "link", value: mark[0], onclick: () => choose(mark) }, name);
+    const figures = which === "free" ? [expected.toPrecision(4), number(uncertainty)] : [String(Number(outcome.toPrecision(10)))];
+    return element("tr", {}, element("td", {}, button), ...figures.map((figure) => element("td", {}, figure)));
+  };
+  fill($("listed"), [rows, which], () => rows.map(line));
+}
+
+export function showForecast(forecast) {
+  const rough = (value) => number(Number(value.toFixed(3)));
   const exact = forecast.basis === "exact";
-  const interval = `90%: ${forecast.unfound_interval.map(number).join(" to ")}, by the ${forecast.basis}`;
-  $("unfound").textContent = forecast.guess ? "?" : exact ? `${number(100 * forecast.unfound)}%` : number(forecast.unfound);
+  const interval = `90%: ${forecast.unfound_interval.map(rough).join(" to ")}, by the ${forecast.basis}`;
+  $("unfound").textContent = forecast.guess ? "?" : exact ? `${number(100 * forecast.unfound)}%` : rough(forecast.unfound);
   $("interval").textContent = forecast.guess ? "a guess, with no data yet" : exact ? "" : interval;
   $("stopping").textContent = forecast.stopping;
+  showEffects(forecast.guess ? {} : forecast.effects);
 }
 
-export function showEffects({ effects, guess }) {
-  const row = ([name, { importance }]) =>
-    element("tr", {}, element("th", { scope: "row" }, name), element("td", { className: "share" }, `${Math.round(100 * importance)}%`, bar(importance)));
-  const rows = guess ? [] : Object.entries(effects).sort(([, a], [, b]) => b.importance - a.importance).slice(0, MAX_EFFECTS).map(row);
-  $("learnt").hidden = !rows.length;
-  $("effects").replaceChildren(...rows);
-}
-
-function bar(share) {
-  const made = element("i", { className: "bar" });
-  made.style.setProperty("--share", `${100 * share}%`);
-  return made;
-}
-
-export function showSelection(selection, view) {
-  const { top, left, bottom, right } = selection;
-  const count = (bottom - top + 1) * (right - left + 1);
-  const at = (row, col) => count === 1 && row === top && col === left;
-  const visits = view.measured.filter(([row, col]) => at(row, col));
-  const measured = visits.length > 0;
-  const again = view.status.outcomes === "detection" && measured;
-  const pending = view.pending.some(({ row, col }) => at(row, col));
-  $("cell-name").textContent = count > 1 ? `${number(count)} cells` : `Row ${top}, column ${left}`;
-  $("tell").hidden = count > 1;
-  $("pick").hidden = count > 1 || measured || !settings.rival;
-  $("area").hidden = count === 1 && ((measured && !again) || Boolean(settings.rival));
-  // Enter still means Record, which a measured cell refuses, so nothing is amended by accident.
-  $("record").hidden = measured && !pending;
-  $("again").hidden = !again || pending;
-  $("which-visit").hidden = visits.length < 2;
-  $("amend").hidden = !measured;
-  if (!pending) $("why").hidden = true;
-  $("release").hidden = !pending;
-  $("unmeasure").hidden = !measured;
-  if (count === 1) return;
-  $("cell-about").textContent = `Rows ${top} to ${bottom}, columns ${left} to ${right}.`;
-  $("cell-state").hidden = true;
-  $("exclude").hidden = $("include").hidden = false;
-  for (const id of ["visits", "reasons"]) $(id).replaceChildren();
-}
-
-export function showCell(cell, { costed, unit }, travel) {
-  Object.assign($("why"), { hidden: !("asked_at" in cell), onclick: () => travel(cell.asked_at) });
-  Object.assign($("cell-state"), { hidden: false, textContent: cell.state });
-  const lines = [position(cell, unit)].filter(Boolean).map(capital);
-  if (cell.probe) lines.push("It was drawn at random, as an audit’s probe.");
-  if (cell.rank) lines.push(`Ranks ${number(cell.rank)} of ${number(cell.free)} free cells${costed ? ", before costs" : ""}.`);
-  $("cell-about").textContent = lines.join("\n");
-  $("exclude").hidden = cell.state === "excluded";
-  $("include").hidden = cell.state !== "excluded";
-  const visit = ({ outcome, cost, team, note, detection }, index) => {
-    const which = cell.visits.length > 1 && `Visit ${index + 1}`;
-    const parts = [which, `Outcome ${outcome}`, detection && `detection ${number(detection)}`, cost === null ? "" : `cost ${number(cost)}`, team, note];
-    return element("li", {}, parts.filter(Boolean).join(" · "));
+// The curves share one scale, so that a layer which says nothing looks flat.
+function showEffects(effects) {
+  const shown = Object.entries(effects).sort(([, a], [, b]) => b.importance - a.importance).slice(0, MAX_EFFECTS);
+  const all = shown.flatMap(([, { expected }]) => expected);
+  const [low, span] = [Math.min(...all), Math.max(...all) - Math.min(...all) || 1];
+  const said = (value) => (typeof value === "number" ? number(value) : value);
+  const row = ([name, { importance, values, expected, categorical }]) => {
+    const along = (n) => (categorical ? (n + 0.5) / values.length : (values[n] - values[0]) / (values.at(-1) - values[0] || 1));
+    const points = expected.map((value, n) => [2 + 80 * along(n), 22 - (20 * (value - low)) / span]);
+    const marks = categorical ? points.map(([cx, cy]) => shape("circle", { cx, cy, r: 2 })) : [shape("polyline", { points: points.join(" ") })];
+    const best = values[expected.indexOf(Math.max(...expected))];
+    const range = !values.length ? "" : categorical ? `highest: ${said(best)}`.slice(0, 22) : `${said(values[0])} to ${said(values.at(-1))}`;
+    const curve = element("td", {}, shape("svg", { viewBox: "0 0 84 24", "aria-hidden": true }, ...marks), element("small", {}, range));
+    return element("tr", {}, element("th", { scope: "row" }, name), curve, element("td", { className: "share" }, `${Math.round(100 * importance)}%`, bar(importance)));
   };
-  $("visits").replaceChildren(...cell.visits.map(visit));
-  const reason = ([name, { value, above }]) => {
-    const share = element("td", { className: "share", title: "Of the free cells" }, `above ${Math.floor(100 * above)}%`, bar(above));
-    return element("tr", {}, element("th", { scope: "row" }, capital(name)), element("td", {}, number(value)), share);
-  };
-  // A cell that is handed out has left the ranking, so its score no longer says why it was chosen.
-  const shown = ([name]) => Boolean(cell.rank) || (cell.state === "pending" && ["expected", "uncertainty"].includes(name));
-  $("reasons").replaceChildren(...Object.entries(cell.values).filter(shown).map(reason));
+  $("learnt").hidden = !shown.length;
+  $("effects").replaceChildren(...shown.map(row));
 }

@@ -1,0 +1,152 @@
+"""A search as an optimizer for bluesky's plans, by the protocols of blop. It imports neither."""
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from diffatd.base.checks import text, whole_number
+from diffatd.base.errors import Exhausted, InputError, naming
+from diffatd.search import Search
+from diffatd.space.grid import Cell
+from diffatd.space.space import Spot
+
+__all__ = ["Optimizer"]
+
+ID = "_id"
+Point = Mapping[str, Any]
+
+
+class Optimizer:
+    """Suggests motor positions, and records the signal that was read there.
+
+    A suggestion's `_id` is its place's index. The search holds all the state, so one with a file
+    carries on after a crash: places that it left pending are suggested first.
+
+    Args:
+        search: On a grid, positions are those of its `Stage`, or else the column and the row.
+        motors: Their names. On a grid, x along the columns and then y; for sites, one for each
+            coordinate, in order.
+        signal: The key of the outcome in each point that is ingested.
+        team: Gives each instrument its own places, if several share the search.
+    """
+
+    def __init__(
+        self, search: Search, motors: Sequence[str], signal: str, *, team: str | None = None
+    ) -> None:
+        axes = search.sites.axes if search.sites else ("x", "y")
+        if not axes:
+            raise InputError("Motors need the sites' coordinates; give them to Sites.")
+        names = [] if isinstance(motors, str) else list(motors)
+        if len(names) != len(axes) or not all(isinstance(name, str) for name in (*names, signal)):
+            raise InputError(
+                f"Give the signal's name, and a list with one motor's name for each of "
+                f"{', '.join(axes)}; not {signal!r:.40} and {motors!r:.60}."
+            )
+        if len({*names, signal, ID}) < len(names) + 2:
+            raise InputError(f"The motors and the signal need different names, and not {ID}.")
+        self._search, self._motors, self._signal = search, names, signal
+        self._team, self._given = text("team", team), set[int]()
+
+    def suggest(self, num_points: int | None = None) -> list[dict[str, Any]]:
+        """Up to so many points, by default one. There are none once the budget is spent."""
+        count = whole_number("num_points", 1 if num_points is None else num_points)
+        spots = self._left_over()[:count]
+        if len(spots) < count:
+            with suppress(Exhausted):
+                spots += self._search.ask_batch(count - len(spots), team=self._team)
+        self._given |= {spot.index for spot in spots}
+        return [self._position(spot) | {ID: spot.index} for spot in spots]
+
+    def ingest(self, points: Sequence[Point]) -> None:
+        """Record all of the points or none. One with no `_id` of ours is placed by its motors.
+
+        A signal that is NaN or None counts as a failure.
+        """
+        rows, failed = dict[str, dict[str, Any]](), []
+        for number, point in enumerate(points, 1):
+            with naming(f"Nothing was recorded. Point {number}"):
+                if self._signal not in point:
+                    raise InputError(f"It has no {self._signal!r}; its keys are {list(point)}.")
+                spot, value = self._spot(point), point[self._signal]
+            if value is None or (isinstance(value, Real) and math.isnan(value)):
+                failed.append(spot)
+            else:
+                # What was handed out is a new visit. Anything else may be a point sent twice.
+                told = {"cell": spot, "outcome": value, "repeat": spot.index in self._given}
+                rows[f"Point {number}"] = told | {"team": self._team}
+        self._search.tell_many(rows)
+        self._given -= {row["cell"].index for row in rows.values()}
+        self._release(failed)
+
+    def get_best_points(self) -> list[tuple[int, dict[str, float], dict[str, float]]]:
+        """The best place so far, if any is measured: its `_id`, its motors and its signal."""
+        with self._search._record.lock:
+            ledger = self._search._record.ledger()
+            outcomes, sign = ledger.outcomes(), -1 if ledger.outcome.goal == "low" else 1
+        if not outcomes:
+            return []
+        best = max(outcomes, key=lambda index: sign * outcomes[index])
+        position = self._position(self._search.space.from_index(best))
+        return [(best, position, {self._signal: outcomes[best]})]
+
+    def register_suggestions(self, suggestions: Sequence[Point]) -> list[dict[str, Any]]:
+        """Give points of your own the `_id` of the place that each lies in."""
+        ids = [self._located(point).index for point in suggestions]
+        if len(set(ids)) < len(ids):
+            raise InputError("Two of the points lie in one place; measure them one at a time.")
+        self._given |= set(ids)
+        return [{**point, ID: index} for point, index in zip(suggestions, ids, strict=True)]
+
+    def register_failures(self, suggestions: Sequence[Point]) -> None:
+        """Give their places back. They use no budget, and others are suggested first."""
+        self._release([self._spot(point) for point in suggestions])
+
+    def should_stop(self) -> tuple[bool, str | None]:
+        """Whether nothing more can be suggested, and why."""
+        search = self._search
+        if search.done:
+            return True, f"The search is done, after {len(search.measurements)} measurements."
+        if not search._record.ledger().left and not self._pending():
+            return True, "The rest of the budget is reserved by others."
+        return False, None
+
+    def _pending(self) -> list[Spot]:
+        asked = list(self._search._record.ledger().pending.values())
+        return [event.cell for event in asked if event.team == self._team and event.cell]
+
+    def _left_over(self) -> list[Spot]:
+        return [spot for spot in self._pending() if spot.index not in self._given]
+
+    def _release(self, spots: Sequence[Spot]) -> None:
+        self._given -= {spot.index for spot in spots}
+        self._search.release([spot for spot in self._pending() if spot in spots])
+
+    def _position(self, spot: Spot) -> dict[str, float]:
+        position = spot.position or ((spot.col, spot.row) if isinstance(spot, Cell) else ())
+        return dict(zip(self._motors, map(float, position), strict=True))
+
+    def _spot(self, point: Point) -> Spot:
+        index, space = point.get(ID), self._search.space
+        if isinstance(index, Integral) and 0 <= int(index) < space.size:
+            return space.from_index(int(index))
+        return self._located(point)
+
+    def _located(self, point: Point) -> Spot:
+        at = [point.get(motor) for motor in self._motors]
+        if not all(isinstance(value, Real) and math.isfinite(value) for value in at):
+            raise InputError(
+                f"Give it the {ID} of a suggestion, or a number for each of {self._motors}."
+            )
+        if (sites := self._search.sites) is None:
+            (x, y), grid = np.array(at, float).tolist(), self._search.grid
+            return grid.locate(x=x, y=y) if grid.stage else grid.at((round(y), round(x)))
+        assert sites.positions is not None
+        site = sites[int(np.square(sites.positions - np.array(at)).sum(1).argmin())]
+        others = np.linalg.norm(sites.positions - sites.positions[site.index], axis=1)
+        if math.dist(site.position or (), at) > others.min(where=others > 0, initial=np.inf) / 2:  # type: ignore[arg-type]
+            raise InputError(f"No site is at {at}; the nearest is {site}, at {site.position}.")
+        return site

@@ -1,0 +1,35 @@
+"""The POST routes under /page/. Each acts only on the change that its button named."""
+
+from collections.abc import Callable
+from typing import Any
+
+from diffatd.campaign import history
+from diffatd.campaign.ledger import Ledger
+from diffatd.web.drawing import spot_at
+from diffatd.web.handles import Handles
+
+MOST_NAMED = 3
+
+
+def undo(handles: Handles, *, event: int, index: int | None = None) -> dict[str, str]:
+    """The last change, or a place's. An ask is taken back by releasing its places."""
+    spot, record = None if index is None else spot_at(handles, index), handles.quick._record
+    with record.lock:
+        done = record.add(lambda ledger: history.take_back(ledger, spot, event))
+        return _said(record.ledger(), done)
+
+
+def redo(handles: Handles, *, event: int) -> dict[str, str]:
+    record = handles.quick._record
+    with record.lock:
+        done = record.add(lambda ledger: history.redo(ledger, event))
+        return _said(record.ledger(), done)
+
+
+def _said(ledger: Ledger, call: history.Call) -> dict[str, str]:
+    spots = list(dict.fromkeys(event.cell for event in call if event.cell))
+    now = [history.standing(ledger, spot) for spot in spots] if len(spots) <= MOST_NAMED else []
+    return {"message": ". ".join([history.sentence(ledger, call), *now]) + "."}
+
+
+ROUTES: list[Callable[..., Any]] = [undo, redo]

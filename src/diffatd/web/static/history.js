@@ -1,0 +1,29 @@
+// What was done: the list, the slider, and the buttons that name what they take back.
+
+import { $, element, fill } from "dom";
+
+function when(seconds) {
+  const time = new Date(1000 * seconds);
+  const today = time.toDateString() === new Date().toDateString();
+  return time.toLocaleString([], { hour: "2-digit", minute: "2-digit", ...(today ? {} : { day: "numeric", month: "short" }) });
+}
+
+export function showHistory({ events, last, calls, n_calls: total, undo, redo }, at, travel) {
+  $("time").max = events;
+  if (at === null) $("time").value = events;
+  $("now").hidden = at === null;
+  $("moment").textContent = last ? `${last.text} · ${when(last.time)}` : "The start";
+  $("time").setAttribute("aria-valuetext", $("moment").textContent);
+  for (const [name, offer] of Object.entries({ Undo: undo, Redo: redo })) {
+    const button = Object.assign($(name.toLowerCase()), { hidden: !offer, textContent: `${name}: ${offer?.text}` });
+    button.dataset.event = offer?.event;
+  }
+  const item = ({ end, time, text }) => {
+    const look = () => travel(end === events ? null : end);
+    const button = element("button", { value: end, title: "Show the map as it was then", onclick: look }, element("time", {}, when(time)), text);
+    if (at !== null && end === last?.end) button.setAttribute("aria-current", true);
+    return element("li", {}, button);
+  };
+  const more = total > calls.length ? `and ${total - calls.length} earlier; download the history for all` : total ? "" : "Nothing yet.";
+  fill($("calls"), [calls, at], () => [...calls.map(item), ...(more ? [element("li", { className: "quiet" }, more)] : [])]);
+}

@@ -1,0 +1,123 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import diffatd
+from diffatd.bluesky import Optimizer
+
+STAGE = diffatd.Stage(0.5, (100, -20))
+
+
+def peak(x, y):
+    return float(np.exp(-((x - 107) ** 2 + (y + 17) ** 2) / 8))
+
+
+def on_a_stage(**settings):
+    grid = diffatd.Grid((16, 24), stage=STAGE)
+    return diffatd.Search(grid=grid, outcomes="value", **{"budget": 40} | settings)
+
+
+def on_sites():
+    xy = np.random.default_rng(0).uniform([100, -20], [112, -12], (300, 2))
+    return diffatd.Search(sites=diffatd.Sites(coordinates=xy), budget=40, outcomes="value")
+
+
+@pytest.fixture
+def beamline():
+    """Runs blop's own plan on simulated motors. The signal is taken from the run's documents."""
+    plans, protocols = (pytest.importorskip(f"blop.{name}") for name in ("plans", "protocols"))
+    sim, engine = pytest.importorskip("ophyd.sim"), pytest.importorskip("bluesky").RunEngine({})
+    x, y, documents = sim.SynAxis(name="x"), sim.SynAxis(name="y"), []
+    sensor = sim.SynSignal(lambda: peak(x.position, y.position), name="peak")
+    engine.subscribe(lambda kind, document: documents.append(document))
+
+    def evaluate(uid, suggestions):
+        (start,) = (one for one in documents if one.get("uid") == uid)
+        reads = [one["data"] for one in documents[documents.index(start) :] if "data" in one]
+        order = start["blop_acquisition_order"]
+        return [{"_id": n, "peak": read["peak"]} for n, read in zip(order, reads, strict=True)]
+
+    def run(search, evaluate=evaluate, **options):
+        optimizer = Optimizer(search, motors=["x", "y"], signal="peak")
+        for name in ("Optimizer", "TrialFaultAware", "SupportsStoppingCriteria"):
+            assert isinstance(optimizer, getattr(protocols, name))
+        problem = protocols.OptimizationProblem(optimizer, [x, y], [sensor], evaluate)
+        if "suggestions" in options:
+            engine(plans.sample_suggestions(problem, **options))
+        else:
+            engine(plans.optimize(problem, **options))
+        return optimizer
+
+    return run
+
+
+@pytest.mark.parametrize(("build", "n_points"), [(on_a_stage, 1), (on_sites, 3)])
+def test_a_run_finds_the_peak_and_stops_at_the_budget(beamline, build, n_points):
+    optimizer = beamline(search := build(), iterations=None, n_points=n_points)
+    assert (len(search.measurements), search.pending) == (40, [])
+    for told in search.measurements:
+        assert told.outcome == pytest.approx(peak(*told.cell.position))
+    ((_, at, outcome),) = optimizer.get_best_points()
+    assert np.hypot(at["x"] - 107, at["y"] + 17) < 0.6
+    assert outcome == {"peak": search.status()["best"]}
+    assert optimizer.suggest() == []
+
+
+def test_a_step_that_fails_gives_its_places_back(beamline):
+    with pytest.raises(ZeroDivisionError):
+        beamline(search := on_a_stage(), evaluate=lambda *_: 1 / 0, n_points=2)
+    assert [event.kind for event in search.events] == ["asked"] * 2 + ["released"] * 2
+
+
+def test_points_of_ones_own_are_recorded_where_they_lie(beamline):
+    beamline(search := on_a_stage(), suggestions=[{"x": 107.1, "y": -16.9}])
+    assert tuple(search.measurements[0].cell) == (6, 14)
+
+
+def test_without_a_stage_x_is_the_column():
+    search = diffatd.Search(shape=(3, 9), budget=9, outcomes="value", goal="low", policy="raster")
+    optimizer = Optimizer(search, ["across", "down"], "s")
+    assert optimizer.get_best_points() == []
+    assert optimizer.suggest(2)[1] in ({"across": n, "down": 0, "_id": n} for n in (0, 1))
+    optimizer.ingest([{"_id": 0, "s": 4}, {"_id": 1, "s": np.nan}])
+    optimizer.ingest([{"_id": "baseline", "across": 7.2, "down": 2, "s": np.float32(-1)}] * 2)
+    assert (search.pending, len(search.measurements)) == ([], 2)
+    assert optimizer.get_best_points() == [(25, {"across": 7, "down": 2}, {"s": -1})]
+
+
+def test_after_a_crash_the_pending_places_come_first(tmp_path):
+    before = Optimizer(on_a_stage(path=tmp_path / "a.atd", budget=3), ["x", "y"], "s").suggest(3)
+    after = Optimizer(diffatd.Search.open(tmp_path / "a.atd"), ["x", "y"], "s")
+    assert after.should_stop() == (False, None)
+    assert after.suggest(2) + after.suggest(2) == before
+    other = Optimizer(diffatd.Search.open(tmp_path / "a.atd"), ["x", "y"], "s", team="B")
+    assert other.should_stop()[0]
+
+
+@pytest.mark.parametrize(
+    ("point", "message"),
+    [
+        ({"_id": 3}, "no 's'"),
+        ({"s": 1, "x": 101}, "a number for each"),
+        ({"s": 1, "x": 0, "y": 0}, "No site is at"),
+        ({"s": "high", "_id": 3}, "Outcome 'high'"),
+    ],
+)
+def test_a_bad_point_is_named_and_none_is_recorded(point, message):
+    optimizer = Optimizer(search := on_sites(), ["x", "y"], "s")
+    with pytest.raises(diffatd.InputError, match=f"Point 2.*{message}"):
+        optimizer.ingest([{"_id": 0, "s": 1}, point])
+    assert not search.events
+
+
+@pytest.mark.parametrize("motors", [["x"], "xy", ["x", "x"], ["x", "s"]])
+def test_the_motors_must_match_the_axes(motors):
+    with pytest.raises(diffatd.InputError, match="motor"):
+        Optimizer(on_sites(), motors, "s")
+
+
+def test_it_imports_no_bluesky():
+    code = "import sys, diffatd; diffatd.bluesky.Optimizer; assert 'bluesky' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
