@@ -1,39 +1,20 @@
-"""The time that files take: a search on disk, the commands, and a million species records.
+"""The time that files take: the commands, and a million species records.
 
 OMP_NUM_THREADS=1 python benchmarks/files.py   # On Linux, whose peak memory it reads.
 """
 
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
+import latency
 import numpy as np
 
 import diffatd
-from diffatd.samples import galaxies
-from diffatd.search.simulation import episode
 
 
 def command(line: str, folder: Path) -> None:
-    start = time.perf_counter()
-    words = [sys.executable, "-m", "diffatd", *line.split()]
-    child = subprocess.Popen(words, cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0
-    seconds, megabytes = time.perf_counter() - start, usage.ru_maxrss / 1024  # Linux counts KiB.
+    seconds, megabytes = latency.command(folder, line)
     print(f"{seconds:6.2f} s {megabytes:5.0f} MB  diffatd {line}", flush=True)
-
-
-def searches(folder: Path) -> None:
-    scene, target, _ = galaxies()
-    for name, path in (("to warm up", None), ("in memory", None), ("in a file", folder / "a.atd")):
-        search = diffatd.Search(shape=scene.shape, cell=4, budget=200, path=path)
-        start = time.perf_counter()
-        count = sum(1 for _ in episode(search, scene, target))
-        print(f"{1000 * (time.perf_counter() - start) / count:6.2f} ms a cell {name}")
 
 
 def commands(folder: Path) -> None:
@@ -72,5 +53,5 @@ def records(folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        for part in (searches, commands, records):
+        for part in (commands, records):
             part(Path(name))

@@ -1,9 +1,10 @@
 """Time, memory and target found on a million cells, with discs of many sizes as the target.
 
-OMP_NUM_THREADS=1 python benchmarks/scale.py   # On Linux, whose peak memory it reads.
+OMP_NUM_THREADS=1 python benchmarks/scale.py [POLICY ...]   # On Linux, whose peak memory it reads.
 """
 
 import resource
+import sys
 import time
 
 import numpy as np
@@ -36,7 +37,7 @@ def main() -> None:
     # How many small discs the blind probes meet is largely luck, so those take more seeds.
     for count, largest, seeds in ((40, 20, 2), (300, 6, 8)):
         print(f"{count} discs of radius 2 to {largest}")
-        for policy in ("flood-fill", "auto"):
+        for policy in sys.argv[1:] or ("flood-fill", "auto"):
             found, *ms = np.transpose([timed(policy, count, largest, n) for n in range(seeds)])
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20  # Linux counts KiB.
             print(

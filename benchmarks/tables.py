@@ -7,7 +7,6 @@ import csv
 import re
 import shutil
 import sys
-from functools import partial
 from pathlib import Path
 from runpy import run_path
 from statistics import median
@@ -93,9 +92,8 @@ PUBLISHED = {
 }
 
 
-def figures_of(values, places):
-    shown = ["–" if v is None else f"{float(v):.{places}f}".removeprefix("0") for v in values]
-    return " ".join(shown) if set(shown) - {"–"} else ""
+def figure_of(value, form=".3f"):
+    return "" if value in (None, "") else short(format(float(value), form))
 
 
 def results(name):
@@ -109,56 +107,55 @@ def results(name):
         return list(csv.DictReader(file))
 
 
-def published_line(suite, figures):
-    data = "same" if suite == "mnist" else "other"
-    return [f"*paper, {data} data*", "", "", *(f"*{text}*" * bool(text) for text in figures)]
-
-
 def paper_table(name):
-    """From the finished jobs of paper.py. Each column is paired with the first."""
-    stored, columns, searches = PAPER["read"](), {}, []
+    """From the finished jobs of paper.py. Each method is paired with the first."""
+    stored, methods, searches = PAPER["read"](), {}, []
     for job in (job for job in PAPER["JOBS"] if job.table == name):
         for row in job.results(stored):
-            column = f"noise {row['noise']}" if row["noise"] else f"`{row['policy']}`"
-            column += ", Gaussian prior" * (job.kind == "gaussian")
-            columns[column] = row["policy"] if job.kind == "unet" else None, row["noise"]
+            method = f"noise {row['noise']}" if row["noise"] else f"`{row['policy']}`"
+            method += ", Gaussian prior" * (job.kind == "gaussian")
+            methods[method] = row["policy"] if job.kind == "unet" else None, row["noise"]
             figures = {figure: float(row[figure]) for figure in PAPER["FIGURES"]}
             cost = {"ms_per_cell": 1000 * float(row["cpu_seconds"]) / job.budget}
-            searches.append(row | figures | cost | {"policy": column, "noise": ""})
+            searches.append(row | figures | cost | {"policy": method, "noise": ""})
     if not searches:
         return "Not measured yet.\n"
     lines, suites = [], grouped(searches, "suite", "budget")
     for (suite, budget), rows in suites.items():
-        scenes, *cells = paper_cells(rows, columns)
-        lines.append([f"`{suite}`", scenes, budget, *cells])
-        figures = (published(suite, *each, int(budget)) for each in columns.values())
-        theirs = [figures_of([figure], 3) for figure in figures]
-        if any(theirs):
-            lines.append(published_line(suite, theirs))
-    whole = [rows for rows in suites.values() if rows[0]["prior"].startswith("unet")]
-    if name == "domains" and len(whole) > 1:
-        pooled = [
-            row | {"suite": "", "budget": 0, "scene": (row["suite"], row["scene"])}
-            for rows in whole
-            for row in rows
-            if row["prior"].startswith("unet")
-        ]
-        scenes, *cells = paper_cells(pooled, columns)
-        lines.append(["All of these", scenes, "", *cells])
-    return markdown(["Suite", "Scenes", "Budget", *columns], lines)
+        for number, row in enumerate(summarise(rows)):
+            theirs = published(suite, *methods[row["policy"]], int(budget))
+            opening = [""] * 3 if number else [f"`{suite}`", row["scenes"], budget]
+            lines.append([*opening, *paper_cells(row), figure_of(theirs)])
+    pooled = [
+        row | {"suite": "", "budget": 0, "scene": (row["suite"], row["scene"])}
+        for row in searches
+        if row["prior"].startswith("unet")
+    ]
+    if name == "domains" and len({row["scene"][0] for row in pooled}) > 1:
+        for number, row in enumerate(summarise(pooled)):
+            opening = [""] * 3 if number else ["All of these", row["scenes"], ""]
+            lines.append([*opening, *paper_cells(row), ""])
+    header = [
+        "Suite",
+        "Scenes",
+        "Budget",
+        "Method",
+        "Success rate",
+        "Less the first",
+        "SD",
+        "Paper",
+    ]
+    used = [n for n in range(len(header)) if any(line[n] for line in lines)]
+    return markdown([header[n] for n in used], [[line[n] for n in used] for line in lines])
 
 
-def paper_cells(rows, columns):
-    """The number of scenes, and then each column's rate with its interval or its difference."""
-    cells = dict.fromkeys(columns, "")
-    for row in (summary := summarise(rows)):
-        name, form = ("difference", "+.3f") if "difference" in row else ("success_rate", ".3f")
-        mean, low, high = (format(row[name + end], form) for end in ("", "_low", "_high"))
-        text = f"{mean} ({low} to {high})"
-        text = f"{row['success_rate']:.3f}; {text}" if "difference" in row else text
-        text += f"; SD {row['seed_sd']:.3f}" if row["seed_sd"] is not None else ""
-        cells[row["policy"]] = text.replace("0.", ".")
-    return summary[0]["scenes"], *cells.values()
+def paper_cells(row):
+    def with_interval(name, form):
+        mean, low, high = (figure_of(row.get(name + end), form) for end in ("", "_low", "_high"))
+        return mean and f"{mean} ({low} to {high})"
+
+    rates = with_interval("success_rate", ".3f"), with_interval("difference", "+.3f")
+    return row["policy"], *rates, figure_of(row["seed_sd"])
 
 
 def published(suite, policy, noise, budget):
@@ -255,32 +252,21 @@ def table(name):
         return cost_table()
     if name in {job.table for job in PAPER["JOBS"]}:
         return paper_table(name)
-    rows, rates = results(name), partial(figures_of, places=2 if name in EXPERIMENTS else 3)
+    rows, form = results(name), ".2f" if name in EXPERIMENTS else ".3f"
     policies, lines = list(dict.fromkeys(row["policy"] for row in rows)), []
-    for (suite, noise), group in grouped(rows, "suite", "noise").items():
-        budgets = list(dict.fromkeys(int(row["budget"]) for row in group))
-        ours = grouped(group, "policy")
-        cells = [rates(row["success_rate"] for row in ours[policy,]) for policy in policies]
-        widths = [
-            float(r["success_rate_high"]) - float(r["success_rate_low"])
-            for r in group
-            if r["success_rate_low"]
-        ]
-        label = f"`{suite}`"
+    for (suite, budget), group in grouped(rows, "suite", "budget").items():
+        rates = {row["policy"]: row["success_rate"] for row in group}
+        ends = [(r["success_rate_low"], r["success_rate_high"]) for r in group]
+        width = max((float(high) - float(low) for low, high in ends if low), default=None)
+        figures = [*map(rates.get, policies), width and width / 2]
+        figures += [published(suite, "diffatd", "", int(budget))] * (name == "digits")
         lines.append(
-            [
-                label,
-                group[0]["scenes"],
-                ", ".join(map(str, budgets)),
-                *cells,
-                rates([max(widths) / 2] if widths else []),
-            ]
+            [f"`{suite}`", group[0]["scenes"], budget, *(figure_of(f, form) for f in figures)]
         )
-        theirs = [rates(published(suite, p, noise, b) for b in budgets) for p in policies]
-        if any(theirs) and name not in ("default", "wrong", "rules"):
-            lines.append([*published_line(suite, theirs), ""])
-    headings = (re.sub(r"^\S+", r"`\g<0>`", policy) for policy in policies)
-    return markdown(["Suite", "Scenes", "Budgets", *headings, "±"], lines)
+    headings = [*(re.sub(r"^\S+", r"`\g<0>`", policy) for policy in policies), "±"]
+    return markdown(
+        ["Suite", "Scenes", "Budget", *headings, *["Paper"] * (name == "digits")], lines
+    )
 
 
 def page():

@@ -82,9 +82,22 @@ def test_without_a_stage_x_is_the_column():
     assert optimizer.get_best_points() == []
     assert optimizer.suggest(2)[1] in ({"across": n, "down": 0, "_id": n} for n in (0, 1))
     optimizer.ingest([{"_id": 0, "s": 4}, {"_id": 1, "s": np.nan}])
-    optimizer.ingest([{"_id": "baseline", "across": 7.2, "down": 2, "s": np.float32(-1)}] * 2)
+    optimizer.ingest([{"_id": 3, "across": 7.2, "down": 2, "s": np.float32(-1)}] * 2)
     assert (search.pending, len(search.measurements)) == ([], 2)
     assert optimizer.get_best_points() == [(25, {"across": 7, "down": 2}, {"s": -1})]
+
+
+def test_a_dead_detector_ends_the_plan_and_a_refused_signal_loses_no_place(beamline):
+    def reading(value):
+        return lambda _, points: [{"_id": point["_id"], "peak": value} for point in points]
+
+    optimizer = beamline(search := on_a_stage(), evaluate=reading(np.nan), iterations=None)
+    assert (search.measurements, search.pending) == ([], [])
+    assert "10 points" in optimizer.should_stop()[1]
+    asked = optimizer.suggest()
+    with pytest.raises(diffatd.InputError):
+        optimizer.ingest(reading("high")(None, asked))
+    assert optimizer.suggest() == asked
 
 
 def test_after_a_crash_the_pending_places_come_first(tmp_path):

@@ -16,7 +16,8 @@ from diffatd.space.space import Spot
 
 __all__ = ["Optimizer"]
 
-ID = "_id"
+ID, BASELINE = "_id", "baseline"
+MOST_FAILURES = 10  # In a row. They use no budget, so a dead detector would never end a plan.
 Point = Mapping[str, Any]
 
 
@@ -50,6 +51,7 @@ class Optimizer:
             raise InputError(f"The motors and the signal need different names, and not {ID}.")
         self._search, self._motors, self._signal = search, names, signal
         self._team, self._given = text("team", team), set[int]()
+        self._n_failures = 0
 
     def suggest(self, num_points: int | None = None) -> list[dict[str, Any]]:
         """Up to so many points, by default one. There are none once the budget is spent."""
@@ -64,22 +66,30 @@ class Optimizer:
     def ingest(self, points: Sequence[Point]) -> None:
         """Record all of the points or none. One with no `_id` of ours is placed by its motors.
 
-        A signal that is NaN or None counts as a failure.
+        A signal that is NaN, infinite or None counts as a failure.
         """
+        try:
+            self._record(points)
+        finally:  # Any that were refused are still pending, and are suggested again.
+            self._given -= {point.get(ID) for point in points}
+
+    def _record(self, points: Sequence[Point]) -> None:
         rows, failed = dict[str, dict[str, Any]](), []
         for number, point in enumerate(points, 1):
             with naming(f"Nothing was recorded. Point {number}"):
                 if self._signal not in point:
                     raise InputError(f"It has no {self._signal!r}; its keys are {list(point)}.")
                 spot, value = self._spot(point), point[self._signal]
-            if value is None or (isinstance(value, Real) and math.isnan(value)):
+            if value is None or (isinstance(value, Real) and not math.isfinite(value)):
                 failed.append(spot)
             else:
                 # What was handed out is a new visit. Anything else may be a point sent twice.
-                told = {"cell": spot, "outcome": value, "repeat": spot.index in self._given}
+                again = point.get(ID) in (BASELINE, *self._given)
+                told = {"cell": spot, "outcome": value, "repeat": again}
                 rows[f"Point {number}"] = told | {"team": self._team}
         self._search.tell_many(rows)
         self._given -= {row["cell"].index for row in rows.values()}
+        self._n_failures = 0 if rows else self._n_failures + len(failed)
         self._release(failed)
 
     def get_best_points(self) -> list[tuple[int, dict[str, float], dict[str, float]]]:
@@ -106,12 +116,15 @@ class Optimizer:
         self._release([self._spot(point) for point in suggestions])
 
     def should_stop(self) -> tuple[bool, str | None]:
-        """Whether nothing more can be suggested, and why."""
+        """Whether nothing more can be suggested, or ten points in a row have failed; and why."""
         search = self._search
         if search.done:
             return True, f"The search is done, after {len(search.measurements)} measurements."
-        if not search._record.ledger().left and not self._pending():
-            return True, "The rest of the budget is reserved by others."
+        if self._n_failures >= MOST_FAILURES:
+            return True, f"The last {self._n_failures} points gave no usable {self._signal}."
+        ledger = search._record.ledger()
+        if not ((ledger.left and ledger.free.any()) or self._left_over()):
+            return True, "The rest of the budget, or of the places, is handed out already."
         return False, None
 
     def _pending(self) -> list[Spot]:
@@ -131,7 +144,8 @@ class Optimizer:
 
     def _spot(self, point: Point) -> Spot:
         index, space = point.get(ID), self._search.space
-        if isinstance(index, Integral) and 0 <= int(index) < space.size:
+        placed = index not in self._given and all(motor in point for motor in self._motors)
+        if not placed and isinstance(index, Integral) and 0 <= int(index) < space.size:
             return space.from_index(int(index))
         return self._located(point)
 

@@ -58,5 +58,7 @@ def test_a_table_has_only_finished_jobs_and_pairs_them(paper, monkeypatch):
     monkeypatch.setattr(tables, "PAPER", vars(paper))
     paper.main(["suites", "priors", "domains"])
     assert tables.table("alpha") == "Not measured yet.\n"
-    row = "| `toy` | 3 | 4 | 1.000 (1.000 to 1.000) | .000; -1.000 (-1.000 to -1.000) |"
-    assert tables.table("domains").splitlines()[2:] == [row]
+    first, second = tables.table("domains").splitlines()[2:]
+    assert first.startswith("| `toy` | 3 | 4 |")
+    assert first.endswith("| 1.000 (1.000 to 1.000) |  |")
+    assert second.endswith("| .000 (.000 to .000) | -1.000 (-1.000 to -1.000) |")

@@ -20,6 +20,7 @@ KINDS = {
     "counts": {"layers": LAYER, "outcomes": "count"},
     "a hint, half closed": {"hint": np.exp(LAYER), "exclude": ACROSS < 90},
     "missed": {"detection": 0.6, "layers": LAYER},
+    "values, half closed": {"outcomes": "value", "exclude": ACROSS < 80},
     "audited": {"audit": 0.9},
     "random": {"policy": "random"},
 }
@@ -92,6 +93,18 @@ def test_one_target_is_still_sought_in_the_best_order(rng):
         assert tuple(search.ask()) == best
         search.tell(best, outcome=0)
         hint[best] *= 1 - detection[best]
+
+
+def test_the_few_cells_where_a_visit_would_see_anything_are_shortlisted():
+    easy = (abs(DOWN - 70) < 2) & (abs(ACROSS - 30) < 2)
+    search = go(Search(shape=SHAPE, budget=8, detection=np.where(easy, 0.95, 0.02)), 8)
+    assert all(easy[tuple(told.cell)] for told in search.measurements)
+
+
+def test_the_first_scores_put_the_chosen_cell_on_top_even_if_every_free_one_is_listed():
+    search = Search(shape=SHAPE, budget=9, **KINDS["values, half closed"])
+    cell = search.ask()
+    assert search.scores.total[tuple(cell)] == search.scores.total[~search.excluded].max()
 
 
 def test_a_small_opening_in_a_large_grid_is_searched_to_its_last_cell():

@@ -291,6 +291,42 @@ def test_the_form_is_filled_in_and_a_team_or_a_note_can_be_amended_alone(page, s
     assert told == [(0.5, "east", "dry", 3), (1, "east", None, None)]
 
 
+def slowed(page, route, ms):
+    page.route(route, lambda held: (page.wait_for_timeout(ms), held.continue_()))
+
+
+def test_counts_typed_faster_than_they_are_recorded_go_each_to_its_own_cell(page, serve, search):
+    _, *cells = search.ask_batch(4)
+    opened(page, serve, search)
+    slowed(page, "**/api/tell", 300)
+    page.locator("#pending ol button").nth(1).click()
+    page.keyboard.type("0.3\n0.5\n1\n0.7\n", delay=20)
+    expect(page.locator("#tell .message")).to_contain_text("meanwhile (0.7) was not recorded")
+    told = {one.cell: one.outcome for one in search.measurements}
+    assert told == dict(zip(cells, (0.3, 0.5, 1), strict=True))
+
+
+def test_a_slow_ask_leaves_the_cell_that_was_chosen_meanwhile(page, serve, search):
+    cell = search.ask()
+    opened(page, serve, search)
+    slowed(page, "**/api/ask", 1500)
+    button(page, "Ask").click()
+    page.locator("#pending ol button").click()
+    expect(page.locator("#ask .message")).to_contain_text("Handed out")
+    expect(page.locator("#cell-name")).to_have_text(f"Row {cell.row}, column {cell.col}")
+
+
+def test_an_amendment_is_of_the_visit_that_was_shown(page, serve, search):
+    search.tell((1, 1), outcome=0.4)
+    opened(page, serve, search, 1, 1)
+    page.get_by_label("Share of target").fill("0.6")
+    search.tell((1, 1), outcome=0.9, repeat=True)
+    expect(page.locator("#visits li")).to_have_count(2)
+    button(page, "Amend").click()
+    expect(page.locator("#tell .message")).to_contain_text("Amended")
+    assert [told.outcome for told in search.measurements] == [0.6, 0.9]
+
+
 def test_a_card_that_failed_to_come_shows_no_other_cell_and_comes_later(page, serve, search):
     search.tell_many([{"cell": (1, 1), "outcome": 0.25}, {"cell": (5, 5), "outcome": 0.75}])
     opened(page, serve, search, 1, 1)
@@ -350,7 +386,7 @@ def test_a_route_is_planned_round_a_new_barrier_on_a_backdrop(page, serve, tmp_p
     expect(page.locator("#low")).to_have_text("100")
     button(page, "Make a barrier").click()
     expect(page.locator("#cell-state")).to_have_text("barrier")
-    page.get_by_label("Outing’s cost").fill("60")
+    page.get_by_label("Cost limit").fill("60")
     page.get_by_label("and back").check()
     button(page, "Plan a route").click()
     expect(page.locator("#ask .message")).to_contain_text("of 60.", timeout=120_000)

@@ -195,6 +195,15 @@ def test_an_undo_is_refused_once_its_change_is_no_longer_the_last(search, tmp_pa
     assert search.found == 2
 
 
+def test_a_redo_takes_no_cell_from_another_team(tmp_path):
+    search = diffatd.Search(shape=(3, 3), budget=5, policy="raster", path=tmp_path / "a.atd")
+    search.tell((0, 0), outcome=1)
+    search.undo()
+    search.ask(team="B")
+    with pytest.raises(diffatd.InputError, match=r"take \(0, 0\) from B"):
+        mending.redo(Handles(tmp_path / "a.atd"), event=0)
+
+
 def test_every_kind_of_change_can_be_undone_and_redone_in_turn(tmp_path):
     search = diffatd.Search(shape=(6, 6), budget=9, travel=1, path=tmp_path / "a.atd")
     first, second, third = search.ask_batch(3, team="A")

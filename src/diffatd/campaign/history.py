@@ -59,8 +59,7 @@ def last_change(ledger: Ledger) -> Call:
     """What a page's undo takes back. Unlike `actions.undo`, it counts an ask that is still open."""
     numbers = (n for n in reversed(ledger.undoable) if n >= ledger.settings.initial_events)
     number, asked = next(numbers, -1), next(reversed(ledger.pending.values()), None)
-    # A request that an undo gave back is older than that undo, and not what was done last.
-    if asked and asked.number > _last_but_asks(ledger):
+    if asked and asked.number > number and not _is_unwinding(ledger, asked):
         return [event for event in ledger.pending.values() if event.first == asked.first]
     if number < 0:
         return []
@@ -103,6 +102,9 @@ def redo(ledger: Ledger, number: int) -> list[Event]:
         raise InputError("Something else was changed meanwhile, so nothing was redone; look again.")
     trial = ledger.copy()
     for event in call:  # Places and budget may have been handed out since.
+        asked = trial.pending.get(event.cell.index) if event.cell else None
+        if asked and asked.number > event.number and event.kind != "amended":
+            raise InputError(f"Redoing that would now take {whose([asked])}; release it first.")
         if event.kind == "told" and event.measurement:
             actions.tell(trial, None, None, Entry(event.measurement, True), late=True)
         elif event.kind == "released" and event.cell:
@@ -111,8 +113,10 @@ def redo(ledger: Ledger, number: int) -> list[Event]:
     return list(call)
 
 
-def _last_but_asks(ledger: Ledger) -> int:
-    return next((event.number for event in reversed(ledger.events) if event.kind != "asked"), -1)
+def _is_unwinding(ledger: Ledger, asked: Event) -> bool:
+    """Whether changes have been undone since, so that the one before them is next."""
+    undone = (event.undoes for event in ledger.events[asked.number :] if event.undoes is not None)
+    return any(ledger.events[number].kind != "released" for number in undone)
 
 
 def _undone(ledger: Ledger, call: Call) -> Call:

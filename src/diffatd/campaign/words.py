@@ -34,7 +34,7 @@ def whether_to_stop(status: Mapping[str, Any]) -> str:
     if seeks_best(status):
         return ""
     if "success" in status:
-        return f"{_advice(status)}." + " It is not validated for life-safety decisions." * (
+        return f"{_advice(status)}." + " diffatd is not validated for life-safety decisions." * (
             not status["found"]
         )
     shut = status["unreachable"]

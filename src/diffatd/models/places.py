@@ -34,6 +34,8 @@ class Places:
         )
         """(maps, places): what earlier searches expect, less its mean."""
         hints = [problem.hint] if problem.hint is not None and problem.hinted else []
+        if problem.detection is not None and np.ptp(problem.detection):
+            hints += [problem.detection, *(hint * problem.detection for hint in hints)]
         self.beforehand: list[Floats] = [*hints, *self.earlier]
         """The maps that say where to look before any measurement."""
         some = space.coordinates(self.sample)

@@ -96,7 +96,7 @@ def scores_behind(policy: Policy, state: SearchState, rng: np.random.Generator) 
     """The maps behind a choice. A place that is not shortlisted is held below the best that is."""
     listed = shortlist_from(policy, state, copy.deepcopy(rng))
     scores = scores_of(policy, state, rng)
-    if listed is None or len(listed[0]) == np.count_nonzero(state.free):
+    if listed is None:
         return scores
     (index, totals), total = listed, scores.total.astype(np.result_type(scores.total, np.float32))
     totals = totals.astype(total.dtype)

@@ -57,7 +57,11 @@ class Favourites:
         key = _rounded_up(count), sizes(state).closings
         if self._kept[0] is not values or self._kept[1] != key:
             ranked = np.where(unclosed(state) & ~np.isnan(values.ravel()), values.ravel(), -np.inf)
-            self._kept = values, key, highest(ranked, key[0])
+            best = highest(ranked, key[0])
+            above = best[ranked[best] > (bar := ranked[best].min())]
+            level = np.flatnonzero(ranked == bar)  # In a flat map, these should not all be on top.
+            some = np.random.default_rng(0).choice(level, len(best) - len(above), replace=False)
+            self._kept = values, key, np.concatenate([above, some])
         return self._kept[2]
 
 

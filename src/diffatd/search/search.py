@@ -424,7 +424,9 @@ class Search:
         `visit` counts a cell's visits from 1. Without it, the latest is amended.
         """
         if all(given is None for given in (outcome, content, cost, note, detection, team)):
-            raise InputError("Give the outcome, content, cost, note or team that is to be amended.")
+            raise InputError(
+                "Give what is to be amended: outcome, content, cost, note, team or detection."
+            )
         settings, visit = replace(self._record.settings, needs_content=False), visit_number(visit)
         told = settings.measurement(
             cell, 0 if outcome is None else outcome, content, cost, team, note, detection

@@ -2,7 +2,8 @@
 
 export const settings = JSON.parse(document.body.dataset.settings);
 const TRIES = 3;
-const unanswered = new Map(); // The key of each change that may or may not have been made.
+const RETRY_MS = 120_000;
+const unanswered = new Map(); // The key of each change that may or may not have been made, and when.
 
 // A path that starts with "page/" is no part of the public routes.
 async function send(path, options = {}) {
@@ -32,14 +33,15 @@ export const picture = async (values) => createImageBitmap(await blob("page/pict
 // A change whose reply is lost is sent again under the same key, so the server makes it only once.
 export async function post(route, values = {}) {
   const body = JSON.stringify(values);
-  const key = unanswered.get(route + body) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
-  unanswered.clear();
+  const earlier = unanswered.get(route + body);
+  const key = Date.now() - earlier?.time < RETRY_MS ? earlier.key : crypto.getRandomValues(new Uint32Array(4)).join("-");
+  unanswered.delete(route + body);
   for (let tries = 1; ; tries++) {
     try {
       const response = await send(route, { method: "POST", body, headers: { "Idempotency-Key": key } });
       return await response.json().catch(lost);
     } catch (error) {
-      if (error.lost && tries === TRIES) unanswered.set(route + body, key);
+      if (error.lost && tries === TRIES) unanswered.set(route + body, { key, time: Date.now() });
       if (!error.lost || tries === TRIES) throw error;
       await new Promise((resolve) => setTimeout(resolve, 300 * tries));
     }

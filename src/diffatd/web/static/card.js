@@ -3,16 +3,22 @@
 import { get, post, settings, upload } from "api";
 import { $, bar, capital, count, element, fill, number, position, swatch } from "dom";
 import { clearMessage, handle, numberIn, refuse } from "submitting";
+import { typeAhead } from "typing";
 
 const FIELDS = ["outcome", "note", "team", "cost", "detection"];
 let place = null; // What the record says of the selected place, once that has come.
-let filled = null; // The visit that the form was filled in with.
+let filled = null; // The visit that the form was filled in with, and its number.
+let justRecorded = false;
+let ahead = null;
 
 const corners = ({ from, to }) => {
   const [[left, right], [top, bottom]] = [1, 2].map((axis) => [from[axis], to[axis]].map(Math.floor).sort((a, b) => a - b));
   return { top, left, bottom, right };
 };
-const fieldsOf = (visit) => Object.fromEntries(FIELDS.map((name) => [name, String(visit[name] ?? "")]));
+const fieldsOf = (visit) => ({
+  ...Object.fromEntries(FIELDS.map((name) => [name, String(visit[name] ?? "")])),
+  visit: place.visits.indexOf(visit) + 1,
+});
 const hide = (hidden) => Object.entries(hidden).forEach(([id, hide]) => ($(id).hidden = Boolean(hide)));
 
 // At once, so that nothing of the place before stays if the server is slow or fails.
@@ -20,7 +26,8 @@ export function startCard(map) {
   const { from, to } = map.selection;
   const { top, left, bottom, right } = corners(map.selection);
   const [area, { grid }] = [from[0] !== to[0], map.layout];
-  place = null;
+  [place, justRecorded] = [null, false];
+  ahead.keep("", true);
   fillForm(null);
   for (const id of ["tell", "area", "pick"]) clearMessage($(id));
   fill($("visits"), null, () => []);
@@ -57,7 +64,7 @@ export function showPlace(given, map) {
     const which = visits.length > 1 && `Visit ${index + 1}`;
     const parts = [which, `Outcome ${outcome}`, detection && `detection ${number(detection)}`, cost !== null && `cost ${number(cost)}`, team, note];
     const edit = () => {
-      fillForm(visits[index], index + 1);
+      fillForm(place.visits[index], index + 1);
       $("tell").elements.outcome.focus();
     };
     const button = element("button", { className: "link edits real", value: index, onclick: edit }, "Edit");
@@ -107,9 +114,10 @@ export function watchCard(map, { refresh, select, travel, moment }) {
     filled = fieldsOf(visit);
   };
 
-  handle("tell", refresh, async (fields, pressed) => {
-    // Enter amends only what the form was filled in with, so never another's record by accident.
-    const action = pressed !== "enter" ? pressed : filled ? "amend" : "tell";
+  const record = async (fields, pressed) => {
+    ahead.start();
+    // Enter amends only a record that was chosen to be looked at: not another's, nor one just made.
+    const action = pressed !== "enter" ? pressed : filled && !justRecorded ? "amend" : "tell";
     const [where, selection, was] = [named(), map.selection, place];
     const name = map.layout.grid ? `(${where.row}, ${where.col})` : where.id;
     const sent = () => selection === map.selection && fillForm(null);
@@ -119,17 +127,22 @@ export function watchCard(map, { refresh, select, travel, moment }) {
       return reply.message ?? `Released ${name}.`;
     }
     const told = await typed(fields, action);
+    const asked = map.view.pending.find(({ mark }) => mark[0] === selection.to[0]);
     const reply = await post(action === "amend" ? action : "tell", { ...where, ...told });
     sent();
     if (action === "amend") return reply.changed ? `Amended ${name}${told.outcome === null ? "" : ` to ${told.outcome}`}.` : "Nothing changed.";
-    await refresh();
-    const next = was?.state === "pending" && map.view.pending.find(({ team }) => team === was.team);
-    if (next && selection === map.selection) {
-      select(next.mark);
-      map.bringIntoView(next.mark);
+    const next = asked && map.view.pending.find(({ team, order }) => team === asked.team && order > asked.order);
+    if (selection === map.selection) {
+      const text = ahead.text();
+      justRecorded = true;
+      if (next) select(next.mark);
+      if (next) map.bringIntoView(next.mark);
+      ahead.keep(text, Boolean(next));
     }
     return `Recorded ${name} as ${told.outcome}.`;
-  });
+  };
+  ahead = typeAhead($("tell"));
+  handle("tell", refresh, record, ahead);
 
   handle("area", refresh, async (_, action) => {
     const area = map.layout.grid ? corners(map.selection) : named();
@@ -161,5 +174,5 @@ async function typed(fields, action) {
   const emptied = filled && FIELDS.find((name) => filled[name] && !fields[name].value.trim());
   if (emptied) refuse(fields[emptied], `The ${emptied} can be replaced, but not removed.`);
   if (Object.values(told).every((value) => value === null)) refuse(fields.outcome, "Nothing changed: edit a field first.");
-  return { ...told, visit: numberIn(fields.visit) };
+  return { ...told, visit: numberIn(fields.visit) ?? filled?.visit };
 }

@@ -12,12 +12,14 @@ export function watchForms(map, { refresh, select, reveal }) {
 
   handle("ask", refresh, async ({ n, team, cost, home }, action) => {
     const [wanted, who] = [numberIn(n) ?? 1, team.value.trim() || null];
+    const { selection } = map;
     const limit = action === "route" && (numberIn(cost) ?? refuse(cost, "Enter the most that the outing may cost."));
     const route = action === "route" && (await post("route", { cost_budget: limit, team: who, home: home.checked }));
     const places = route ? route.cells : await post("ask", { n: wanted, team: who });
     await refresh();
     const first = map.view.pending.find(({ order, team }) => order === places[0]?.order && team === who);
-    if (first && !$("tell").dataset.typed) show(first.mark); // Not away from what is being typed.
+    const atWork = selection !== map.selection || $("tell").dataset.typed || $("tell").contains(document.activeElement);
+    if (first && !atWork) show(first.mark);
     if (route) return `${count(places.length, "stop")}, for ${number(route.cost)} of ${number(limit)}.`;
     if (places.length < wanted) return `Only ${places.length} of ${wanted}: the budget, the cost budget or the free places ran out.`;
     return `Handed out ${count(places.length, map.layout.noun)}${who ? ` to ${who}` : ""}.`;

@@ -28,14 +28,15 @@ export function clearMessage(form) {
 }
 
 // `action` takes the fields and the button that was pressed, and may give a message.
-export function handle(id, refresh, action) {
+// `whileBusy` gets the buttons that are pressed meanwhile, and `then` runs at the end.
+export function handle(id, refresh, action, { whileBusy, then } = {}) {
   const form = $(id);
   const message = form.querySelector(".message");
   message.id = `${id}-message`;
   for (const field of form.querySelectorAll("input")) field.setAttribute("aria-describedby", message.id);
   form.onsubmit = async (event) => {
     event.preventDefault();
-    if (form.getAttribute("aria-busy") === "true") return;
+    if (form.getAttribute("aria-busy") === "true") return whileBusy?.(event.submitter?.value);
     clearMessage(form);
     form.setAttribute("aria-busy", true);
     message.classList.remove("error");
@@ -54,6 +55,7 @@ export function handle(id, refresh, action) {
     message.textContent = said;
     form.setAttribute("aria-busy", false);
     keepFocus(form, focused);
+    then?.(message);
   };
 }
 
