@@ -296,7 +296,7 @@ class Ledger:
 
 def _only_the_note(old: Measurement | None, new: Measurement | None) -> bool:
     """Whether nothing else differs, so that every belief still holds."""
-    if old is None or new is None or replace(new, note=old.note) != old:
+    if not (old and new and old.outcome == new.outcome and replace(new, note=old.note) == old):
         return False
     return new.content is old.content or np.array_equal(new.content, old.content)  # type: ignore[arg-type]
 

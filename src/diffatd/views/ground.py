@@ -18,17 +18,21 @@ from diffatd.views.summary import Summary
 
 CLOSED, BARRIER = "#8a8f98", "#7fb8d8"  # As on the page.
 FORECASTS = "expected", "uncertainty"
-Where = Callable[[Ints], Any]
+Where = Callable[[Ints], tuple[Floats, Floats]]
 
 
 def draw_ground(maps: Sequence[Axes], summary: Summary) -> tuple[Where, float]:
     """Returns a function from places to their x and y, and a size for marks."""
     space = summary.space
     if not placed(space):
-        _draw_dots(maps, summary, xy := _by_features(maps, summary))
-        return xy, 5
+        _draw_dots(maps, summary, spread := _by_features(maps, summary))
+        return spread, 5
     layout = Layout(space)
-    xy = lambda index: layout.steps(index).T  # noqa: E731
+
+    def xy(index: Ints) -> tuple[Floats, Floats]:
+        across, down = layout.steps(index).T
+        return across, down
+
     if isinstance(space, Grid):
         _draw_cells(maps, summary, space)
     else:

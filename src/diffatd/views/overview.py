@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from diffatd.base.arrays import Floats
 from diffatd.space.space import Spot, placed
 from diffatd.views.frame import Layout
-from diffatd.views.ground import BARRIER, CLOSED, draw_ground
+from diffatd.views.ground import BARRIER, CLOSED, Where, draw_ground
 from diffatd.views.style import BLUE, GREY, ORANGE, plain, tidy
 from diffatd.views.summary import Summary
 
@@ -90,7 +90,7 @@ def _diameters(amounts: Floats, most: float, size: float) -> Floats:
 
 
 def _draw_teams(
-    maps: Sequence[Axes], summary: Summary, upcoming: Sequence[Spot], xy: Any, size: float
+    maps: Sequence[Axes], summary: Summary, upcoming: Sequence[Spot], xy: Where, size: float
 ) -> list[Line2D]:
     """Their pending places and their paths, or else the places that would come next."""
     keys = []
