@@ -15,9 +15,10 @@ import diffatd
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 CLICK = """async ([x, y]) => {
   const start = performance.now(), map = document.getElementById("map");
+  const reasons = document.getElementById("reasons");
   map.setPointerCapture = () => {};
   const answered = new Promise((done) =>
-    new MutationObserver(done).observe(document.getElementById("reasons"), { childList: true }));
+    new MutationObserver(() => reasons.rows.length && done()).observe(reasons, {childList: true}));
   for (const kind of ["pointerdown", "pointerup"])
     map.dispatchEvent(new PointerEvent(kind, { clientX: x, clientY: y }));
   await answered;
@@ -45,7 +46,7 @@ def measure(page, side, told, folder):
         try:
             page.goto(server.stdout.readline().split()[-1])
             page.wait_for_selector("#scale", timeout=300_000)
-            clicks = [page.evaluate(CLICK, [300 + 10 * n, 300 + 7 * n]) for n in range(20)]
+            clicks = [page.evaluate(CLICK, [300 + 18 * n, 280 + 7 * n]) for n in range(20)]
             frames, delays = np.diff(page.evaluate(ZOOM)), []
             for count, cell in enumerate(cells[told:], 1):
                 search.tell(cell, outcome=0)
@@ -57,12 +58,12 @@ def measure(page, side, told, folder):
         finally:
             server.kill()
     print(
-        f"| {side}x{side}, {told} measured | {np.median(clicks):.0f} ms, {max(clicks):.0f} ms | "
+        f"| {side}x{side}, {told} measured | {np.median(clicks):.0f} ms | {max(clicks):.0f} ms | "
         f"{np.median(frames):.0f} ms | {max(delays):.1f} s |"
     )
 
 
-print("| Grid | A click: median, slowest | A frame of zoom | Another's record shows within |")
+print("| Grid | A click | The slowest of 20 | A frame of zoom | Another's record shows within |")
 with sync_playwright() as driver, tempfile.TemporaryDirectory() as folder:
     browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
     for side, told in ((32, 150), (1000, 300)):
