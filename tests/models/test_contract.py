@@ -12,7 +12,7 @@ from diffatd.models import tiles
 from diffatd.models.background import BackgroundRate, NearHits
 from diffatd.models.default import default_models
 from diffatd.models.diffusion.model import DiffusionModel
-from diffatd.models.gaussian import ExactGaussian
+from diffatd.models.gaussian import ExactGaussian, local_gaussian
 from diffatd.models.hint import FixedLogit
 from diffatd.models.places import Places
 from diffatd.models.priors.predictor import general_weights
@@ -43,7 +43,7 @@ def layered(problem):
 
 MODELS = {
     "exact": (lambda p: ExactGaussian(p.grid, p.prior), (12, 14)),
-    "smoother": (lambda p: tiles.smoother(tiles.Tiles(p.grid, p.outcome)), (70, 70)),
+    "local": (lambda p: local_gaussian(tiles.Tiles(p.grid, p.outcome)), (70, 70)),
     "network": (network, (12, 14)),
     "tiled": (network, (70, 70)),
     "near hits": (lambda p: NearHits(network(p), BackgroundRate(p.grid, 0.15)), (70, 70)),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from diffatd.campaign.scales import Scale
 from diffatd.models.background import BackgroundRate, NearHits
-from diffatd.models.gaussian import ExactGaussian
+from diffatd.models.gaussian import ExactGaussian, local_gaussian
 from diffatd.models.hint import hint_models
 from diffatd.models.model import EXACT_CELLS, Model
 from diffatd.models.places import WHOLE_GRID, Places
@@ -13,7 +13,7 @@ from diffatd.models.priors.predictor import general_weights
 from diffatd.models.problem import Problem
 from diffatd.models.process import Process
 from diffatd.models.stack import Stack
-from diffatd.models.tiles import WHOLE_SIDE, Tiled, Tiles, first_rate, network, smoother
+from diffatd.models.tiles import WHOLE_SIDE, Tiled, Tiles, first_rate, network
 from diffatd.models.tuning import ProcessTuning, Tuning
 from diffatd.models.weights import initial_weights
 from diffatd.space.grid import Grid
@@ -85,7 +85,7 @@ def _image_models(
     if tiles.whole or (prior and grid.size <= EXACT_CELLS):  # Only it can use a prior's colours.
         add("gaussian", ExactGaussian(grid, prior, tuning), _gaussian_share(problem, tuning))
     else:
-        add("gaussian", smoother(tiles, tuning), tuning.gaussian_share)
+        add("gaussian", local_gaussian(tiles, tuning), tuning.gaussian_share)
     if particles:
         from diffatd.models.diffusion.model import DiffusionModel  # The only one that needs torch.
 

@@ -3,14 +3,18 @@
 from typing import Any
 
 import numpy as np
+from scipy.linalg.blas import strsm
+from scipy.linalg.lapack import spotrf
+from scipy.ndimage import maximum_filter
 from scipy.special import ndtr
 
-from diffatd.base.arrays import Floats, Index
+from diffatd.base.arrays import Floats, Index, Ints
 from diffatd.boed.kriging import Kriging, matern
 from diffatd.campaign.events import Measurement
 from diffatd.models.colour import ColourField
 from diffatd.models.model import Forecast
 from diffatd.models.priors.prior import Prior
+from diffatd.models.tiles import WHOLE_SIDE, Tiled, Tiles
 from diffatd.models.tuning import TUNING, Tuning
 from diffatd.space.grid import Grid
 
@@ -88,3 +92,41 @@ class ExactGaussian:
             mean += average @ self.content.mean
             variance += average.sum() ** 2 * self.content.variance
         return chances, mean, variance
+
+
+def local_gaussian(tiles: Tiles, tuning: Tuning = TUNING) -> Tiled:
+    """The field alone, for large grids. Each tile takes the length scale that suits it best."""
+    steps = np.arange(1 - WHOLE_SIDE, WHOLE_SIDE)
+    kernels = kernel(np.hypot(steps[:, None], steps), tuning) + tuning.offset
+    tables, centre = kernels.reshape(len(kernels), -1).astype(np.float32), len(steps) ** 2 // 2
+    stride: Ints = np.array([len(steps), 1])
+
+    def forecast(tile: int) -> Floats:
+        seen, outcomes = tiles.outcomes(tile)
+        wanted, mean = np.zeros_like(seen), np.full(seen.shape, tuning.prior_mean, np.float32)
+        wanted[tiles.inner(tile)] = True
+        mean[seen], variance = outcomes, np.where(seen, 0, 1 + tuning.offset)
+        # Cells deep inside measured ground add nothing to what its rim says.
+        used, wanted = seen & maximum_filter(~seen, 2 * tuning.screen + 1), wanted & ~seen
+        if used.any() and wanted.any():
+            # The difference of two such numbers is a place in a table.
+            known, asked = (np.argwhere(mask) @ stride for mask in (used, wanted))
+            apart, values = known[:, None] - known + centre, mean[used] - tuning.prior_mean
+            fits = [_fitted(table.take(apart), values, tuning) for table in tables]
+            best = max(range(len(fits)), key=lambda number: fits[number][0])
+            _, root, white = fits[best]
+            across = tables[best].take(asked[:, None] - known + centre).T
+            rows = strsm(1, root, across, lower=True, overwrite_b=True)
+            mean[wanted] += white @ rows
+            variance[wanted] -= np.einsum("ij,ij->j", rows, rows)
+        return share_logit(mean, tuning.strength * (variance + tuning.noise))[..., None]
+
+    return Tiled(tiles, forecast, 1)
+
+
+def _fitted(covariance: Floats, values: Floats, tuning: Tuning) -> tuple[float, Floats, Floats]:
+    """The log likelihood but for a constant, the Cholesky factor, and the whitened values."""
+    covariance.flat[:: len(covariance) + 1] += tuning.noise
+    root = spotrf(covariance.T, lower=True, overwrite_a=True)[0]
+    white = strsm(1, root, values[:, None], lower=True)[:, 0]
+    return -white @ white / (2 * tuning.strength) - np.log(root.diagonal()).sum(), root, white

@@ -8,20 +8,19 @@ from itertools import product
 
 import numpy as np
 
-from diffatd.base.arrays import Floats, Index, Ints, distinct, indices
+from diffatd.base.arrays import Floats, Index, Ints, Mask, distinct, indices
 from diffatd.base.packing import Arrays
 from diffatd.campaign.events import Measurement
 from diffatd.campaign.outcome import Outcome
 from diffatd.models.model import Forecast
 from diffatd.models.priors import evidence
 from diffatd.models.priors.predictor import WINDOW, Predictor
-from diffatd.models.tuning import TUNING, Tuning
 from diffatd.space.grid import Grid, Region
 
 WHOLE_SIDE = 40
 TILE = 20
 MARGIN = (WINDOW - TILE) // 2
-REACH = 1  # A measurement further outside a tile waits to be shown until the tile next changes.
+REACH = 2  # A measurement further outside a tile waits to be shown until the tile next changes.
 
 
 class Tiles:
@@ -75,12 +74,18 @@ class Tiles:
         down, across = divmod(tile, self._across)
         return self._cells(range(down, down + 1), range(across, across + 1), margin)
 
-    def outcomes(self, tile: int) -> Floats:
-        """(2, rows, cols) of a tile with its margin: 1 where measured, and the outcome."""
+    def inner(self, tile: int) -> Region:
+        """Where a tile lies within itself and its margin."""
+        kept, window = self.region(tile), self.region(tile, MARGIN)
+        rows, cols = (
+            slice(k.start - w.start, k.stop - w.start) for k, w in zip(kept, window, strict=True)
+        )
+        return rows, cols
+
+    def outcomes(self, tile: int) -> tuple[Mask, Floats]:
+        """Of a tile with its margin: which cells are measured, and the outcomes of those."""
         seen, used = self._seen(tile)
-        maps = np.array([seen, seen], np.float32)
-        maps[1, seen] = self._outcomes[used]
-        return maps
+        return seen, self._outcomes[used]
 
     def features(self, tile: int) -> evidence.Floats:
         """Of a tile with its margin, as predictors take them."""
@@ -97,7 +102,7 @@ class Tiles:
         )
         return features
 
-    def _seen(self, tile: int) -> tuple[np.ndarray, Ints]:
+    def _seen(self, tile: int) -> tuple[Mask, Ints]:
         order = self._order[self.region(tile, MARGIN)]
         seen = (order > 0) & (order <= self._shown[tile])
         return seen, order[seen] - 1
@@ -162,11 +167,7 @@ class Tiled:
         self._n_slots = int(self._slots.max()) + 1
 
     def _run(self, tile: int) -> None:
-        kept, window = self.tiles.region(tile), self.tiles.region(tile, MARGIN)
-        rows, cols = (
-            slice(k.start - w.start, k.stop - w.start) for k, w in zip(kept, window, strict=True)
-        )
-        logits = self._forecast(tile)[rows, cols]
+        logits = self._forecast(tile)[self.tiles.inner(tile)]
         if self._slots[tile] < 0:
             if self._n_slots == len(self._logits):
                 self._logits = np.concatenate([self._logits, np.zeros_like(self._logits)])
@@ -185,18 +186,3 @@ def first_rate(grid: Grid, weights: Arrays) -> float:
     """What a predictor expects of a cell with no measurement, on the largest grid that is whole."""
     features = evidence.frame_features(WHOLE_SIDE, WHOLE_SIDE, grid.cell, whole=True)
     return float(np.mean(1 / (1 + np.exp(-Predictor(weights)(features)[..., 0]))))
-
-
-def smoother(tiles: Tiles, tuning: Tuning = TUNING) -> Tiled:
-    """The mean of the outcomes near each cell, with Gaussian weights, shrunk towards a guess."""
-    steps = np.arange(WHOLE_SIDE, dtype=np.float32)
-    apart = abs(steps[:, None] - steps) / tuning.smoother_width
-    blur = np.exp(-0.5 * apart.clip(0, 4) ** 2) * (apart < 4)
-
-    def forecast(tile: int) -> Floats:
-        _, rows, cols = (maps := tiles.outcomes(tile)).shape
-        weight, total = blur[:rows, :rows] @ maps @ blur[:cols, :cols]
-        hits = total + tuning.smoother_guess * tuning.prior_mean
-        return np.log(hits / (weight + tuning.smoother_guess - hits))[..., None]
-
-    return Tiled(tiles, forecast, 1)

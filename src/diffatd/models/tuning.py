@@ -84,9 +84,8 @@ class Tuning:
     """The field's variance: a guess, and how many measurements that guess is worth."""
     ridge: float = 0.1
     """On the weights of a cell's colour."""
-    smoother_width: float = 1.0
-    smoother_guess: float = 0.3
-    """On a tiled grid, how far an outcome reaches, and how many `prior_mean` is worth."""
+    screen: int = 2
+    """On a tiled grid, a measured cell is left out if no unmeasured one is this near."""
     colour_noise: float = 0.02
     spectrum_beside_layout: float = 0.25
     """Beside a layout, the spectrum stands only for what too few scenes left out."""
@@ -269,8 +268,8 @@ class Tuning:
     settled: int = 192
     settled_stride: int = 8
     """After so many measurements, only every so many tests the models."""
-    long_search: int = 1024
-    tests_a_doubling: int = 32
+    long_search: int = 8192
+    tests_a_doubling: int = 64
     """From so many on, tests grow rarer still, so that a long record is quick to read."""
     least_dispersion: float = 0.25
     least_curvature: float = 0.02

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from diffatd.models.forecaster import Forecaster
     from diffatd.models.process import Process
 
-LEADERS, LEADERS_A_PENDING, SPARE = 128, 8, 4
+LEADERS, LEADERS_A_PENDING, SPARE = 512, 6, 4
 LONELIEST, FAVOURITES = 32, 1024
 
 

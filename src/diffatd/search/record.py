@@ -37,7 +37,7 @@ from diffatd.store.store import Store
 
 CACHE_SECONDS = 0.25  # Beliefs are saved once they hold this much work that is not yet saved.
 WHOLE_ATTEMPTS = 2  # At a whole batch. After those, the cells that are still free will do.
-MODEL_REVISION = 3  # Raise it when a change to a model makes its saved beliefs wrong.
+MODEL_REVISION = 4  # Raise it when a change to a model makes its saved beliefs wrong.
 
 Decide = Callable[[Ledger], Sequence[Event]]
 
