@@ -15,10 +15,10 @@ import diffatd
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 CLICK = """async ([x, y]) => {
   const start = performance.now(), map = document.getElementById("map");
-  const reasons = document.getElementById("reasons");
+  const state = document.getElementById("cell-state");
   map.setPointerCapture = () => {};
   const answered = new Promise((done) =>
-    new MutationObserver(() => reasons.rows.length && done()).observe(reasons, {childList: true}));
+    new MutationObserver(done).observe(state, { childList: true }));
   for (const kind of ["pointerdown", "pointerup"])
     map.dispatchEvent(new PointerEvent(kind, { clientX: x, clientY: y }));
   await answered;

@@ -2,13 +2,15 @@
 
 import json
 import zlib
+from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from diffatd.campaign.events import Event, Measurement
 from diffatd.space.grid import Cell
-from diffatd.space.space import Space
+from diffatd.space.space import Space, Spot
 
 Row = tuple[int, float, str, str, bytes | None, int]
 """number, time, kind, details as JSON, pixels or area, checksum."""
@@ -42,13 +44,18 @@ def to_row(event: Event, space: Space) -> Row:
     return *row, _checksum(*row)
 
 
-def from_row(row: Row, space: Space) -> Event:
-    """Raises ValueError if the row is not as it was written."""
+def from_rows(rows: Iterable[Row], space: Space) -> list[Event]:
+    """Raises ValueError if a row is not as it was written."""
+    at = cache(space.at)  # A place is named by several events, which can share it.
+    return [_from_row(row, space, at) for row in rows]
+
+
+def _from_row(row: Row, space: Space, at: Callable[[tuple[int, int]], Spot]) -> Event:
     number, time, kind, text, data, checksum = row
     if not isinstance(data, bytes | None) or checksum != _checksum(*row[:5]):
         raise ValueError(f"event {number} does not match its checksum")
     details = json.loads(text)
-    cell = space.at((details.pop("row"), details.pop("col"))) if "row" in details else None
+    cell = at((details.pop("row"), details.pop("col"))) if "row" in details else None
     if "site" in details:
         cell = space.from_index(details.pop("site"))
     first = details.pop("first")

@@ -12,7 +12,7 @@ from diffatd.base.files import PathLike, create_atomically
 from diffatd.base.packing import pack, unpack
 from diffatd.campaign.events import Event
 from diffatd.campaign.settings import Settings
-from diffatd.store.encoding import from_row, to_row, version_of
+from diffatd.store.encoding import from_rows, to_row, version_of
 from diffatd.store.layers import Part
 from diffatd.store.sites import sites_in
 from diffatd.store.sqlite import begin_writing, connect, damaged
@@ -96,7 +96,7 @@ class SearchFile:
         if count != since + len(rows) or any(row[0] != n for n, row in enumerate(rows, since)):
             raise damaged(self.path, "events are missing")
         try:
-            events = [from_row(row, self.settings.space) for row in rows]
+            events = from_rows(rows, self.settings.space)
         except ValueError as error:
             raise damaged(self.path, error) from error
         if rows:
