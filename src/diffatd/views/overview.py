@@ -96,12 +96,13 @@ def _draw_teams(
     keys = []
     for team, spots in (summary.pending or {None: upcoming}).items():
         path, colour = summary.paths.get(team, []), summary.colours[team]
+        line = xy(np.array([spot.index for spot in path], int))
         # A route's cells lie close together, and would hide its path.
         marks: Any = {"ms": size, "mew": 0.8} if path else {"ms": max(1.6 * size, 6), "mew": 1.5}
         style: dict[str, Any] = {"marker": "s", "mfc": "none", "color": colour}
         for axes in maps:
             axes.plot(*xy(np.array([spot.index for spot in spots], int)), ls="", **style, **marks)
-            axes.plot(*xy(np.array([spot.index for spot in path], int)), color=colour, lw=1.3)
+            axes.plot(*line, color=colour, lw=1.3, label=f"path of {plain(team or 'no team')}")
         label = plain(team, 16) if team else "pending" if summary.pending else "next"
         keys.append(Line2D([], [], ls="-" if path else "", mew=1.5, label=label, **style))
     return keys[:MOST_TEAMS]
