@@ -1,9 +1,9 @@
 """What to expect away from hits, on a grid too large for the predictor to see whole."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import logit
 
 from diffatd.base.arrays import Floats, Index, Ints, indices
 from diffatd.base.packing import Arrays
@@ -64,7 +64,7 @@ class BackgroundRate:
             stamp = self._stamp[rows.start - row + radius :, cols.start - col + radius :]
             np.maximum(known, stamp[: len(known), : known.shape[1]], out=known)
         self.n_measurements += 1
-        if due(self.n_measurements, len(self.closeness)):
+        if due(self.n_measurements, self.grid.size):
             self._settle()
 
     def nearness(self, index: Index) -> Floats:
@@ -92,16 +92,16 @@ class NearHits:
         first = background.n_measurements < self.n_measurements  # Several models share it.
         if first:
             background.update(measurement)
-        if changed is None or due(self.n_measurements, len(background.closeness)):
+        if changed is None or due(self.n_measurements, background.grid.size):
             return None
         if not (first and measurement.outcome > 0):
             return changed
-        ring = around(measurement.cell, background.tuning.group_radius, background.shape)  # type: ignore[arg-type]
-        return np.concatenate([changed, background.grid.within(ring)])
+        ring = background.grid.near(measurement.cell.index, background.tuning.group_radius)
+        return np.concatenate([changed, ring])
 
     def predict(self, index: Index) -> Forecast:
         background, rate = self.background, self.background.rates.outcome
-        nearness, far = background.nearness(index), math.log(rate / (1 - rate))
+        nearness, far = background.nearness(index), float(logit(rate))
         within, places = np.flatnonzero(nearness > 0), indices(index, background.grid.size)
         close, logits = self.model.predict(places[within]), np.full(len(places), far, np.float32)
         logits[within] = far + nearness[within] * (close.logit - far)
