@@ -145,6 +145,7 @@ def test_a_search_that_can_miss_continues_with_its_audit(tmp_path):
         ("format-1", 0, [-0.31712, -0.01473]),
         ("format-1-aligned", 22.799, [-0.33597, 0.35883]),
         ("format-1-unet", 0, [-0.60200, 0.46627]),
+        ("format-2", 20.558, [-0.43082, 0.28635]),
     ],
 )
 def test_a_prior_holds_the_same_model_and_searches(name, low, denoised, play, clouds):

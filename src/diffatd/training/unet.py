@@ -1,6 +1,7 @@
 """Training a U-Net denoiser on unlabelled scenes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -24,6 +25,7 @@ class Preset:
     embedding: int
     blocks: int = 2
     patch: int = 1
+    texture: float = field(default=1.0, repr=False)  # Checkpoints hold the repr.
     rate: float = 1e-4
     decay: float = 1e-4
     muon: bool = False
@@ -33,7 +35,14 @@ class Preset:
         side = max(shape[:2])
         if self.patch == 1 or side <= 64:
             return self
-        return replace(self, patch=4, widths=(64, 64, 96) if side <= 128 else (64, 64, 96, 96))
+        widths = (64, 64, 96) if side <= 128 else (64, 64, 96, 96)
+        return replace(self, patch=4, texture=0.1, widths=widths)
+
+    def batch(self, pixels: int, device: torch.device) -> int:
+        """A GPU takes as long to start a small network's work as to do it, so it gets more."""
+        if device.type == "cpu":
+            return min(64, max(2, 2**16 // pixels))
+        return 32 if self.patch == 1 else min(512, max(32, 2**19 // pixels))
 
 
 PRESETS = {
@@ -48,17 +57,19 @@ def train_unet(scenes: Scenes, preset: Preset, run: Run) -> Part:
     seed, device = run.seed, run.device
     height, width, channels = scenes.shape
     preset = preset.suited_to(scenes.shape)
-    architecture = {
+    architecture: dict[str, Any] = {
         "channels": channels,
         "widths": preset.widths,
         "blocks": preset.blocks,
         "embedding": preset.embedding,
         "patch": preset.patch,
     }
-    net = place(new_network(lambda: UNet(**architecture), generator(seed)), device)  # type: ignore[arg-type]
+    if preset.texture != 1:  # Without it, the first file format will do.
+        architecture["texture"] = preset.texture
+    net = place(new_network(lambda: UNet(**architecture), generator(seed)), device)
     training, held_out = scenes.split(seed)
     allowed = symmetries(scenes)
-    batch = min(64, max(2, 2**16 // (height * width))) if device.type == "cpu" else 32
+    batch = preset.batch(height * width, device)
 
     def loss_on(model: UNet, pixels: np.ndarray, rng: torch.Generator) -> Tensor:
         clean = torch.from_numpy(pixels).permute(0, 3, 1, 2).to(device)

@@ -29,17 +29,17 @@ def error(found, expected):
 
 @pytest.mark.parametrize("int8", [False, pytest.param(True, marks=needs_int8)])
 @pytest.mark.parametrize(
-    ("channels", "widths", "blocks", "patch", "size"),
+    ("channels", "widths", "blocks", "patch", "texture", "size"),
     [
-        (3, (16, 24, 32), 1, 4, (32, 48)),
-        (1, (16, 32), 2, 1, (6, 4)),
-        (2, (8, 16, 16), 1, 2, (13, 5)),
-        (1, (16,), 1, 3, (9, 9)),
+        (3, (16, 24, 32), 1, 4, 0.1, (32, 48)),
+        (1, (16, 32), 2, 1, 1, (6, 4)),
+        (2, (8, 16, 16), 1, 2, 1, (13, 5)),
+        (1, (16,), 1, 3, 0.5, (9, 9)),
     ],
 )
-def test_the_pass_and_its_gradient_are_autograds(int8, channels, widths, blocks, patch, size):
+def test_the_pass_and_gradient_are_autograds(int8, channels, widths, blocks, patch, texture, size):
     def build():
-        return UNet(channels, widths, blocks, 8, patch)
+        return UNet(channels, widths, blocks, 8, patch, texture)
 
     rng = generator(0)
     weights = weights_of(new_network(build, rng))
@@ -48,7 +48,7 @@ def test_the_pass_and_its_gradient_are_autograds(int8, channels, widths, blocks,
     net = load_network(build, weights, CPU)
     noisy, slope = torch.randn(2, 3, channels, *size, generator=rng)
     found, expected = (
-        with_gradient(denoiser, noisy, 0.99, slope)  # At this time, all of it is the network's.
+        with_gradient(denoiser, noisy, 0.99 if int8 else 0.2, slope)  # At 0.99 the skip is near 0.
         for denoiser in (QuickDenoiser(net, int8), UNetDenoiser(net))
     )
     assert max(map(error, found, expected)) < (0.04 if int8 else 1e-5)

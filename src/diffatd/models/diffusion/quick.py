@@ -44,16 +44,16 @@ class QuickDenoiser(Denoiser):
         return _Differentiable.apply(noisy, lambda x: self._denoise(x, t))
 
     def _denoise(self, noisy: Tensor, t: float) -> tuple[Tensor, Back]:
-        (alpha, sigma), net = level(t), self.net
+        (skip, gain), net = self.net.factors(*level(t)), self.net
         x = self.enter(_fold(noisy, net.patch), bias=net.enter.bias)
         x, inner = self._level(0, x, net.embed(noisy.new_full((1,), t)))
-        x = self.leave(x, -sigma, -sigma * cast(Tensor, net.leave.bias))
+        x = self.leave(x, -gain, -gain * cast(Tensor, net.leave.bias))
 
         def back(slope: Tensor) -> Tensor:
-            pull = self.enter_back(inner(self.leave_back(_fold(slope, net.patch), -sigma)))
-            return _unfold(pull, net.patch).add_(slope, alpha=alpha)
+            pull = self.enter_back(inner(self.leave_back(_fold(slope, net.patch), -gain)))
+            return _unfold(pull, net.patch).add_(slope, alpha=skip)
 
-        return _unfold(x, net.patch).add_(noisy, alpha=alpha), back
+        return _unfold(x, net.patch).add_(noisy, alpha=skip), back
 
     def _level(self, depth: int, x: Tensor, time: Tensor) -> tuple[Tensor, Back]:
         """Down this level, through all the coarser ones, and up again."""

@@ -1,9 +1,10 @@
-"""A U-Net denoiser. It predicts v = alpha noise - sigma x, which is well scaled at every time."""
+"""A U-Net denoiser."""
 
 import math
 from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -12,6 +13,8 @@ from torch.nn import functional as F
 
 from diffatd.models.diffusion.process import Denoiser, level
 from diffatd.nets.networks import mixed_precision
+
+Level = TypeVar("Level", float, Tensor)
 
 
 class Block(nn.Module):
@@ -30,13 +33,24 @@ class Block(nn.Module):
 
 
 class UNet(nn.Module):
-    """`patch` folds that many pixels a side into channels first, which saves most of the work."""
+    """The estimate of the scene is `skip * noisy - gain * net(noisy)`; see `factors`.
+
+    Args:
+        patch: Folds that many pixels a side into channels first, which saves most of the work.
+        texture: The standard deviation that `skip` assumes of a scene's finest detail.
+    """
 
     def __init__(
-        self, channels: int, widths: Sequence[int], blocks: int, embedding: int, patch: int
+        self,
+        channels: int,
+        widths: Sequence[int],
+        blocks: int,
+        embedding: int,
+        patch: int,
+        texture: float = 1.0,
     ) -> None:
         super().__init__()
-        self.patch, self.embedding = patch, embedding
+        self.patch, self.embedding, self.texture = patch, embedding, texture
         self.stride = patch * 2 ** (len(widths) - 1)
 
         def stage(width: int) -> nn.ModuleList:
@@ -50,12 +64,21 @@ class UNet(nn.Module):
         self.up = nn.ModuleList(map(stage, widths))
         self.leave = nn.Conv2d(widths[0], channels * patch**2, 3, padding=1)
 
+    def factors(self, alpha: Level, sigma: Level) -> tuple[Level, Level]:
+        """`skip` and `gain`. With a `texture` of 1, the network predicts v = alpha noise - sigma x.
+
+        It must then carry all the noise through to cancel it, which fills a network on large
+        patches. With a small `texture`, the skip lets little noise by (Karras et al., 2022).
+        """
+        variance = (alpha * self.texture) ** 2 + sigma**2
+        return alpha * self.texture**2 / variance, sigma / variance**0.5
+
     def embed(self, t: Tensor) -> Tensor:
         angles = t[:, None] * _frequencies(self.embedding // 2, t.device)
         return self.time(torch.cat([angles.sin(), angles.cos()], dim=1))
 
     def forward(self, noisy: Tensor, t: Tensor) -> Tensor:
-        """v for scenes (batch, channels, height, width) of any size, at times (batch,) or (1,)."""
+        """For scenes (batch, channels, height, width) of any size, at times (batch,) or (1,)."""
         height, width = noisy.shape[-2:]
         time = self.embed(t)
         x = F.pad(noisy, (0, -width % self.stride, 0, -height % self.stride))
@@ -74,9 +97,12 @@ class UNet(nn.Module):
     def loss(self, clean: Tensor, t: Tensor, noise: Tensor) -> Tensor:
         angle = t[:, None, None, None] * (math.pi / 2)
         alpha, sigma = angle.cos(), angle.sin()
+        noisy, (skip, gain) = alpha * clean + sigma * noise, self.factors(alpha, sigma)
         with mixed_precision(clean.device):
-            v = self(alpha * clean + sigma * noise, t)
-        return F.mse_loss(v.to(clean.dtype), alpha * noise - sigma * clean)
+            found = self(noisy, t)
+        # This is (skip * noisy - clean) / gain, in a form that holds where gain is 0.
+        wanted = self.texture * (skip * alpha) ** 0.5 * noise - gain * clean
+        return F.mse_loss(found.to(clean.dtype), wanted)
 
 
 class UNetDenoiser(Denoiser):
@@ -84,10 +110,10 @@ class UNetDenoiser(Denoiser):
         self.net = net
 
     def __call__(self, noisy: Tensor, t: float) -> Tensor:
-        alpha, sigma = level(t)
+        skip, gain = self.net.factors(*level(t))
         with mixed_precision(noisy.device):
-            v = self.net(noisy, noisy.new_full((1,), t))
-        return alpha * noisy - sigma * v.to(noisy.dtype)
+            found = self.net(noisy, noisy.new_full((1,), t))
+        return skip * noisy - gain * found.to(noisy.dtype)
 
 
 @cache

@@ -10,7 +10,7 @@ from diffatd.base.errors import FileError, InputError
 from diffatd.base.files import PathLike, write_atomically
 from diffatd.base.packing import Arrays, nest, pack, unnest, unpack
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 KINDS = ("auto", "gaussian", "unet")
 """Those that can be fitted."""
 
@@ -77,10 +77,16 @@ def check_scene(prior: Prior, shape: tuple[int, int, int]) -> None:
         )
 
 
+def _version_of(prior: Prior) -> int:
+    """The oldest file format that can hold it."""
+    unet = prior.parts.get("unet")
+    return 2 if unet and "texture" in unet.settings["architecture"] else 1
+
+
 def to_bytes(prior: Prior) -> bytes:
     settings = {
         "format": "diffatd-prior",
-        "version": FORMAT_VERSION,
+        "version": _version_of(prior),
         "kind": prior.kind,
         "shape": prior.shape,
         "dtype": prior.dtype,
