@@ -20,7 +20,9 @@ from diffatd.nets.networks import (
     weights_of,
 )
 
-EPOCHS, RATE, LEAK = 3, 0.01, 0.01
+EPOCHS, RATE = 3, 0.01
+LEAK = 0.5  # With torch's 0.01, the one channel often dies, and the network learns no more.
+LEAST_SPREAD = 0.05  # So that the first few cells, if alike, do not blow up all the others.
 MOMENTS = "exp_avg", "exp_avg_sq"
 ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0}
 ADAM |= {"amsgrad": False, "maximize": False}
@@ -69,6 +71,7 @@ class Reward:
         self.moments["step"] = [w.new_zeros(()) for w in self.weights]
         self.patches = torch.empty(0, channels, *self.cell, device=device)
         self.labels = torch.empty(0, 2, device=device)
+        self.centre, self.spread = self.patches.new_zeros(channels, 1, 1), self.patches.new_ones(())
         self._loaded = 0
 
     def update(self, measurement: Measurement) -> None:
@@ -82,12 +85,20 @@ class Reward:
             torch.cat([self.patches, patch]),
             torch.cat([self.labels, label]),
         )
+        if self.cell != (1, 1):  # The wide network for single pixels did no better with it.
+            self.centre = self.patches.mean((0, 2, 3))[:, None, None]
+            self.spread = ((self.patches - self.centre).square().mean() + LEAST_SPREAD**2).sqrt()
         if len(self.labels) <= self._loaded:
             return
+        inputs = self._standardised(self.patches)
         for _ in range(EPOCHS):
             with torch.enable_grad():
-                loss = F.cross_entropy(self.net(self.patches), self.labels)
+                loss = F.cross_entropy(self.net(inputs), self.labels)
             self._adam(list(torch.autograd.grad(loss, self.weights)))
+
+    def _standardised(self, patches: Tensor) -> Tensor:
+        """In a dim or flat scene, raw pixels differ too little to be learnt in so few steps."""
+        return (patches - self.centre).div_(self.spread)
 
     @torch.no_grad()
     def _adam(self, slopes: list[Tensor]) -> None:
@@ -112,7 +123,7 @@ class Reward:
     @torch.no_grad()
     def __call__(self, patches: Tensor) -> Tensor:
         """(..., channels, height, width) to the expected share of target, (...)."""
-        flat = patches.flatten(0, -4)
+        flat = self._standardised(patches.flatten(0, -4))
         if flat.device.type == "cpu" and flat[0].numel() <= SMALL_PATCH:
             logits = self._by_columns(flat)
         else:
