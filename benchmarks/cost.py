@@ -1,23 +1,51 @@
-"""Seconds a measurement with the paper's 128x128 architecture: python benchmarks/gpu.py [DEVICE]
+"""The time that the paper's policy takes: python benchmarks/cost.py [DEVICE]
 
-The paper's table 18 gives 1.48 on an A100, at ten diffusion steps a measurement and 16 particles.
+Weights do not change the time, so the networks are untrained. The paper's own networks are timed
+only on a GPU, at its ten steps a measurement, to set beside its table 18.
 """
 
 import sys
 import time
 
 import numpy as np
+import torch
 
 import diffatd
 from diffatd.policies import DiffATD
+from diffatd.samples import digits
 from diffatd.search.simulation import episode
 
-device, budget = [*sys.argv[1:], "cuda"][0], 10
-scenes = np.random.default_rng(0).integers(256, size=(4, 128, 128, 3), dtype=np.uint8)
-prior = diffatd.fit_prior(scenes, kind="unet", preset="paper", steps=1, device=device)
-policy = DiffATD(steps=10 * budget)
-search = diffatd.Search(
-    shape=(128, 128, 3), cell=4, budget=budget, prior=prior, policy=policy, device=device
-)
-times = [time.perf_counter() for _ in episode(search, scenes[0], scenes[0, ..., 0] > 128)]
-print(f"{np.median(np.diff(times)):.2f} s a measurement on {device}")
+device = [*sys.argv[1:], "cpu"][0]
+torch.set_num_threads(1)
+
+
+def prior_for(scene, **settings):
+    return diffatd.fit_prior(np.stack([scene] * 2), steps=1, device=device, **settings)
+
+
+def seconds(scene, prior, budget, policy):
+    """The quickest of three searches, since the first also loads code."""
+
+    def once():
+        start, settings = time.perf_counter(), {"prior": prior, "policy": policy, "device": device}
+        cell = 1 if len(scene) == 32 else 4
+        search = diffatd.Search(shape=scene.shape, cell=cell, budget=budget, **settings)
+        list(episode(search, scene, np.atleast_3d(scene)[..., 0] > 128))
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(3))
+
+
+digit, large = digits()[0], np.random.default_rng(0).integers(256, size=(256, 256, 3), dtype="u1")
+colour = large[:128, :128]
+for name, scene, prior, budget in (
+    ("a digit, bundled U-Net", digit, diffatd.load_prior("mnist"), 100),
+    ("128x128 colour, small U-Net", colour, prior_for(colour, kind="unet"), 200),
+    ("128x128 colour, Gaussian", colour, prior_for(colour, kind="gaussian"), 200),
+):
+    print(f"{name}: {seconds(scene, prior, budget, DiffATD()):.1f} s a search of {budget}")
+if device != "cpu":
+    for scene, preset in ((digit, "paper-digits"), (colour, "paper"), (large, "paper")):
+        prior = prior_for(scene[:128, :128], kind="unet", preset=preset)
+        each = seconds(scene, prior, 3, DiffATD(steps=30)) / 3
+        print(f"{len(scene)} pixels a side, the paper's U-Net: {each:.2f} s a measurement")

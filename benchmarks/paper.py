@@ -2,7 +2,7 @@
 
 python benchmarks/paper.py out/suites out/priors [JOB ...]
 
-A JOB is a table, a suite or TABLE:SUITE. All of them take about a CPU-day, so each search is added
+A JOB is a table, a suite or TABLE:SUITE. All of them take about ten CPU-hours, so each search is added
 to results/paper.csv as it ends, and jobs that are finished there are skipped. A missing prior is
 trained. If it comes out differently from last time, a half-done job starts again with it.
 `--list` in place of the folders shows how far each job has got.
@@ -13,6 +13,7 @@ import hashlib
 import io
 import sys
 import time
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections import Counter
 from dataclasses import dataclass
 from itertools import product
@@ -22,6 +23,7 @@ import diffatd
 from diffatd.base.files import write_atomically
 from diffatd.bench.suite import Suite
 from diffatd.bench.task import Task, perform
+from diffatd.bench.workers import local
 from diffatd.models.diffusion.denoisers import draw_scenes
 from diffatd.models.priors.prior import to_bytes
 from diffatd.views.samples import sample_sheet
@@ -30,8 +32,8 @@ from diffatd.views.style import save
 RESULTS = Path(__file__).parent / "results" / "paper.csv"
 STEPS, DRAW = 8000, 0  # Of training; and the seed that puts a suite's scenes in order.
 KEY = "suite", "prior", "drawn", "policy", "budget", "seed", "noise"
-FIGURES = "success_rate", "paper_rate", "attainable", "unusable", "memory_mb"
-COLUMNS = *KEY, "scene", *FIGURES, "cpu_seconds"
+FIGURES = "success_rate", "paper_rate", "attainable", "unusable", "ms_per_cell", "memory_mb"
+COLUMNS = *KEY, "scene", "device", *FIGURES
 BUDGETS = {"mnist": 100, "overhead": 200, "species": 200, "cells": 200}
 BUDGETS |= {"skin": 200, "faces": 250, "chest": 300}
 PAPER = "diffatd", "greedy", "max-ent"
@@ -77,22 +79,19 @@ def jobs_of(suite, budget):
     if suite == "overhead":
         yield job("aerial", *PAPER, scenes=60)
         yield job("aerial", "diffatd", scenes=60, kind="gaussian")
-    if suite in ("mnist", "overhead", "skin", "faces"):
-        yield job("alpha", "diffatd", "diffatd(alpha=0.2)", "diffatd(alpha=5)")
     if suite in ("mnist", "overhead"):
+        yield job("alpha", "diffatd", "diffatd(alpha=0.2)", "diffatd(alpha=5)")
         yield job("schedules", "diffatd", "diffatd(schedule=front)", "diffatd(schedule=back)")
         yield job("noise", "diffatd", noises=("", "0,20", "0,30", "10,30"))
         printed = f"diffatd(sampler=ddim, steps={10 * budget}, sums=True)"
         yield job("settings", "diffatd", "diffatd(sampler=ddim)", "diffatd(sums=True)", printed)
-    if suite in ("mnist", "overhead", "faces"):
-        yield job("trials", *PAPER, seeds=5)
+        yield job("trials", "diffatd", seeds=5)
     if suite == "mnist":
         bandits = "bandit-ucb", "epsilon-greedy", "bandit-ucb(block=1)"
         yield job("bandits", "diffatd", *bandits, "random", scenes=20)
-    if suite in ("overhead", "skin"):
+    if suite == "overhead":
         oracles = "fullseg", "fullseg(prompt=click)"
         yield Job("fullseg", suite, 300, ("diffatd", *oracles, "random"))
-    if suite == "overhead":
         yield Job("vlm", suite, 150, ("diffatd", "vlm(cells=10)", "random"))
         yield Job("large", "overhead-256", 200, PAPER)
 
@@ -102,9 +101,13 @@ JOBS = [job for each in BUDGETS.items() for job in jobs_of(*each)]
 JOBS.sort(key=lambda job: job.table != "domains")
 
 
+def key_of(row):
+    return tuple(row[name] for name in KEY)
+
+
 def read():
     lines = RESULTS.read_text("utf-8").splitlines() if RESULTS.exists() else []
-    return {tuple(row[name] for name in KEY): row for row in csv.DictReader(lines)}
+    return {key_of(row): row for row in csv.DictReader(lines)}
 
 
 def write(rows):
@@ -118,16 +121,16 @@ def write(rows):
 def prior_of(job, suite, folder):
     if job.suite == "mnist":
         return diffatd.load_prior("mnist")
-    if job.kind == "gaussian":
-        return diffatd.fit_prior(suite.train, kind="gaussian")
-    path = folder / f"{job.suite.removesuffix('-256')}.prior"
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"{job.suite.removesuffix('-256')}{'-gaussian' * (job.kind != 'unet')}.prior"
+    if not path.exists() and job.kind == "gaussian":
+        diffatd.fit_prior(suite.train, kind="gaussian").save(path)
     if not path.exists():
 
         def report(progress):
             if progress.step % 500 == 0:
                 say(f"{path.name}: step {progress.step}, loss {progress.validation_loss or 0:.4f}")
 
-        folder.mkdir(parents=True, exist_ok=True)
         checkpoint = Path(f"{path}.checkpoint")
         settings = {"kind": "unet", "steps": STEPS, "checkpoint": checkpoint, "progress": report}
         (prior := diffatd.fit_prior(suite.train, **settings)).save(path)
@@ -136,29 +139,38 @@ def prior_of(job, suite, folder):
     return diffatd.load_prior(path)
 
 
-def run(job, suites, priors, rows):
-    suite = Suite.read(suites / job.suite)
-    prior, entries = prior_of(job, suite, priors), suite.entries(job.scenes, DRAW)
-    name = f"{job.kind}-{hashlib.sha256(to_bytes(prior)).hexdigest()[:8]}"
-    forget_unfinished(rows, job, name)
-    for key in (key for key in job.keys(name) if key not in rows):
-        row = dict(zip(KEY, key, strict=True))
-        entry, policy = entries[int(row["drawn"])], row["policy"]
-        noise = tuple(map(float, row["noise"].split(","))) if row["noise"] else None
-        settings = entry.number, policy, job.budget, int(row["seed"]), noise, prior, "cpu"
-        start = time.process_time()
-        found = perform(Task(entry.read(), *settings))
+def tasks_of(jobs, options, rows):
+    """Each search that the jobs still need, once, with the start of its row."""
+    given = set()
+    for job in jobs:
+        suite = Suite.read(options.suites / job.suite)
+        prior, entries = prior_of(job, suite, options.priors), suite.entries(job.scenes, DRAW)
+        name = f"{job.kind}-{hashlib.sha256(to_bytes(prior)).hexdigest()[:8]}"
+        forget_unfinished(rows, job, name)
+        say(f"{job.table}:{job.suite}, with the prior {name}")
+        for key in (key for key in job.keys(name) if key not in rows and key not in given):
+            given.add(key)
+            row = dict(zip(KEY, key, strict=True)) | {"device": options.device}
+            entry, seed = entries[int(row["drawn"])], int(row["seed"])
+            noise = tuple(map(float, row["noise"].split(","))) if row["noise"] else None
+            settings = entry.number, row["policy"], job.budget, seed, noise, prior, options.device
+            yield row | {"scene": entry.name}, Task(entry.read(), *settings)
+
+
+def run(jobs, options, rows):
+    tasks = tasks_of([job for job in jobs if not job.results(rows)], options, rows)
+    here = ((row, perform(task)) for row, task in tasks)
+    for row, found in local(options.workers).run(tasks) if options.workers else here:
         if "error" in found:
-            return say(f"{job.table}:{job.suite} is left unfinished: {found['error']}")
-        row |= {"scene": entry.name, "cpu_seconds": f"{time.process_time() - start:.1f}"}
-        rows[key] = row | {figure: f"{found[figure]:.6g}" for figure in FIGURES}
-        write(rows)
-    say(f"{job.table}:{job.suite} is finished, with the prior {name}")
+            say(f"{row['policy']} failed on {row['suite']}/{row['scene']}: {found['error']}")
+        else:
+            rows[key_of(row)] = row | {figure: f"{found[figure]:.6g}" for figure in FIGURES}
+            write(rows)
 
 
 def forget_unfinished(rows, job, prior):
     """Searches with a prior that is gone can never make up a job."""
-    used = {tuple(row[name] for name in KEY) for each in JOBS for row in each.results(rows)}
+    used = {key_of(row) for each in JOBS for row in each.results(rows)}
     for key in set(rows) - used:
         if key[0] == job.suite and key[1].startswith(job.kind) and key[1] != prior:
             del rows[key]
@@ -170,9 +182,7 @@ def named(word):
 
 
 def say(text):
-    print(
-        f"{time.strftime('%H:%M')}, {time.process_time() / 60:.0f} CPU-minutes: {text}", flush=True
-    )
+    print(f"{time.strftime('%H:%M:%S')} {text}", flush=True)
 
 
 def main(words):
@@ -181,12 +191,15 @@ def main(words):
         for job in JOBS:
             done, name = max(job.progress(rows).values(), default=0), f"{job.table}:{job.suite}"
             print(f"{name:20}{job.kind:10}{done:4} of {len(job.keys(''))}")
-    elif len(words) < 2:
-        sys.exit(__doc__)
-    else:
-        for job in [job for word in words[2:] for job in named(word)] or JOBS:
-            if not job.results(rows):
-                run(job, Path(words[0]), Path(words[1]), rows)
+        return
+    parser = ArgumentParser(description=__doc__, formatter_class=RawDescriptionHelpFormatter)
+    parser.add_argument("suites", type=Path)
+    parser.add_argument("priors", type=Path)
+    parser.add_argument("jobs", nargs="*", metavar="JOB")
+    parser.add_argument("--device", default="cpu", help="for searches; priors train on the CPU")
+    parser.add_argument("--workers", type=int, help="processes, which may share one GPU")
+    options = parser.parse_args(words)
+    run([job for word in options.jobs for job in named(word)] or JOBS, options, rows)
 
 
 if __name__ == "__main__":

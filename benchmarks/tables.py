@@ -9,7 +9,6 @@ import shutil
 import sys
 from pathlib import Path
 from runpy import run_path
-from statistics import median
 
 import numpy as np
 
@@ -116,8 +115,7 @@ def paper_table(name):
             method += ", Gaussian prior" * (job.kind == "gaussian")
             methods[method] = row["policy"] if job.kind == "unet" else None, row["noise"]
             figures = {figure: float(row[figure]) for figure in PAPER["FIGURES"]}
-            cost = {"ms_per_cell": 1000 * float(row["cpu_seconds"]) / job.budget}
-            searches.append(row | figures | cost | {"policy": method, "noise": ""})
+            searches.append(row | figures | {"policy": method, "noise": ""})
     if not searches:
         return "Not measured yet.\n"
     lines, suites = [], grouped(searches, "suite", "budget")
@@ -161,17 +159,6 @@ def paper_cells(row):
 def published(suite, policy, noise, budget):
     paper = PUBLISHED.get((suite, noise), {"budgets": ()})
     return dict(zip(paper["budgets"], paper.get(policy, ()), strict=False)).get(budget)
-
-
-def cost_table():
-    lines, stored = [], PAPER["read"]()
-    for job in (job for job in PAPER["JOBS"] if job.table in ("domains", "large")):
-        if rows := [row for row in job.results(stored) if row["policy"] == "diffatd"]:
-            seconds = median(float(row["cpu_seconds"]) for row in rows)
-            prior = "U-Net" if job.kind == "unet" else "Gaussian"
-            lines.append([f"`{job.suite}`", prior, len(rows), job.budget, f"{seconds:.1f}"])
-    header = ["Suite", "Prior", "Scenes", "Budget", "CPU seconds a search"]
-    return markdown(header, lines) if lines else "Not measured yet.\n"
 
 
 # Each table's file, its columns, and the column whose lead over the best of some others is shown.
@@ -248,8 +235,6 @@ def table(name):
         return own[name]()
     if name in PAIRED:
         return paired_table(*PAIRED[name])
-    if name == "cost":
-        return cost_table()
     if name in {job.table for job in PAPER["JOBS"]}:
         return paper_table(name)
     rows, form = results(name), ".2f" if name in EXPERIMENTS else ".3f"

@@ -30,20 +30,20 @@ def paper(tmp_path, monkeypatch, clouds):
 
 
 def test_runs_add_up_and_no_job_mixes_priors(paper, monkeypatch):
-    def run(*jobs, stop=None):
+    def run(*jobs, fail=None):
         ran = []
 
         def counted(task):
             ran.append(task)
-            return {"error": "stopped"} if len(ran) == stop else perform(task)
+            return {"error": "failed"} if len(ran) == fail else perform(task)
 
         monkeypatch.setattr(paper, "perform", counted)
         paper.main(["suites", "priors", *jobs])
         return len(ran)
 
     perform = paper.perform
-    assert [run("domains", stop=3), run("domains"), run("domains:toy")] == [3, 4, 0]
-    assert run("alpha", stop=2) == 2  # It shares the searches by `raster`, and has one more.
+    assert [run("domains", fail=3), run("domains"), run("domains:toy")] == [6, 1, 0]
+    assert run("alpha", fail=2) == 2  # It shares the searches by `raster`.
     Path("priors/toy.prior").unlink()
     monkeypatch.setattr(paper, "STEPS", 2)
     assert [run(), run()] == [4, 0]
@@ -51,6 +51,17 @@ def test_runs_add_up_and_no_job_mixes_priors(paper, monkeypatch):
     (old,), (new,) = ({row["prior"] for row in job.results(rows)} for job in paper.JOBS)
     assert old != new
     assert len(rows) == 6 + 4
+
+
+def test_workers_give_the_same_rows(paper):
+    def rates(*options):
+        paper.RESULTS.unlink(missing_ok=True)
+        paper.main(["suites", "priors", *options])
+        return {key: row["success_rate"] for key, row in paper.read().items()}
+
+    alone = rates()
+    assert len(alone) == 6 + 2
+    assert rates("--workers", "2") == alone
 
 
 def test_a_table_has_only_finished_jobs_and_pairs_them(paper, monkeypatch):

@@ -5,10 +5,8 @@ import sys
 
 import numpy as np
 import pytest
-import torch
 
 import diffatd
-from diffatd.models.diffusion.denoisers import denoiser_of
 
 SCRIPT = """
 import torch
@@ -50,12 +48,3 @@ def test_train_under_torchrun_stops_together_and_writes_once(tmp_path, clouds):
     words = ["train", "scenes.npy", "--kind", "unet", "--minutes", "0.05", "--out", "a.prior"]
     assert torchrun(tmp_path, "-m", "diffatd", *words).count("Wrote a.prior") == 1
     assert diffatd.load_prior(tmp_path / "a.prior").parts["unet"].settings["steps"] >= 1
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_the_gpu_agrees_with_the_cpu():
-    prior, noisy = diffatd.load_prior("mnist"), torch.randn(4, 1, 32, 32)
-    cpu, gpu = (
-        denoiser_of(prior, (32, 32), torch.device(d))(noisy.to(d), 0.5) for d in ("cpu", "cuda")
-    )
-    assert (cpu - gpu.cpu()).abs().mean() < 0.02

@@ -38,12 +38,6 @@ class Preset:
         widths = (64, 64, 96) if side <= 128 else (64, 64, 96, 96)
         return replace(self, patch=4, texture=0.1, widths=widths)
 
-    def batch(self, pixels: int, device: torch.device) -> int:
-        """A GPU takes as long to start a small network's work as to do it, so it gets more."""
-        if device.type == "cpu":
-            return min(64, max(2, 2**16 // pixels))
-        return 32 if self.patch == 1 else min(512, max(32, 2**19 // pixels))
-
 
 PRESETS = {
     "small": Preset((24, 48, 64), 32, blocks=1, patch=2, rate=4e-3, decay=0.01, muon=True),
@@ -69,7 +63,7 @@ def train_unet(scenes: Scenes, preset: Preset, run: Run) -> Part:
     net = place(new_network(lambda: UNet(**architecture), generator(seed)), device)
     training, held_out = scenes.split(seed)
     allowed = symmetries(scenes)
-    batch = preset.batch(height * width, device)
+    batch = min(64, max(2, 2**16 // (height * width))) if device.type == "cpu" else 32
 
     def loss_on(model: UNet, pixels: np.ndarray, rng: torch.Generator) -> Tensor:
         clean = torch.from_numpy(pixels).permute(0, 3, 1, 2).to(device)
