@@ -71,7 +71,7 @@ class Reward:
         self.moments["step"] = [w.new_zeros(()) for w in self.weights]
         self.patches = torch.empty(0, channels, *self.cell, device=device)
         self.labels = torch.empty(0, 2, device=device)
-        self.centre, self.spread = self.patches.new_zeros(channels, 1, 1), self.patches.new_ones(())
+        self._scale: tuple[Tensor, Tensor] | None = None  # Worked out when next needed.
         self._loaded = 0
 
     def update(self, measurement: Measurement) -> None:
@@ -85,9 +85,7 @@ class Reward:
             torch.cat([self.patches, patch]),
             torch.cat([self.labels, label]),
         )
-        if self.cell != (1, 1):  # The wide network for single pixels did no better with it.
-            self.centre = self.patches.mean((0, 2, 3))[:, None, None]
-            self.spread = ((self.patches - self.centre).square().mean() + LEAST_SPREAD**2).sqrt()
+        self._scale = None
         if len(self.labels) <= self._loaded:
             return
         inputs = self._standardised(self.patches)
@@ -98,7 +96,13 @@ class Reward:
 
     def _standardised(self, patches: Tensor) -> Tensor:
         """In a dim or flat scene, raw pixels differ too little to be learnt in so few steps."""
-        return (patches - self.centre).div_(self.spread)
+        if self.cell == (1, 1) or not len(self.patches):
+            return patches  # The wide network for single pixels does no better with it.
+        if self._scale is None:
+            centre = self.patches.mean((0, 2, 3))[:, None, None]
+            self._scale = centre, ((self.patches - centre).square().mean() + LEAST_SPREAD**2).sqrt()
+        centre, spread = self._scale
+        return (patches - centre).div_(spread)
 
     @torch.no_grad()
     def _adam(self, slopes: list[Tensor]) -> None:
