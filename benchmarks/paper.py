@@ -121,22 +121,28 @@ def write(rows):
 def prior_of(job, suite, folder):
     if job.suite == "mnist":
         return diffatd.load_prior("mnist")
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f"{job.suite.removesuffix('-256')}{'-gaussian' * (job.kind != 'unet')}.prior"
-    if not path.exists() and job.kind == "gaussian":
-        diffatd.fit_prior(suite.train, kind="gaussian").save(path)
+    ending, make = {"unet": ("", train_unet), "gaussian": ("-gaussian", fit_gaussian)}[job.kind]
+    path = folder / f"{job.suite.removesuffix('-256')}{ending}.prior"
     if not path.exists():
-
-        def report(progress):
-            if progress.step % 500 == 0:
-                say(f"{path.name}: step {progress.step}, loss {progress.validation_loss or 0:.4f}")
-
-        checkpoint = Path(f"{path}.checkpoint")
-        settings = {"kind": "unet", "steps": STEPS, "checkpoint": checkpoint, "progress": report}
-        (prior := diffatd.fit_prior(suite.train, **settings)).save(path)
-        checkpoint.unlink()
-        save(sample_sheet(draw_scenes(prior, 8, 0, "cpu")), Path(f"{path}.samples.png"))
+        folder.mkdir(parents=True, exist_ok=True)
+        make(suite.train, path)
     return diffatd.load_prior(path)
+
+
+def fit_gaussian(images, path):
+    diffatd.fit_prior(images, kind="gaussian").save(path)
+
+
+def train_unet(images, path):
+    def report(progress):
+        if progress.step % 500 == 0:
+            say(f"{path.name}: step {progress.step}, loss {progress.validation_loss or 0:.4f}")
+
+    checkpoint = Path(f"{path}.checkpoint")
+    settings = {"kind": "unet", "steps": STEPS, "checkpoint": checkpoint, "progress": report}
+    (prior := diffatd.fit_prior(images, **settings)).save(path)
+    checkpoint.unlink()
+    save(sample_sheet(draw_scenes(prior, 8, 0, "cpu")), Path(f"{path}.samples.png"))
 
 
 def tasks_of(jobs, options, rows):
