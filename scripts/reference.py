@@ -4,12 +4,12 @@ import inspect
 import re
 from itertools import groupby
 
-import surface
+import public
 
 from diffatd.formats.scene import WHOLE
 from diffatd.policies.registry import POLICIES
 
-PAGE = surface.ROOT / "docs" / "reference.md"
+PAGE = public.ROOT / "docs" / "reference.md"
 OPENING = """# Reference
 
 What this page lists is public, and keeps working in every later release, as do the
@@ -25,7 +25,7 @@ A class with no signature here is one that you are given, and do not build.
 
 
 def signature(name, function):
-    if (listed := surface.parameters(function)) is None:
+    if (listed := public.parameters(function)) is None:
         return name
     shown = str(inspect.Signature([p.replace(annotation=p.empty) for p in listed]))
     return name + shown.replace(repr(WHOLE), "np.s_[:, :]").replace("<factory>", "{}")
@@ -53,7 +53,7 @@ def entry(name, value):
         yield f"`{call}`"
     yield from about(inspect.getdoc(value))
     rows, plain = [], []
-    for member, record in surface.members(value).items() if inspect.isclass(value) else ():
+    for member, record in public.members(value).items() if inspect.isclass(value) else ():
         shown = signature(member, getattr(value, member)) if record.is_function else member
         if record.docstring:
             rows.append([f"`{shown}`", flat(record.docstring.value)])
@@ -96,7 +96,7 @@ def command(name, described):
 
 def page():
     blocks = [OPENING.strip()]
-    for module, listed in groupby(surface.names(), lambda found: found[0]):
+    for module, listed in groupby(public.names(), lambda found: found[0]):
         blocks.append(f"## `{module}`")
         if module == "diffatd.policies":
             blocks += policies()
@@ -106,7 +106,7 @@ def page():
         "## Commands",
         "Each has examples in its `--help`. `diffatd --version` is the release.",
     ]
-    for name, described in surface.commands().items():
+    for name, described in public.commands().items():
         blocks += command(name, described) if name else ()
     return "\n\n".join(filter(None, blocks)) + "\n"
 
