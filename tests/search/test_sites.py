@@ -6,7 +6,7 @@ from scipy.spatial.distance import pdist
 import diffatd
 from diffatd import InputError, Scores, Search, Sites, simulate
 from diffatd.policies.registry import POLICIES
-from diffatd.search.summary import report_of
+from diffatd.search.reports import report_of
 
 
 @pytest.fixture

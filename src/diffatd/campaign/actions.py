@@ -173,7 +173,7 @@ def extend(ledger: Ledger, budget: int, cost: float) -> list[Event]:
     if cost and ledger.cost_budget is None:
         raise InputError("This search has no cost budget to extend; extend its measurements.")
     revisits = len(ledger.measurements) - len(ledger.visits)
-    check_budget(ledger.budget + budget, ledger.space, ledger.settings.outcomes, revisits)
+    check_budget(ledger.budget + budget, ledger.space, ledger.outcome, revisits)
     return [Event("extended", budget=budget or None, cost=cost or None)]
 
 

@@ -58,7 +58,7 @@ def audit_share(audit: Any, outcome: Outcome, detection: Any, n_targets: int | N
 
 
 def check_countable(outcome: Outcome) -> None:
-    if not outcome.adds_up and outcome.threshold is None:
+    if outcome.seeks_best:
         raise InputError(
             "Values with no threshold have no total, so there is no share of it to find or to "
             "audit; give a threshold."

@@ -6,8 +6,13 @@ from collections.abc import Sequence
 from numbers import Real
 from typing import Any, ClassVar
 
+import numpy as np
+from numpy.typing import NDArray
+
+from diffatd.base.arrays import Floats
 from diffatd.base.errors import InputError
 from diffatd.campaign.scales import Scale
+from diffatd.space.space import Space, grid_of
 
 
 class Outcome(ABC):
@@ -18,6 +23,8 @@ class Outcome(ABC):
     most: ClassVar[float]
     adds_up: ClassVar[bool] = True
     """Whether an outcome is itself an amount of target."""
+    can_miss: ClassVar[bool] = False
+    """Whether a visit may overlook target, so that a place is worth visiting again."""
     goal: str = "high"
     threshold: float | None = None
 
@@ -25,6 +32,21 @@ class Outcome(ABC):
     @abstractmethod
     def about(self) -> str:
         """What outcomes are, for `status`."""
+
+    @property
+    def sign(self) -> int:
+        """1 if high outcomes are sought, and -1 if low ones."""
+        return 1 if self.goal == "high" else -1
+
+    @property
+    def seeks_best(self) -> bool:
+        """Whether only the best outcomes are sought, so that there is no total of target."""
+        return not self.adds_up and self.threshold is None
+
+    def of_truth(self, truth: NDArray[Any], space: Space) -> Floats:
+        """Each place's outcome, from a map of the truth by place or by pixel."""
+        by_place = truth.shape == space.map_shape
+        return truth.astype(np.float64) if by_place else grid_of(space).means(truth)
 
     def check(self, outcome: Any, place: object) -> float:
         value = outcome.item() if math.prod(getattr(outcome, "shape", [0])) == 1 else outcome

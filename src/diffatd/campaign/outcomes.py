@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from diffatd.base.arrays import Floats
 from diffatd.base.errors import InputError
 from diffatd.campaign.outcome import Outcome
 from diffatd.campaign.scales import CountScale, Scale
 from diffatd.campaign.values import Value
+from diffatd.space.space import Space, grid_of
 
 DRIFT = 1.47  # The factor by which the typical count may move before models start again.
 MOST_INDIVIDUALS = 10  # In a typical count. More would make a 0 seem surer than it is.
@@ -34,6 +37,10 @@ class Detection(Share):
 
     name, about = "detection", "1 if the target was seen, and 0 if not"
     remedy = "0 or 1; give 1 if any target was seen"
+    can_miss = True
+
+    def of_truth(self, truth: NDArray[Any], space: Space) -> Floats:
+        return 1.0 * (super().of_truth(truth, space) > 0)
 
     def check(self, outcome: Any, place: object) -> float:
         if (value := super().check(outcome, place)) % 1:
@@ -47,6 +54,10 @@ class Detection(Share):
 class Count(Outcome):
     name, about, most = "count", "counts", 1e15
     remedy = f"a count between 0 and {most:g}; give how much target it holds"
+
+    def of_truth(self, truth: NDArray[Any], space: Space) -> Floats:
+        by_place = truth.shape == space.map_shape
+        return truth.astype(np.float64) if by_place else grid_of(space).sums(truth)
 
     def scale(self, seen: Sequence[float], current: Scale | None = None) -> Scale:
         counts = np.array(seen, float)

@@ -13,7 +13,6 @@ from diffatd.base.packing import Arrays
 from diffatd.campaign.events import Event, Measurement
 from diffatd.campaign.ledger import Ledger, place_of
 from diffatd.campaign.settings import Settings
-from diffatd.space.grid import Cell, Grid
 from diffatd.space.space import Space
 
 Row = dict[str, Any]
@@ -33,24 +32,18 @@ def status(settings: Settings, ledger: Ledger, done: bool) -> Row:
         "spent": ledger.spent,
         "reserved": ledger.reserved,
         "cost_budget": ledger.cost_budget,
-        **_size(settings.space),
+        **settings.space.extent(),
         "policy": settings.policy["name"],
         "outcomes": settings.outcomes,
         "layers": list(ledger.layers),
     } | ({} if ledger.outcome.adds_up else _best(settings, ledger))
 
 
-def _size(space: Space) -> Row:
-    if isinstance(space, Grid):
-        return {"rows": space.rows, "cols": space.cols}
-    return {"sites": space.size}
-
-
 def _best(settings: Settings, ledger: Ledger) -> Row:
     outcomes, goal = ledger.outcomes(), ledger.outcome.goal
     row: Row = {"goal": goal, "threshold": ledger.outcome.threshold, "best": None, "best_at": None}
     if outcomes:
-        index = (max if goal == "high" else min)(outcomes, key=outcomes.__getitem__)
+        index = max(outcomes, key=lambda index: ledger.outcome.sign * outcomes[index])
         row |= {
             "best": outcomes[index],
             "best_at": settings.space.describe(settings.space.from_index(index)),
@@ -59,9 +52,7 @@ def _best(settings: Settings, ledger: Ledger) -> Row:
 
 
 def settings_of(settings: Settings, prior: str | None, maps: Arrays) -> Row:
-    starts = {
-        team: tuple(at) if isinstance(at, Cell) else at.id for team, at in settings.starts.items()
-    }
+    starts = {team: settings.space.key(at) for team, at in settings.starts.items()}
     cost = "map" if maps["cost"].ndim else float(maps["cost"])
     return {
         "policy": settings.policy["name"],

@@ -12,7 +12,7 @@ from diffatd.base.checks import amount, chance, text, whole_number
 from diffatd.base.errors import InputError, naming
 from diffatd.campaign.events import Measurement
 from diffatd.campaign.outcome import Outcome
-from diffatd.campaign.outcomes import OUTCOMES, Detection
+from diffatd.campaign.outcomes import OUTCOMES
 from diffatd.space.grid import Cell, Grid
 from diffatd.space.place import Place
 from diffatd.space.space import Space, Spot, Where, grid_of, named
@@ -192,9 +192,9 @@ def visit_number(visit: Any) -> int | None:
     return None if visit is None else whole_number("visit", visit)
 
 
-def check_budget(budget: int, space: Space, outcomes: str, revisits: int = 0) -> int:
+def check_budget(budget: int, space: Space, outcome: Outcome, revisits: int = 0) -> int:
     budget = whole_number("budget", budget)
-    if budget > space.size + revisits and outcomes != Detection.name:
+    if budget > space.size + revisits and not outcome.can_miss:
         raise InputError(
             f"A budget of {budget:,} is more than the {space.size:,} {space.noun}s; lower it, or "
             "give a `detection` if a visit can miss the target."

@@ -77,12 +77,10 @@ def _hand_out(
     """Writes the files, and gives the rows and the text."""
     from diffatd.campaign.paths import crossing, latest_path
     from diffatd.search import exports, inputs
+    from diffatd.search.access import reading
 
-    rows, ledger, costs = (
-        inputs.requests(search, cells),
-        search._record.ledger(),
-        search._record.costs,
-    )
+    with reading(search) as now:
+        rows, ledger, costs = inputs.requests(search, cells), now.ledger, now.costs
     lines = [
         "  ".join(f"{k} {value}" for k, value in row.items() if k not in ("order", "team", "probe"))
         + "  (an audit's probe)" * ("probe" in row)

@@ -88,8 +88,8 @@ def play(
     """Run the search to its end, write its measurements to `table`, and print how it did."""
     from diffatd.base.files import check_writable
     from diffatd.cli.progress import counted
+    from diffatd.search.reports import trace_of
     from diffatd.search.simulation import episode, evaluate
-    from diffatd.search.summary import trace_of
 
     check_writable(table)
     steps = counted(episode(search, scene, target), search.budget, name)

@@ -48,7 +48,7 @@ def report(
     Example: diffatd report run.atd --out report.html
     """
     from diffatd.base.files import check_writable, write_atomically
-    from diffatd.search.summary import report_of
+    from diffatd.search.reports import report_of
     from diffatd.views.report import is_report
 
     search, out = diffatd.Search.open(file, device=device), out or file.with_suffix(".html")

@@ -106,6 +106,7 @@ def export(
       diffatd export bees.atd --what pending --team north --out today.gpx
       diffatd export bees.atd --out maps.tif
     """
+    from diffatd.search.access import reading
     from diffatd.search.exports import table_text
 
     search = diffatd.Search.open(file)
@@ -115,17 +116,17 @@ def export(
         return
     what = what or "measurements"
     rows = search.table(what, team=team)
+    with reading(search) as now:
+        text = table_text(now.settings, what, rows)
     # Plain line ends, or Windows would double the carriage returns.
-    o.say(
-        as_json,
-        rows,
-        table_text(search._record.settings, what, rows).replace("\r\n", "\n").rstrip("\n"),
-    )
+    o.say(as_json, rows, text.replace("\r\n", "\n").rstrip("\n"))
 
 
 def summary(search: "diffatd.Search") -> tuple[dict[str, Any], str]:
-    from diffatd.campaign.outcomes import OUTCOMES
+    from diffatd.search.access import reading
 
+    with reading(search) as now:
+        outcomes, detection = now.ledger.outcome.about, now.settings.detection
     data, space = search.status(), search.space
     text = f"Sites: {space.size:,}, of which {data['excluded']:,} are excluded"
     if isinstance(space, diffatd.Grid):
@@ -140,10 +141,9 @@ def summary(search: "diffatd.Search") -> tuple[dict[str, Any], str]:
     if data["unreachable"]:
         text += f"\nCannot be reached: {data['unreachable']:,} {space.noun}s"
     if data["layers"]:
-        text += f"\n{'Features' if search.sites else 'Layers'}: {listed(data['layers'])}"
-    outcomes = OUTCOMES[data["outcomes"]].aimed(data.get("goal"), data.get("threshold")).about
+        text += f"\n{space.layer_noun.title()}s: {listed(data['layers'])}"
     text += f"\nPolicy: {data['policy']}. Outcomes: {outcomes}."
-    if detection := search._record.settings.detection:
+    if detection:
         text += f" Detection: {detection}."
     if "audit" in data:
         text += f"\nAudit: {data['audit']:.0%} of the budget, and more once the search runs dry"

@@ -8,25 +8,21 @@ import numpy as np
 from diffatd.base.checks import one_of
 from diffatd.base.errors import InputError
 from diffatd.campaign.layers import Layer
-from diffatd.search.search import Search
+from diffatd.search.access import Recorded, reading
 from diffatd.views.maps import Backdrop
 
 
-def backdrops(search: Search) -> dict[str, Callable[[], Layer]]:
+def backdrops(search: Recorded) -> dict[str, Callable[[], Layer]]:
     """Its layers, and any maps of the hint, detection, cost and travel. Each is read if called."""
-    record = search._record
-    with record.lock:
-        ledger, maps = record.ledger(), dict(record.maps)
-        maps["hint"] = record.part(ledger.hint)[1].get("hint") if ledger.hint else None  # type: ignore[assignment]
-        names = list(ledger.layers)
-    given = {
-        name: values for name, values in maps.items() if np.shape(values) == search.space.map_shape
-    }
+    with reading(search) as now:
+        shape, names = now.ledger.space.map_shape, list(now.ledger.layers)
+        given = {name: values for name, values in now.maps.items() if np.shape(values) == shape}
     own = {name: partial(Layer.of, values.ravel().astype(float)) for name, values in given.items()}
-    return own | {name: partial(lambda name: record.problem().layers[name], name) for name in names}
+    return own | {name: partial(lambda name: now.problem().layers[name], name) for name in names}
 
 
-def backdrop(search: Search, name: str) -> Backdrop:
+def backdrop(search: Recorded, name: str) -> Backdrop:
     if not (known := backdrops(search)):
         raise InputError(f"There is no backdrop {name!r:.40}; this search has no layers or hint.")
-    return Backdrop(known[one_of("backdrop", name, known)](), search.space.map_shape)
+    with reading(search) as now:
+        return Backdrop(known[one_of("backdrop", name, known)](), now.ledger.space.map_shape)

@@ -10,7 +10,7 @@ from diffatd.search.record import Record
 
 
 @dataclass(frozen=True)
-class Choice:
+class DeferredScores:
     """What is needed to go back to the moment of an `ask`."""
 
     policy: Policy

@@ -16,7 +16,7 @@ from diffatd.campaign.settings import Settings
 from diffatd.formats.sheets import csv_text, workbook
 from diffatd.formats.waypoints import WRITERS
 from diffatd.search.explanation import Explanation
-from diffatd.space.grid import Grid, earth_place
+from diffatd.space.grid import Grid
 from diffatd.space.space import Space, grid_of
 
 ROW_SUFFIXES = (".csv", ".xlsx", *WRITERS)
@@ -29,10 +29,7 @@ def check_export(
     """The file's suffix, if the file can be written for this search."""
     suffix = one_of("kind of file", Path(path).suffix.lower(), suffixes)
     if suffix in WRITERS:
-        if isinstance(space, Grid):
-            earth_place(space)
-        elif not space.on_earth:
-            raise InputError("These sites have no longitude and latitude; export a .csv.")
+        space.check_on_earth()
     check_writable(path, overwrite)
     return suffix
 

@@ -13,7 +13,6 @@ from diffatd.base.arrays import Floats, to_numpy
 from diffatd.base.errors import InputError, naming
 from diffatd.campaign.layers import GAP, Layer
 from diffatd.search.maps import shapes_of
-from diffatd.space.grid import Grid
 from diffatd.space.space import Space, grid_of
 
 Layers = ArrayLike | Mapping[str, ArrayLike | None]
@@ -51,7 +50,7 @@ def check_count(layers: int, places: int) -> None:
 
 
 def _named(layers: Any, space: Space) -> Iterator[tuple[str, Any]]:
-    (shapes, remedy), stem = shapes_of(space), "layer" if isinstance(space, Grid) else "feature"
+    (shapes, remedy), stem = shapes_of(space), space.layer_noun
     if hasattr(layers, "tocsc"):  # A sparse matrix, of which one column at a time is made dense.
         check_count(layers.shape[1], space.size)
         sparse = layers.tocsc()

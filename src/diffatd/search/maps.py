@@ -18,7 +18,7 @@ from diffatd.formats.polygons import cells_under
 from diffatd.space.grid import Cell, Grid
 from diffatd.space.ground import MAX_TABLE, MAX_TERRAIN
 from diffatd.space.sites import Site, Sites
-from diffatd.space.space import Space, Where, grid_of, named
+from diffatd.space.space import Space, Spot, Where, grid_of, named
 
 Area = Where | Sequence[Where] | ArrayLike | Mapping[str, Any]
 
@@ -46,7 +46,7 @@ def search_maps(
 
 
 def _travel_map(travel: ArrayLike, space: Space) -> NDArray[np.float64]:
-    if isinstance(space, Grid):
+    if space.has_ground:
         _check_terrain(space)
         prices = cell_map("travel", travel, space)
         if np.isnan(prices).any():
@@ -65,7 +65,7 @@ def _travel_map(travel: ArrayLike, space: Space) -> NDArray[np.float64]:
 
 
 def barrier_mask(area: Area | None, space: Space) -> NDArray[np.bool_]:
-    if not isinstance(space, Grid):
+    if not space.has_ground:
         raise InputError(
             "Barriers need a grid. For sites, give `travel` as a table of costs, with infinity or "
             "a blank where there is no direct way."
@@ -74,7 +74,7 @@ def barrier_mask(area: Area | None, space: Space) -> NDArray[np.bool_]:
     return np.zeros(space.map_shape, bool) if area is None else area_mask(area, space)
 
 
-def _check_terrain(grid: Grid) -> None:
+def _check_terrain(grid: Space) -> None:
     if grid.size > MAX_TERRAIN:
         raise InputError(
             f"Barriers and maps of travel take at most {MAX_TERRAIN:,} cells, and the grid has "
@@ -101,18 +101,25 @@ def joint_hint(hints: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
     return np.exp(np.mean([np.log(np.nan_to_num(ratio, nan=1) + 0.1) for ratio in ratios], axis=0))
 
 
+def places_in(given: Any, space: Space) -> list[Spot]:
+    """One place or several, each once."""
+    listed = [given] if isinstance(given, Spot | str) or not np.iterable(given) else list(given)
+    pair = listed and space.has_ground and all(isinstance(index, Integral) for index in listed)
+    return list(dict.fromkeys(map(space.at, [tuple(listed)] if pair else listed)))
+
+
 def area_mask(area: Area, space: Space) -> NDArray[np.bool_]:
     """(rows, cols), true for each cell that the area covers even in part."""
     if isinstance(area, Mapping) or hasattr(area, "__geo_interface__"):
         return cells_under(area, space) if isinstance(space, Grid) else _sites_under(area, space)
     places: Any = area if isinstance(area, list | set) else [area]
-    names = Cell | tuple if isinstance(space, Grid) else Site | str | Integral
+    names = Cell | tuple if space.has_ground else Site | str | Integral
     if all(isinstance(place, names) and not isinstance(place, bool) for place in places):
         mask = np.zeros(space.map_shape, bool)
         mask.flat[[space.at(place).index for place in places]] = True
         return mask
     if (
-        not isinstance(space, Grid)
+        not space.has_ground
         and np.asarray(area).dtype.kind in "iuU"
         and np.asarray(area).shape != space.map_shape
     ):

@@ -26,7 +26,6 @@ from diffatd.campaign.settings import Settings
 from diffatd.models.priors.prior import Prior, from_bytes, to_bytes
 from diffatd.models.problem import Problem
 from diffatd.policies.state import SearchState, saved_beliefs
-from diffatd.space.grid import Grid
 from diffatd.space.sites import Sites
 from diffatd.store.file import SearchFile
 from diffatd.store.layers import Part, layer_in
@@ -65,6 +64,10 @@ class Record:
         """The `cost`, and any first `hint`, and maps of `detection` and `travel`."""
         return self.part("maps")[1]
 
+    @property
+    def hint(self) -> Floats | None:
+        return self.part(self._ledger.hint)[1].get("hint") if self._ledger.hint else None
+
     def part(self, name: str) -> Part:
         if name not in self.parts:
             self.parts[name] = unpack(*self._part(name), "restore it from a copy")
@@ -92,7 +95,7 @@ class Record:
         settings, ledger = self.settings, self._ledger
         if settings.travel is None:
             return None
-        blocked = ledger.blockings and isinstance(settings.space, Grid) and ledger.barriers.any()
+        blocked = ledger.blockings and settings.space.has_ground and ledger.barriers.any()
         barriers = ledger.barriers if blocked else None
         if self._costs is None or self._costs.barriers is not barriers:
             measuring = np.broadcast_to(self.maps["cost"], settings.space.map_shape)
@@ -122,7 +125,7 @@ class Record:
             space=settings.space,
             outcome=ledger.outcome,
             prior=self.prior,
-            hint=self.part(ledger.hint)[1].get("hint") if ledger.hint else None,
+            hint=self.hint,
             seed=settings.seed,
             device=self.device,
             budgets=lambda: ledger.budgets,

@@ -1,10 +1,7 @@
 """Ask and tell."""
 
-import math
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,42 +12,29 @@ from diffatd.base.errors import InputError
 from diffatd.base.files import PathLike
 from diffatd.base.remarks import remark
 from diffatd.campaign import actions, rows
-from diffatd.campaign.audit import Audit
-from diffatd.campaign.costs import affords_more, check_team, position, travel_prices
-from diffatd.campaign.detection import audit_share, check_countable, detection_setting
 from diffatd.campaign.events import Event, Measurement
-from diffatd.campaign.layers import Layer
-from diffatd.campaign.ledger import Ledger
-from diffatd.campaign.outcomes import OUTCOMES, Detection
-from diffatd.campaign.paths import Route, path_through
+from diffatd.campaign.paths import Route
 from diffatd.campaign.settings import (
     Entry,
     Rows,
-    Settings,
-    check_budget,
-    start_points,
     visit_number,
 )
 from diffatd.formats.sheets import read_sheet
-from diffatd.models.priors.prior import Prior, check_scene
-from diffatd.models.problem import Problem
-from diffatd.policies import Auto, Policy, Scores
-from diffatd.policies.registry import describe, policy_from, stored_policy
-from diffatd.search import exports
-from diffatd.search.choice import Choice
-from diffatd.search.explanation import Explanation, explain
-from diffatd.search.layers import Categorical, Layers, check_count, layers_from
-from diffatd.search.maps import Area, area_mask, barrier_mask, hint_map, search_maps
-from diffatd.search.planning import MAX_BATCH, Unscored, plan
+from diffatd.models.priors.prior import Prior
+from diffatd.policies import Policy, Scores
+from diffatd.policies.registry import policy_from
+from diffatd.search import creation, exports, revising, status, telling
+from diffatd.search.access import reading
+from diffatd.search.asking import Asker
+from diffatd.search.explanation import Explanation
+from diffatd.search.layers import Categorical, Layers
+from diffatd.search.maps import Area, area_mask, places_in
+from diffatd.search.planning import MAX_BATCH
 from diffatd.search.record import Record
-from diffatd.search.stopping import stopping
-from diffatd.space.grid import Cell, Grid, check_channels_last
-from diffatd.space.ground import Network
-from diffatd.space.sites import Site, Sites
+from diffatd.space.grid import Grid
+from diffatd.space.sites import Sites
 from diffatd.space.space import Space, Spot, Where, grid_of
 from diffatd.store.file import SearchFile
-from diffatd.store.layers import Part, layer_parts, part_name
-from diffatd.store.memory import Memory
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -132,60 +116,20 @@ class Search:
         device: str = "cpu",
         path: PathLike | None = None,
     ) -> None:
-        space, policy = _space(shape, cell, grid, sites), policy_from(policy)
-        if prior is not None:
-            if not isinstance(prior, Prior):
-                raise InputError(f"prior must come from fit_prior or load_prior, not {prior!r}.")
-            check_scene(prior, grid_of(space).shape)
-        closed = None if exclude is None else area_mask(exclude, space)
-        costed = any(given is not None for given in (cost, travel, cost_budget, start, barriers))
-        sight = detection_setting(detection, n_targets, outcomes)
-        outcome = OUTCOMES[outcomes if sight is None else Detection.name].aimed(goal, threshold)
-        budget = check_budget(budget, space, outcome.name)
-        if n_targets and earlier:
-            raise InputError(
-                "One target is sought by its probability map alone; give no `earlier`."
-            )
-        if n_targets and not (layers is None or (isinstance(layers, Mapping) and not layers)):
-            remark("One target is sought by its probability map alone, so layers are only shown.")
-        price, axes = travel_prices(travel, start is not None, space)
-        given = layers_from([sites and _features(sites), layers], categorical, space)
-        known = {name: layer for name, layer in given.items() if layer}
-        homes, parts = layer_parts(known)
-        learnt, more = layer_parts(_learnt(Problem(space, outcome, layers=known), earlier))
-        settings = Settings(
-            space=space,
+        space, policy = creation.space_from(shape, cell, grid, sites), policy_from(policy)
+        searches = creation.earlier_searches(earlier, Search.open)
+        record = creation.new_record(
+            space,
+            policy,
+            creation.Known(prior, hint, layers, categorical, searches),
+            creation.Sought(outcomes, goal, threshold, detection, n_targets, audit),
+            creation.Logistics(cost, travel, barriers, cost_budget, start),
             budget=budget,
-            seed=whole_number("seed", seed, least=0),
-            outcomes=outcome.name,
-            dtype=prior.dtype if prior else None,
-            policy=describe(policy),
-            needs_content=bool(getattr(policy, "needs_content", False)),
-            travel=price if costed else None,
-            cost_budget=None if cost_budget is None else amount("cost_budget", cost_budget),
-            starts=start_points(start, space),
-            goal=outcome.goal,
-            threshold=outcome.threshold,
-            layers=homes,
-            earlier=learnt,
-            axes=axes,
-            detection=sight,
-            n_targets=1 if n_targets else None,
-            audit=audit_share(audit, outcome, sight, n_targets),
-            ground=None if np.asarray(travel).ndim != 2 else "table" if sites else "map",
+            exclude=exclude,
+            seed=seed,
+            device=device,
         )
-        maps = search_maps(settings, hint, 1 if cost is None else cost, detection, travel)
-        blocked = None if barriers is None else barrier_mask(barriers, space)
-        if settings.ground == "table":
-            blocked = Network(maps["travel"]).cut_off(settings.starts.values())
-        count = sum(area is not None and bool(area.any()) for area in (closed, blocked))
-        record = Record(replace(settings, initial_events=count), Memory(), device)
-        record.prior, record.parts = prior, parts | more | {"maps": ({}, maps)}
         self._begin(record, policy)
-        if closed is not None:
-            self.exclude(closed)
-        if blocked is not None:
-            record.add(lambda ledger: actions.block(ledger, blocked))
         if path is not None:
             record.create_file(path)
 
@@ -211,28 +155,13 @@ class Search:
         return search
 
     def _begin(self, record: Record, policy: Policy | None) -> None:
-        if record.device != "cpu":
-            from diffatd.nets.networks import find_device
-
-            find_device(record.device)
-        if check := getattr(policy, "check", None):
-            record.ledger()
-            check(record.state())
-        self._record, self._policy = record, policy
+        self._record, self._asker = record, Asker(record, policy)
         self.space = record.settings.space
-        self._scores: Scores | Choice | None = None
 
     @property
     def scores(self) -> Scores | None:
         """The maps behind this object's latest choice; for a batch, behind its best cell."""
-        with self._record.lock:
-            if isinstance(self._scores, Choice):
-                self._scores = self._scores.scores(self._record)
-            return self._scores
-
-    @scores.setter
-    def scores(self, scores: Scores | None) -> None:
-        self._scores = scores
+        return self._asker.scores()
 
     @property
     def grid(self) -> Grid:
@@ -246,9 +175,7 @@ class Search:
 
     @property
     def policy(self) -> Policy:
-        if self._policy is None:
-            self._policy = stored_policy(self._record.settings.policy)
-        return self._policy
+        return self._asker.policy
 
     @property
     def budget(self) -> int:
@@ -300,21 +227,18 @@ class Search:
 
         A search for one target is also done when that is found.
         """
-        with self._record.lock:
-            ledger = self._record.ledger()
-            return bool(ledger.the_find) or not (
-                ledger.pending or (ledger.left and affords_more(self._record.costs, ledger))
-            )
+        with reading(self) as now:
+            return status.is_done(now)
 
     def ask(self, *, team: str | None = None) -> Spot:
         """The team's oldest pending cell, or if it has none, a new one, which is now pending."""
-        return self._ask(1, text("team", team), again=True)[0]
+        return self._asker.batch(1, text("team", team), resume=True)[0]
 
     def ask_batch(self, n: int, *, team: str | None = None) -> list[Spot]:
         """Up to `n` new cells, spread out as far as that pays, in a short route order."""
         if whole_number("n", n) > MAX_BATCH and self._record.ledger().left > MAX_BATCH:
             raise InputError(f"A batch is at most {MAX_BATCH:,} cells; ask for several.")
-        return self._ask(n, text("team", team), again=False)
+        return self._asker.batch(n, text("team", team), resume=False)
 
     def ask_route(
         self, cost_budget: float, *, team: str | None = None, home: bool = False
@@ -324,41 +248,7 @@ class Search:
         It starts where the team will be after its pending cells, and costs at most `cost_budget`.
         With `home`, that includes the way back to the team's `start`.
         """
-        from diffatd.search.outings import plan_outing
-
-        record, limit, team = self._record, amount("cost_budget", cost_budget), text("team", team)
-        if record.costs is None:
-            raise InputError("A route needs costs; make the search with `cost` and `travel`.")
-        check_team(record.costs, team)
-        path: list[Spot] = []
-
-        def decide(ledger: Ledger) -> list[Event]:
-            state = record.state()
-            assert state.costs is not None
-            asked, self.scores = plan_outing(state, ledger, self.policy, limit, team, home)
-            path[:] = path_through(state.costs, position(state.costs, ledger, team), asked)
-            return asked
-
-        asked = record.request(decide)
-        cost = min(math.fsum(event.cost or 0 for event in asked), limit)  # But for rounding it is.
-        return Route([event.cell for event in asked if event.cell], path, cost)
-
-    def _ask(self, count: int, team: str | None, again: bool) -> list[Spot]:
-        cells: list[Spot] = []
-        check_team(self._record.costs, team)
-
-        def decide(ledger: Ledger) -> list[Event]:
-            mine = (index for index, ask in ledger.pending.items() if again and ask.team == team)
-            cells[:] = map(self.space.from_index, mine)
-            if cells and not ledger.the_find:
-                return []
-            state = self._record.state()
-            asked, why = plan(state, ledger, self.policy, count, team)
-            moment = self.policy, state, len(ledger.events)
-            self._scores = Choice(*moment, why) if isinstance(why, Unscored) else why
-            return asked
-
-        return [event.cell for event in self._record.request(decide) if event.cell] or cells
+        return self._asker.route(amount("cost_budget", cost_budget), text("team", team), home)
 
     def tell(
         self,
@@ -381,8 +271,7 @@ class Search:
         """
         record = self._record
         told = record.settings.measurement(cell, outcome, content, cost, team, note, detection)
-        entry = Entry(told, repeat)
-        record.add(lambda ledger: actions.tell(ledger, record.costs, record.detection, entry))
+        telling.tell(record, Entry(told, repeat))
 
     def tell_many(self, rows: Rows, *, amend: bool = False) -> int:
         """Record all of the rows or none, and return how many were new.
@@ -391,13 +280,7 @@ class Search:
         or by its key in a mapping. With `amend`, a row corrects a cell that is already measured.
         A row's `visit`, from 1, says which of its cell's visits it is.
         """
-        record, told = self._record, self._record.settings.rows(rows)
-        events = record.add(
-            lambda ledger: actions.tell_many(ledger, record.costs, record.detection, told, amend)
-        )
-        if amend:
-            self._say_other_visits(told.values(), events)
-        return len(events)
+        return telling.tell_rows(self._record, rows, amend)
 
     def tell_sheet(self, path: PathLike, *, amend: bool = False) -> int:
         """`tell_many`, from a CSV, TSV or xlsx file. A blank outcome means not visited."""
@@ -431,17 +314,7 @@ class Search:
         told = settings.measurement(
             cell, 0 if outcome is None else outcome, content, cost, team, note, detection
         )
-        if told.team:
-            check_team(self._record.costs, told.team)
-        events = self._record.add(
-            lambda ledger: actions.amend(ledger, told, visit, outcome is None)
-        )
-        self._say_other_visits([Entry(told, visit=visit)], events)
-
-    def _say_other_visits(self, entries: Iterable[Entry], events: Sequence[Event]) -> None:
-        with self._record.lock:
-            for said in actions.other_visits(self._record.ledger(), entries, events)[:5]:
-                remark(said)
+        telling.amend(self._record, Entry(told, visit=visit), outcome is None)
 
     def release(self, cells: Where | Iterable[Where]) -> None:
         """Give back a pending cell, or several, that could not be measured.
@@ -449,13 +322,7 @@ class Search:
         Others are offered first: it may come again after 8 measurements, or when no other is free.
         The wait doubles with each release.
         """
-        listed: Any = (
-            [cells]
-            if isinstance(cells, Cell | Site | str) or not np.iterable(cells)
-            else list(cells)
-        )
-        one = listed and not self.sites and all(isinstance(index, Integral) for index in listed)
-        chosen = dict.fromkeys(map(self.space.at, [tuple(listed)] if one else listed))
+        chosen = places_in(cells, self.space)
         self._record.add(lambda ledger: [actions.release(ledger, cell) for cell in chosen])
 
     def exclude(self, area: Area) -> None:
@@ -479,13 +346,7 @@ class Search:
         The area is given as for `exclude`, and lines count too. Paths keep clear of every cell that
         it touches. Cells that it cuts off are not suggested, and are given back if pending.
         """
-        mask = barrier_mask(area, self.space)
-        if self._record.costs is None:
-            raise InputError(
-                "This search has no travel for barriers to block; exclude the area, or make the "
-                "search with `travel` and a `start`."
-            )
-        self._record.add(lambda ledger: actions.block(ledger, mask))
+        revising.set_barriers(self._record, area)
 
     def extend(self, n: int = 0, *, cost_budget: float = 0) -> None:
         """Add `n` measurements to the budget, or add to the cost budget, or both."""
@@ -501,20 +362,11 @@ class Search:
 
     def set_layers(self, layers: Layers, *, categorical: Categorical = ()) -> None:
         """Add layers, or replace those of the same names. `{"name": None}` removes one."""
-        given = layers_from([layers], categorical, self.space)
-        check_count(len(given | self._record.ledger().layers), self.space.size)
-        homes, parts = layer_parts({name: layer for name, layer in given.items() if layer})
-        every = {name: homes.get(name) for name in given}
-        self._record.add(lambda ledger: actions.relayer(ledger, every), parts=parts)
+        revising.set_layers(self._record, layers, categorical)
 
     def set_hint(self, hint: ArrayLike | None) -> None:
         """Give a hint, or replace it. None removes it."""
-        part: Part = {}, {} if hint is None else {"hint": hint_map(hint, self._record.settings)}
-        home = None if hint is None else part_name("hint", part)
-        changed = [Event("changed", change={"hint": home})]
-        self._record.add(
-            lambda ledger: changed * (home != ledger.hint), parts={home: part} if home else None
-        )
+        revising.set_hint(self._record, hint)
 
     def undo(self, cell: Where | None = None) -> list[Event]:
         """Take back the last call other than an `ask`, or a cell's last `tell` or `amend`.
@@ -534,12 +386,7 @@ class Search:
 
         If the search's own policy was not given to `open`, the scores are those of `auto`.
         """
-        with self._record.lock:
-            ledger = self._record.ledger()
-            absent = self._policy is None and self._record.settings.policy.get("own")
-            return explain(
-                self._record.state(), ledger, Auto(particles=0) if absent else self.policy
-            )
+        return self._asker.explain()
 
     def share_found(self, confidence: float = 0.95) -> float:
         """A lower bound on the share of all the target that is found. It relies on no model.
@@ -549,23 +396,19 @@ class Search:
         """
         if chance("confidence", confidence) == 1:
             raise InputError("confidence must be below 1, such as 0.95.")
-        with self._record.lock:
-            ledger = self._record.ledger()
-            check_countable(ledger.outcome)
-            if ledger.settings.n_targets:
-                return ledger.found
-            return Audit(ledger, self._record.detection).share_found(confidence)
+        with reading(self) as now:
+            return status.share_found(now, confidence)
 
     def snapshot(self, events: int | None = None) -> "Search":
         """A copy in memory, as it is now or was after so many events. Its changes stay its own."""
         copy = Search.__new__(Search)
-        copy._begin(self._record.snapshot(events), self._policy)
+        copy._begin(self._record.snapshot(events), self._asker.given_policy)
         return copy
 
     def curve(self) -> list[float]:
         """The target found after 0, 1, 2, ... measurements."""
-        with self._record.lock:
-            return rows.curve(self._record.ledger())
+        with reading(self) as now:
+            return rows.curve(now.ledger)
 
     def plot(self) -> "Figure":
         """A matplotlib figure of the measurements, the forecast and the discovery curve."""
@@ -593,14 +436,13 @@ class Search:
 
     def status(self) -> dict[str, Any]:
         """The counts and totals that `diffatd status --json` prints."""
-        with self._record.lock:
-            record, ledger = self._record, self._record.ledger()
-            return rows.status(record.settings, ledger, self.done) | stopping(record, ledger)
+        with reading(self) as now:
+            return status.status(now)
 
     def table(self, what: str = "measurements", *, team: str | None = None) -> list[dict[str, Any]]:
         """`"measurements"`, `"pending"` or `"history"` as rows, for one team or for all."""
-        with self._record.lock:
-            return rows.rows_of(self._record.ledger(), what, team)
+        with reading(self) as now:
+            return rows.rows_of(now.ledger, what, team)
 
     def export(
         self,
@@ -614,46 +456,5 @@ class Search:
 
         A .tif or a .csv holds the `"maps"`. An existing file is kept, unless `overwrite` is set.
         """
-        with self._record.lock:
-            exports.export(
-                path, self._record.ledger(), self._record.costs, what, team, self.explain, overwrite
-            )
-
-
-def _space(
-    shape: Sequence[int] | None,
-    cell: int | Sequence[int] | None,
-    grid: Grid | None,
-    sites: Sites | None,
-) -> Space:
-    if grid is None and sites is None and shape is not None:
-        grid = Grid(shape, 1 if cell is None else cell)
-        check_channels_last("shape", grid.shape, "if not, give it as grid=Grid(shape, cell)")
-        return grid
-    if shape is None and cell is None:
-        if isinstance(grid, Grid) and sites is None:
-            return grid
-        if isinstance(sites, Sites) and grid is None:
-            return sites
-    raise InputError("Give either `shape` and `cell`, or a Grid as `grid`, or Sites as `sites`.")
-
-
-def _features(sites: Sites) -> Any:
-    return sites.given_features() if callable(sites.given_features) else sites.given_features
-
-
-def _learnt(problem: Problem, earlier: Sequence[Search | PathLike]) -> dict[str, Layer]:
-    listed: Any = earlier if isinstance(earlier, list | tuple) else [earlier]
-    if not listed:
-        return {}
-    from diffatd.models.transfer import Earlier
-    from diffatd.search.earlier import earlier_layers
-
-    searches = {}
-    for number, given in enumerate(listed, 1):
-        if not isinstance(given, Search | str | os.PathLike):
-            raise InputError(f"earlier takes searches or their files, not {given!r:.60}.")
-        search = given if isinstance(given, Search) else Search.open(given)
-        told, name = search.measurements, number if search is given else given
-        searches[f"Earlier search {name}"] = Earlier(search._record.problem(), told)
-    return earlier_layers(problem, searches)
+        with reading(self) as now:
+            exports.export(path, now.ledger, now.costs, what, team, self.explain, overwrite)

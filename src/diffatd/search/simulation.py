@@ -12,29 +12,26 @@ from numpy.typing import ArrayLike, NDArray
 from diffatd.base.arrays import Floats, Mask
 from diffatd.base.errors import InputError
 from diffatd.campaign.detection import UNKNOWN
-from diffatd.campaign.outcomes import OUTCOMES, Count, Detection
+from diffatd.campaign.outcomes import OUTCOMES
 from diffatd.campaign.values import GOALS
 from diffatd.campaign.words import seeks_best
 from diffatd.formats.scene import Pixels
 from diffatd.formats.targets import AS_MASK, holds_values
 from diffatd.search import Search
+from diffatd.search.access import reading
 from diffatd.space.space import Spot, named
 
 
 def outcomes_of(search: Search, target: NDArray[Any]) -> Floats:
     """The outcome of each cell. Pixels' counts are summed, and their other outcomes averaged."""
-    kind = search.settings()["outcomes"]
-    if target.shape == search.space.map_shape:
-        outcomes = target.astype(np.float64)
-    else:
-        outcomes = search.grid.sums(target) if kind == Count.name else search.grid.means(target)
-    return 1.0 * (outcomes > 0) if kind == Detection.name else outcomes
+    return OUTCOMES[search.settings()["outcomes"]].of_truth(target, search.space)
 
 
 def episode(search: Search, scene: Pixels | None, target: NDArray[Any]) -> Iterator[Spot]:
     """Play the instrument until the search is done, yielding each cell once it is told."""
     outcomes = outcomes_of(search, target).ravel()
-    settings, detection = search.settings(), search._record.detection
+    with reading(search) as now:
+        settings, detection = search.settings(), now.detection
     if settings["detection"] == UNKNOWN:
         raise InputError("To simulate visits that miss, the search needs a known detection.")
     rng = np.random.default_rng([settings["seed"], len(search.events), 1])

@@ -54,6 +54,8 @@ class Grid:
 
     spacing: ClassVar[float] = 1
     noun: ClassVar[str] = "cell"
+    layer_noun: ClassVar[str] = "layer"
+    has_ground: ClassVar[bool] = True
 
     def __init__(
         self,
@@ -139,6 +141,18 @@ class Grid:
         elif cell.position:
             row["x"], row["y"] = cell.position
         return row
+
+    def key(self, cell: Cell) -> tuple[int, int]:
+        return cell.row, cell.col
+
+    def extent(self) -> dict[str, int]:
+        return {"rows": self.rows, "cols": self.cols}
+
+    def own_features(self) -> None:
+        return None
+
+    def check_on_earth(self) -> None:
+        earth_place(self)
 
     def coordinates(self, index: Ints) -> Floats:
         """The row and column of each, as (cells, 2)."""

@@ -48,6 +48,8 @@ class Sites:
     """
 
     noun: ClassVar[str] = "site"
+    layer_noun: ClassVar[str] = "feature"
+    has_ground: ClassVar[bool] = False
     size: int
     axes: tuple[str, ...]
     """The coordinates' names in tables: `lon` and `lat`, or `x`, `y` and `z`."""
@@ -76,6 +78,19 @@ class Sites:
 
     def describe(self, site: Site) -> dict[str, Any]:
         return {"id": site.id} | dict(zip(self.axes, site.position or (), strict=True))
+
+    def key(self, site: Site) -> str | int:
+        return site.id
+
+    def extent(self) -> dict[str, int]:
+        return {"sites": self.size}
+
+    def own_features(self) -> Any:
+        return self.given_features() if callable(self.given_features) else self.given_features
+
+    def check_on_earth(self) -> None:
+        if not self.on_earth:
+            raise InputError("These sites have no longitude and latitude; export a .csv.")
 
     def __len__(self) -> int:
         return self.size

@@ -19,6 +19,10 @@ class Space(Protocol):
 
     noun: ClassVar[str]
     """What a place is called in messages."""
+    layer_noun: ClassVar[str]
+    """And what is known of every place."""
+    has_ground: ClassVar[bool]
+    """Whether the places are themselves the ground that is travelled, so that they can bar it."""
 
     @property
     def size(self) -> int: ...
@@ -41,6 +45,18 @@ class Space(Protocol):
 
     def describe(self, spot: Any, /) -> dict[str, Any]:
         """The columns that name a place in a table."""
+
+    def key(self, spot: Any, /) -> Where:
+        """The plain value that `at` takes for it."""
+
+    def extent(self) -> dict[str, int]:
+        """Its size, as a status gives it."""
+
+    def own_features(self) -> Any:
+        """What came with the places, in any form that layers may have; or None."""
+
+    def check_on_earth(self) -> None:
+        """Refuse a job that needs longitude and latitude, if there are none."""
 
     def coordinates(self, index: Ints) -> Floats | None:
         """(places, axes), if places have positions."""

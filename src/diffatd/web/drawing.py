@@ -15,6 +15,7 @@ from diffatd.campaign import history, rows
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.paths import pending_paths
 from diffatd.campaign.words import seeks_best, whether_to_stop
+from diffatd.search import access
 from diffatd.search.backdrops import backdrop, backdrops
 from diffatd.search.reasons import why_chosen
 from diffatd.search.summary import hits_of
@@ -45,9 +46,9 @@ def layout(handles: Handles) -> Reply:
 def view(handles: Handles, *, at: int | None = None) -> Reply:
     """All that the page draws, short of the forecast."""
     events, search = len(handles.quick.events), handles.at(at)
-    with search._record.lock:
-        ledger, status, told = search._record.ledger(), search.status(), search.measurements
-        hits, outcomes = hits_of(search), ledger.outcomes()
+    with access.reading(search) as now:
+        ledger, status, told = now.ledger, search.status(), search.measurements
+        hits, outcomes = hits_of(ledger), ledger.outcomes()
         found = {one.cell.index for one, hit in zip(told, hits, strict=False) if hit}
         return {
             "name": handles.name,
@@ -64,8 +65,8 @@ def view(handles: Handles, *, at: int | None = None) -> Reply:
                     rows.rows_of(ledger, "pending"), _marks(handles, [*ledger.pending]), strict=True
                 )
             ],
-            "teams": _teams(handles, ledger, pending_paths(search._record.costs, ledger)),
-            "costed": search._record.costs is not None,
+            "teams": _teams(handles, ledger, pending_paths(now.costs, ledger)),
+            "costed": now.costs is not None,
             "backdrops": list(backdrops(search)),
             "curve": [0, *np.cumsum(hits).tolist()] if seeks_best(status) else search.curve(),
             "has_content": any(one.content is not None for one in told),
@@ -77,8 +78,8 @@ def view(handles: Handles, *, at: int | None = None) -> Reply:
 def place(handles: Handles, *, index: int, at: int | None = None) -> Reply:
     """What the record says of it. That needs no model, and so comes at once."""
     search, spot = handles.at(at), spot_at(handles, index)
-    with search._record.lock:
-        ledger = search._record.ledger()
+    with access.reading(search) as now:
+        ledger = now.ledger
         last, asked = history.last_of(ledger, spot), ledger.pending.get(index)
         return reading.recorded(ledger, spot) | {
             "name": str(spot),
@@ -105,7 +106,9 @@ def find(handles: Handles, *, id: str) -> Reply:
 
 
 def why(handles: Handles, *, index: int, at: int | None = None) -> Reply:
-    spot, ledger = spot_at(handles, index), handles.at(at)._record.ledger()
+    spot = spot_at(handles, index)
+    with access.reading(handles.at(at)) as now:
+        ledger = now.ledger
     if (first := _asking(ledger, spot)) is None:
         raise InputError(f"Nobody asked for {spot}, so it was not chosen.")
     call = history.calls(ledger.events[first:])[0]
@@ -203,8 +206,8 @@ def _offer(ledger: Ledger, call: history.Call) -> Reply | None:
 
 def _history(handles: Handles, at: int | None) -> Reply:
     """The latest calls, and the one that is being looked back at. They include later ones."""
-    with handles.quick._record.lock:
-        ledger = handles.quick._record.ledger()
+    with access.reading(handles.quick) as now:
+        ledger = now.ledger
         every = history.calls(ledger.events)
         shown = [call for call in every if at is None or call[0].number < at][-1:]
         listed = [

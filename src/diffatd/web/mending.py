@@ -5,6 +5,7 @@ from typing import Any
 
 from diffatd.campaign import history
 from diffatd.campaign.ledger import Ledger
+from diffatd.search.access import change, reading
 from diffatd.web.drawing import spot_at
 from diffatd.web.handles import Handles
 
@@ -13,17 +14,15 @@ MOST_NAMED = 3
 
 def undo(handles: Handles, *, event: int, index: int | None = None) -> dict[str, str]:
     """The last change, or a place's. An ask is taken back by releasing its places."""
-    spot, record = None if index is None else spot_at(handles, index), handles.quick._record
-    with record.lock:
-        done = record.add(lambda ledger: history.take_back(ledger, spot, event))
-        return _said(record.ledger(), done)
+    spot = None if index is None else spot_at(handles, index)
+    with reading(handles.quick) as now:
+        done = change(handles.quick, lambda ledger: history.take_back(ledger, spot, event))
+        return _said(now.ledger, done)
 
 
 def redo(handles: Handles, *, event: int) -> dict[str, str]:
-    record = handles.quick._record
-    with record.lock:
-        done = record.add(lambda ledger: history.redo(ledger, event))
-        return _said(record.ledger(), done)
+    with reading(handles.quick) as now:
+        return _said(now.ledger, change(handles.quick, lambda ledger: history.redo(ledger, event)))
 
 
 def _said(ledger: Ledger, call: history.Call) -> dict[str, str]:

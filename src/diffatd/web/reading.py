@@ -12,8 +12,8 @@ from diffatd.base.checks import one_of
 from diffatd.campaign import rows
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.words import learnt_detection, whether_to_stop
-from diffatd.search import exports, inputs
-from diffatd.search.summary import report_of
+from diffatd.search import access, exports, inputs
+from diffatd.search.reports import report_of
 from diffatd.space.space import Spot
 from diffatd.web.handles import Handles
 
@@ -65,8 +65,8 @@ def cell(
     """Where a place is, what is known of it, and why it ranks where it does."""
     search = handles.at(at)
     spot = inputs.place(search.space, row, col, None, None, id=id)
-    with search._record.lock:
-        known = recorded(search._record.ledger(), spot)
+    with access.reading(search) as now:
+        known = recorded(now.ledger, spot)
     return known | handles.summary(at).at(spot)
 
 

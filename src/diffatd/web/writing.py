@@ -13,6 +13,7 @@ import numpy as np
 from diffatd.base.errors import DiffATDError, InputError
 from diffatd.campaign import history, rows
 from diffatd.search import inputs
+from diffatd.search.access import reading
 from diffatd.space.space import Spot
 from diffatd.web.handles import Handles
 from diffatd.web.reading import status
@@ -94,7 +95,7 @@ def amend(
 ) -> Reply:
     cell = inputs.place(handles.quick.space, row, col, lon, lat, id=id)
     pixels = _pixels(handles, cell, content, image)
-    before = handles.quick._record.ledger().visits.get(cell.index)
+    before = _visits(handles, cell)
     handles.quick.amend(
         cell,
         outcome=outcome,
@@ -105,8 +106,7 @@ def amend(
         visit=visit,
         team=team,
     )
-    changed = handles.quick._record.ledger().visits.get(cell.index) is not before
-    return status(handles) | {"changed": changed}
+    return status(handles) | {"changed": _visits(handles, cell) is not before}
 
 
 def sheet(
@@ -137,7 +137,8 @@ def release(
     spot = inputs.place_if_named(search.space, row, col, lon, lat, None, None, id)
     if (spot is None) == (team is None):
         raise InputError(f"Name either one {search.space.noun}, or a team to release all of its.")
-    asked = list(search._record.ledger().pending.values())
+    with reading(search) as now:
+        asked = list(now.ledger.pending.values())
     spots = [spot] if spot else [one.cell for one in asked if one.cell and (one.team or "") == team]
     search.release(spots)
     return status(handles) | {"released": len(spots)}
@@ -201,13 +202,16 @@ def goal(handles: Handles, *, goal: str | None = None, threshold: float | None =
     return status(handles)
 
 
+def _visits(handles: Handles, spot: Spot) -> object:
+    with reading(handles.quick) as now:
+        return now.ledger.visits.get(spot.index)
+
+
 def _closing(handles: Handles, close: Callable[[], None]) -> Reply:
     """Says which pending places that took away."""
-    record = handles.quick._record
-    with record.lock:
-        known = len(record.ledger().events)
+    with reading(handles.quick) as now:
+        ledger, known = now.ledger, len(now.ledger.events)
         close()
-        ledger = record.ledger()
         new = [event.number for event in ledger.events[known:] if event.area is not None]
         taken = [
             asked for n in new if n in ledger.undoable for asked in ledger.undoable[n].requests

@@ -1,0 +1,60 @@
+"""The way into a search for the page, the commands and the pictures. It is not for users."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Protocol, runtime_checkable
+
+from diffatd.base.arrays import Floats
+from diffatd.base.packing import Arrays
+from diffatd.campaign.costs import Costs
+from diffatd.campaign.events import Event
+from diffatd.models.problem import Problem
+from diffatd.search.record import Decide, Record
+
+
+@runtime_checkable
+class Recorded(Protocol):
+    """A `Search`, to the parts that it imports and that so cannot name it."""
+
+    _record: Record
+
+
+class Moment:
+    """Where a search stands now. Nothing here changes it, and only `problem` reads its layers."""
+
+    def __init__(self, record: Record) -> None:
+        self._record, self.ledger, self.settings = record, record.ledger(), record.settings
+
+    @property
+    def costs(self) -> Costs | None:
+        return self._record.costs
+
+    @property
+    def detection(self) -> Floats | None:
+        return self._record.detection
+
+    @property
+    def maps(self) -> Arrays:
+        """The `cost`, and any `hint` and maps of `detection` and `travel`."""
+        maps, hint = dict(self._record.maps), self._record.hint
+        maps.pop("hint", None)
+        return maps if hint is None else maps | {"hint": hint}
+
+    @property
+    def has_file(self) -> bool:
+        return self._record.store.lasting
+
+    def problem(self) -> Problem:
+        return self._record.problem()
+
+
+@contextmanager
+def reading(search: Recorded) -> Iterator[Moment]:
+    """Within it, no other thread changes the search."""
+    with search._record.lock:
+        yield Moment(search._record)
+
+
+def change(search: Recorded, decide: Decide) -> list[Event]:
+    """Record the events that `decide` gives for the latest ledger."""
+    return search._record.add(decide)

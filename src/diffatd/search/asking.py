@@ -1,0 +1,98 @@
+"""Putting questions to a search's policy, and recording the places that it hands out."""
+
+import math
+from dataclasses import dataclass
+
+from diffatd.base.errors import InputError
+from diffatd.campaign.costs import check_team, position
+from diffatd.campaign.events import Event
+from diffatd.campaign.ledger import Ledger
+from diffatd.campaign.paths import Route, path_through
+from diffatd.policies import Auto, Policy, Scores
+from diffatd.policies.registry import stored_policy
+from diffatd.search.choice import DeferredScores
+from diffatd.search.explanation import Explanation, explain
+from diffatd.search.planning import Unscored, plan
+from diffatd.search.record import Record
+from diffatd.space.space import Spot
+
+
+@dataclass
+class Asker:
+    record: Record
+    given_policy: Policy | None
+    """None until the one that is stored is needed."""
+    latest: Scores | DeferredScores | None = None
+
+    def __post_init__(self) -> None:
+        if self.record.device != "cpu":
+            from diffatd.nets.networks import find_device
+
+            find_device(self.record.device)
+        if check := getattr(self.given_policy, "check", None):
+            self.record.ledger()
+            check(self.record.state())
+
+    @property
+    def policy(self) -> Policy:
+        if self.given_policy is None:
+            self.given_policy = stored_policy(self.record.settings.policy)
+        return self.given_policy
+
+    def scores(self) -> Scores | None:
+        with self.record.lock:
+            if isinstance(self.latest, DeferredScores):
+                self.latest = self.latest.scores(self.record)
+            return self.latest
+
+    def explain(self) -> Explanation:
+        with self.record.lock:
+            ledger = self.record.ledger()
+            absent = self.given_policy is None and self.record.settings.policy.get("own")
+            policy = Auto(particles=0) if absent else self.policy
+            return explain(self.record.state(), ledger, policy)
+
+    def batch(self, count: int, team: str | None, resume: bool) -> list[Spot]:
+        """With `resume`, the team's pending places if it has any."""
+        waiting: list[Event] = []
+
+        def decide(ledger: Ledger) -> list[Event]:
+            name = self._team(ledger, team)
+            waiting[:] = (ask for ask in ledger.pending.values() if resume and ask.team == name)
+            if waiting and not ledger.the_find:
+                return []
+            state = self.record.state()
+            asked, why = plan(state, ledger, self.policy, count, name)
+            moment = self.policy, state, len(ledger.events)
+            self.latest = DeferredScores(*moment, why) if isinstance(why, Unscored) else why
+            return asked
+
+        with self.record.lock:
+            return self._places(self.record.request(decide) or waiting)
+
+    def route(self, limit: float, team: str | None, home: bool) -> Route:
+        from diffatd.search.outings import plan_outing
+
+        if self.record.costs is None:
+            raise InputError("A route needs costs; make the search with `cost` and `travel`.")
+        path: list[Spot] = []
+
+        def decide(ledger: Ledger) -> list[Event]:
+            state, name = self.record.state(), self._team(ledger, team)
+            assert state.costs is not None
+            asked, self.latest = plan_outing(state, ledger, self.policy, limit, name, home)
+            path[:] = path_through(state.costs, position(state.costs, ledger, name), asked)
+            return asked
+
+        with self.record.lock:
+            asked = self.record.request(decide)
+            places = self._places(asked)
+        cost = min(math.fsum(event.cost or 0 for event in asked), limit)  # But for rounding it is.
+        return Route(places, path, cost)
+
+    def _team(self, ledger: Ledger, team: str | None) -> str | None:
+        check_team(self.record.costs, team)
+        return team
+
+    def _places(self, requests: list[Event]) -> list[Spot]:
+        return [asked.cell for asked in requests if asked.cell]
