@@ -10,7 +10,7 @@ from rasterio import Affine
 import diffatd
 from diffatd import Grid, InputError, Sites
 from diffatd.formats import resampling
-from diffatd.formats.layers import read_layers, sample_layers
+from diffatd.formats.layers import layers_in, read_layers, sample_layers
 
 LATITUDE = np.repeat(51.8 - 0.001 * (np.arange(80) + 0.5)[:, None], 120, axis=1)
 MERCATOR_180 = 20_037_508.342789244
@@ -140,3 +140,23 @@ def test_many_bands_take_little_more_memory_than_the_result(raster, monkeypatch)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1.5 * sum(layer.nbytes for layer in layers.values())
+
+
+CLASSES = np.tile(np.array([[10, 50, 50], [50, 50, 90]], np.uint8), (40, 40))
+
+
+def test_classes_are_never_averaged(raster, park, caplog):
+    layers, categorical = read_layers(raster("use.tif", CLASSES), park)
+    assert (categorical, np.unique(layers["use"]).tolist()) == (["use"], [50])
+    assert "read as classes" in caplog.text
+    np.save("use.npy", CLASSES)
+    layers, categorical = read_layers("use.npy", Grid((8, 12)))
+    assert (categorical, np.unique(layers["use"]).tolist()) == (["use"], [50])
+
+
+@pytest.mark.parametrize("amounts", [CLASSES.astype(float), CLASSES // 40, CLASSES // 10])
+def test_floats_and_counts_are_averaged_unless_they_are_called_classes(amounts, raster, park):
+    paths = [raster("a.tif", np.stack([amounts] * 2)), raster("b.tif", amounts), "b.tif"]
+    layers, categorical = layers_in(paths, park, categorical=["a.2", "b (3)"])
+    assert categorical == ["a.2", "b (3)"]
+    assert {name for name in layers if np.isin(layers[name], amounts).all()} == {*categorical}

@@ -1,7 +1,8 @@
 """What is known of every place, from images and rasters: layers, and maps of one band."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from diffatd.base.files import PathLike, file_and_part
 from diffatd.base.remarks import remark
 from diffatd.formats.images import open_image
 from diffatd.formats.rasters import COLOUR_NAMES, Raster
-from diffatd.formats.resampling import BLOCK, stretched, warped
-from diffatd.formats.scene import WHOLE, Scene, check_size
+from diffatd.formats.resampling import BLOCK, first_window, stretched, warped
+from diffatd.formats.scene import WHOLE, Scene, Window, check_size
 from diffatd.space.grid import Grid
 from diffatd.space.sites import Sites
 
@@ -22,16 +23,27 @@ Layers = tuple[dict[str, NDArray[np.float32]], list[str]]
 """By name, with NaN for gaps; and the names of those that are categorical."""
 
 MAX_BY_PIXEL = 2**28  # Values. With more, even an image of the scene's size is given by cell.
+MAX_CLASSES = 32  # In a raster that does not say that it holds classes.
 
 
 def layers_in(
-    paths: Sequence[PathLike], space: Grid | Sites, nodata: float | None = None
+    paths: Sequence[PathLike],
+    space: Grid | Sites,
+    nodata: float | None = None,
+    categorical: Collection[str] = (),
 ) -> Layers:
-    """Of several files. A name that an earlier file has taken gets the file's number."""
-    layers, categorical = dict[str, NDArray[np.float32]](), []
+    """Of several files. A name that an earlier file has taken gets the file's number.
+
+    `categorical` names layers whose numbers are labels, and so must not be averaged.
+    """
+    layers, labelled = dict[str, NDArray[np.float32]](), []
     for number, path in enumerate(paths, 1):
-        found, labelled = (
-            read_layers(path, space, nodata=nodata)
+        renamed = {name: f"{name} ({number})" for name in layers}
+        labels = {
+            name for name in {*categorical, *layers} if renamed.get(name, name) in categorical
+        }
+        found, classes = (
+            read_layers(path, space, nodata=nodata, categorical=labels)
             if isinstance(space, Grid)
             else sample_layers(path, space, nodata=nodata)
         )
@@ -39,14 +51,15 @@ def layers_in(
             if np.isnan(values).all():
                 remark(f"The band {name} of {path} has only gaps here, and is left out.")
                 continue
-            own = f"{name} ({number})" if name in layers else name
-            layers[own] = values
-            categorical += [own] * (name in labelled)
-    return layers, categorical
+            layers[renamed.get(name, name)] = values
+            labelled += [renamed.get(name, name)] * (name in classes)
+    return layers, labelled
 
 
-def read_layers(path: PathLike, grid: Grid, *, nodata: float | None = None) -> Layers:
-    """A layer for each band, as (rows, cols).
+def read_layers(
+    path: PathLike, grid: Grid, *, nodata: float | None = None, categorical: Collection[str] = ()
+) -> Layers:
+    """A layer for each band, as (rows, cols). A cell takes the average, or the commonest class.
 
     An image with the scene's own frame and pixels is given as (height, width), for its texture.
     """
@@ -54,11 +67,18 @@ def read_layers(path: PathLike, grid: Grid, *, nodata: float | None = None) -> L
     mapped = _both_mapped(scene, grid)
     if not mapped:
         scene = _in_frame(scene, grid)
-    scene.nodata, labels = nodata, scene.bands[0].labels
+    scene.nodata, names = nodata, _names(path, scene)
+    labels = [b.labels or name in categorical for name, b in zip(names, scene.bands, strict=True)]
+    if labels == [False] and _holds_classes(scene, first_window(scene, grid) if mapped else WHOLE):
+        remark(f"{path} is read as classes. If its numbers are amounts, save them as floats.")
+        labels = [True]
+    scene.bands = [replace(b, labels=own) for b, own in zip(scene.bands, labels, strict=True)]
     by_pixel = scene.shape[:2] == grid.shape[:2] and np.prod(scene.shape) <= MAX_BY_PIXEL
     if mapped and not (by_pixel and scene.place == grid.place):
         check_size(scene.path, (*grid.map_shape, scene.shape[2]))
-        arrays = warped(scene, grid, "mode" if labels else "average", slice(None), np.float32)
+        arrays = warped(scene, grid, "mode" if all(labels) else "average", slice(None), np.float32)
+        for n in [] if all(labels) else np.flatnonzero(labels).tolist():
+            arrays[n] = warped(scene, grid, "mode", slice(n, n + 1), np.float32)[0]
     else:
         as_is = by_pixel or scene.shape[:2] == grid.map_shape
         shape = (scene.shape[2], *(scene.shape[:2] if as_is else grid.map_shape))
@@ -68,7 +88,7 @@ def read_layers(path: PathLike, grid: Grid, *, nodata: float | None = None) -> L
         for first in range(0, len(arrays), step):
             values = scene.values(WHOLE, slice(first, first + step), np.float32)
             for number, band in enumerate(np.moveaxis(values, 2, 0), first):
-                arrays[number] = band if as_is else stretched(band, grid, labels)
+                arrays[number] = band if as_is else stretched(band, grid, labels[number])
     return _named(path, scene, arrays, "anywhere on the grid")
 
 
@@ -185,9 +205,26 @@ def _in_frame(scene: Scene, grid: Grid) -> Scene:
     return scene
 
 
+def _holds_classes(scene: Scene, window: Window) -> bool:
+    """Whether it has a few whole numbers that lie far apart, as codes do and counts do not."""
+    if scene[:1, :1].dtype.kind not in "iu" or scene.bands[0].scale != 1:
+        return False
+    values = scene.values(window, dtype=np.float32)
+    known = values[~np.isnan(values)]
+    codes = np.unique(known)
+    few = 2 < len(codes) <= min(MAX_CLASSES, len(known) / 20)
+    return bool(few and np.ptp(codes) > 2 * len(codes) and 1 not in codes)
+
+
 def _named(path: PathLike, scene: Scene, arrays: Floats, where: str) -> Layers:
     if all(np.isnan(array).all() for array in arrays):
         raise InputError(f"{path} has only gaps, and no data {where}; check its area.")
+    names = _names(path, scene)
+    categorical = [name for name, band in zip(names, scene.bands, strict=True) if band.labels]
+    return dict(zip(names, arrays, strict=True)), categorical
+
+
+def _names(path: PathLike, scene: Scene) -> list[str]:
     file, part = file_and_part(path)
     stem = part.rpartition("/")[2] if part else file.stem.removesuffix(".ome").removesuffix(".nii")
     given = Counter(band.name for band in scene.bands)
@@ -198,6 +235,5 @@ def _named(path: PathLike, scene: Scene, arrays: Floats, where: str) -> Layers:
         elif band.name and given[band.name] == 1:
             names.append(band.name)
         else:
-            names.append(f"{stem}.{number}" if len(arrays) > 1 else stem)
-    categorical = [name for name, band in zip(names, scene.bands, strict=True) if band.labels]
-    return dict(zip(names, arrays, strict=True)), categorical
+            names.append(f"{stem}.{number}" if len(scene.bands) > 1 else stem)
+    return names

@@ -46,6 +46,12 @@ def warped(scene: Scene, grid: Grid, how: str, bands: slice, dtype: type) -> Flo
     return laid
 
 
+def first_window(scene: Scene, grid: Grid) -> Window:
+    """As many of a mapped scene's pixels under the grid as are read at a time."""
+    blocks = _blocks(scene, grid, np.s_[0 : grid.rows, 0 : grid.cols], 1)
+    return next((pixels for _, pixels in blocks), np.s_[:1, :1])
+
+
 def stretched(values: Floats, grid: Grid, labels: bool) -> Floats:
     """(rows, cols): each cell's average, or commonest label, of an image in the scene's frame."""
     if not labels:
