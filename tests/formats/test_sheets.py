@@ -253,3 +253,9 @@ def test_a_file_in_the_wrong_place_is_named_as_what_it_is(name, kind, new, cli):
         *["--hint", "--exclude", "--prior"] * (name == "0.atd"),
     ]:
         assert kind in new(option, name, fails=True), option
+
+
+def test_columns_that_are_not_recorded_are_named(tmp_path):
+    (tmp_path / "a.csv").write_text("order,row,col,outcome,effort,Date,sky\n1,1,1,0,2,3 May,\n")
+    (said,) = read_sheet(tmp_path / "a.csv", GRID).remarks
+    assert "the column(s) effort, Date are not recorded" in said

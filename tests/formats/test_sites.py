@@ -134,10 +134,56 @@ def test_ids_are_found_in_any_column_and_by_either_form_of_an_accent(tmp_path):
     assert sites.at("Su\N{COMBINING DIAERESIS}d").index == 0
 
 
-def test_one_word_among_numbers_is_pointed_out(tmp_path, caplog):
-    (tmp_path / "a.csv").write_text("id,area\na,1\nb,about 2\nc,3\n")
-    assert read_columns(tmp_path / "a.csv").numbers("area") is None
-    assert "row 3: area is 'about 2'" in caplog.text
+def feature(tmp_path, *cells):
+    (tmp_path / "a.csv").write_text(
+        "id\tdose\tx\n" + "".join(f"s{n}\t{cell}\t{n}\n" for n, cell in enumerate(cells)), "utf-8"
+    )
+    sites = sites_from(read_columns(tmp_path / "a.csv"), Choice())[0]
+    return list((sites.given_features or {}).get("dose", ()))
+
+
+@pytest.mark.parametrize(
+    ("cell", "value", "said"),
+    [
+        ("about 0.5", 0.5, "0.5"),
+        ("~2", 2, "2"),
+        ("2?", 2, "2"),
+        ("<0.1", 0.1, "0.1"),
+        ("≥ 50", 50, "50"),
+        ("inf", 7, "7"),
+        ("-Inf", 1, "1"),
+        ("<LOD", 1, "1"),
+        ("n.d.", np.nan, "unknown"),
+        ("2 g", np.nan, "unknown"),
+    ],
+)
+def test_one_odd_cell_does_not_cost_a_feature(cell, value, said, tmp_path, caplog):
+    np.testing.assert_array_equal(feature(tmp_path, 1, cell, 3.5, 7), [1, value, 3.5, 7])
+    assert f"row 3: dose is {cell!r}, which is taken as {said};" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["5 mg/L", "12,5 mg/L", "<1 mg/L", "40"], [5, 12.5, 1, 40]),
+        (["20°C", "-5°C", "37 °C"], [20, -5, 37]),
+        (["$5", "$1,200.50", "$7"], [5, 1200.5, 7]),
+        (["98%", "87", "0", "<1%"], [0.98, 0.87, 0, 0.01]),
+        (["2D", "3D", "2D"], ["2D", "3D", "2D"]),
+        (["<5", "5-10", ">10", "<5"], ["<5", "5-10", ">10", "<5"]),
+        (["1", "2", "A", "B", "A", "1"], ["1", "2", "A", "B", "A", "1"]),
+        (["Open", "open", "open.", "wood"], ["Open", "open", "open.", "wood"]),
+    ],
+)
+def test_units_are_dropped_and_codes_stay_text(cells, values, tmp_path):
+    assert feature(tmp_path, *cells) == values
+
+
+def test_numbers_on_two_scales_are_never_mixed(tmp_path, caplog):
+    with pytest.raises(DiffATDError, match=r"row 3: dose is 0\.5, among per cent signs"):
+        feature(tmp_path, "2%", "0.5", "7%")
+    assert feature(tmp_path, "5 mg", "2 g", "7 mg") == []
+    assert "mixes mg and g" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,14 @@ from diffatd.base.arrays import Floats
 from diffatd.base.errors import InputError
 from diffatd.base.remarks import remark
 from diffatd.formats.delimited import plain
-from diffatd.formats.numerals import MISSING, Stored, decimal_mark, doubtful_mark, number_in
+from diffatd.formats.numerals import (
+    MISSING,
+    NotANumber,
+    Stored,
+    decimal_mark,
+    doubtful_mark,
+    number_in,
+)
 
 SAMPLE = 1000  # Rows that tell what a column holds.
 _ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # As a spreadsheet shows a formula that failed.
@@ -58,23 +65,18 @@ class Columns(Mapping[str, list[str]]):
         heading = self.heading(heading)
         column = self._columns[heading]
         if column.dtype.kind in "iuf":
-            return np.where(np.isfinite(column), column, np.nan).astype(np.float64)
-        texts = self[heading]
+            return None if np.isinf(column).any() else column.astype(np.float64)
+        try:
+            return self.parsed(heading, self[heading])
+        except NotANumber:
+            return None
+
+    def parsed(self, heading: str, texts: list[str]) -> Floats:
+        """Texts that stand for a column's cells, read with the table's decimal mark."""
         mark = decimal_mark(texts[:SAMPLE]) or self._mark
-        values = np.empty(self.rows)
-        for index, text in enumerate(texts):
-            try:
-                values[index] = _number(text, mark)
-            except ValueError:
-                filled = [other for other in texts[:SAMPLE] if other.casefold() not in MISSING]
-                if sum(map(is_number, filled)) > len(filled) / 2:
-                    remark(
-                        f"{self.row_name(index)}: {heading} is {text!r:.60}, which is not a "
-                        "number, so the whole column is read as text."
-                    )
-                return None
+        values = np.fromiter((_number(text, mark) for text in texts), float, len(texts))
         self._check_thousands(heading, texts, values, mark)
-        return values
+        return self._on_one_scale(heading, texts, values)
 
     def heading(self, given: str) -> str:
         """As the file spells it."""
@@ -87,6 +89,20 @@ class Columns(Mapping[str, list[str]]):
     def _mark(self) -> str:
         typed = (column for column in self._columns.values() if column.dtype.kind in "TO")
         return decimal_mark(text for column in typed for text in column[:100].tolist())
+
+    def _on_one_scale(self, heading: str, texts: list[str], values: Floats) -> Floats:
+        """Among percentages, 87 has lost its sign. But 0.87 may be a share, or a small one."""
+        signed = np.array([text.endswith("%") for text in texts])
+        if not signed.any():
+            return values
+        typed = np.array([not isinstance(text, Stored) for text in texts])
+        bare = ~signed & (abs(values) > 0) & (typed | (abs(values) > 1))
+        for index in np.flatnonzero(bare)[:1].tolist():
+            said = f"{self.row_name(index)}: {heading} is {texts[index]}, among per cent signs"
+            if abs(values[bare]).min() <= 1 or abs(values[signed]).max() > 1:
+                raise InputError(f"{said}; give all of its numbers the sign, or none.")
+            remark(f"{said}, so it and any others without the sign are percentages too.")
+        return np.where(bare, values / 100, values)
 
     def _check_thousands(self, heading: str, texts: list[str], values: Floats, mark: str) -> None:
         """Say how 1.234 or 1,234 was read, unless the table shows that it is a decimal."""
@@ -126,8 +142,13 @@ def _number(text: str, mark: str = "") -> float:
     return np.nan if value is None else value
 
 
+def is_blank(text: str) -> bool:
+    """Whether it stands for a missing number."""
+    return text.casefold() in MISSING or bool(_ERROR.fullmatch(text))
+
+
 def is_number(text: str) -> bool:
     try:
         return not np.isnan(_number(text[:100]))
-    except ValueError:
+    except NotANumber:
         return False

@@ -5,8 +5,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
+MAX_SIZE = 1e100
 MISSING = {"", "na", "n/a", "nan", "null", "-", "–", "—"}
-_PLAIN = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE]([+-]?\d\d?|-\d{3}))?")
+_PLAIN = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,3})?")
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 # Thousands set off by spaces, or by a mark that a second group or a decimal mark shows to be that.
 _GROUPED = re.compile(
@@ -17,12 +18,16 @@ _GROUPED = re.compile(
 _ANGLE_MARKS = re.compile("[°\u00ba\u02da'\"\u2018\u2019\u201c\u201d\u2032\u2033:]")
 
 
+class NotANumber(ValueError):
+    """Its message ends a sentence such as "The cost is 'lots', which is ..."."""
+
+
 class Stored(str):
     """A number that a program stored as a number, so that its point is a decimal point."""
 
 
 def number_in(text: str, mark: str = "") -> float | None:
-    """A number with a decimal point or comma, None for a blank, or else a ValueError.
+    """A number with a decimal point or comma, None for a blank, or else `NotANumber`.
 
     1.234 and 1,234 are taken for decimals, unless the decimal `mark` is known to be the other.
     """
@@ -35,8 +40,10 @@ def number_in(text: str, mark: str = "") -> float | None:
         if match := _GROUPED.fullmatch(text):
             text = text.replace(match[1] or match[2], "")
         if not _PLAIN.fullmatch(text):
-            raise ValueError(text)
-    return float(text.replace(",", "."))
+            raise NotANumber("not a number")
+    if abs(value := float(text.replace(",", "."))) > MAX_SIZE:
+        raise NotANumber(f"beyond the limit of ±{MAX_SIZE:g}")
+    return value
 
 
 def doubtful_mark(text: str) -> str | None:

@@ -9,7 +9,9 @@ import numpy as np
 
 from diffatd.base.arrays import Floats
 from diffatd.base.errors import InputError, naming
-from diffatd.formats.columns import Columns, is_number
+from diffatd.base.spellings import usual_spellings
+from diffatd.formats.amounts import amounts
+from diffatd.formats.columns import Columns, is_blank, is_number
 from diffatd.formats.delimited import matches, plain
 from diffatd.formats.numerals import MISSING, degrees_in
 from diffatd.formats.sheets import NAMES
@@ -88,8 +90,17 @@ def headings(table: Columns, names: Sequence[str]) -> list[str]:
 
 def number_column(table: Columns, name: str) -> Floats:
     """With NaN for blanks."""
-    if (values := table.numbers(headings(table, [name])[0])) is None:
-        raise InputError(f"{table.name}: the column {name} must hold numbers; correct it.")
+    name = headings(table, [name])[0]
+    if (values := table.numbers(name)) is None:
+        index, text = next(
+            (n, text)
+            for n, text in enumerate(table[name])
+            if not (is_number(text) or is_blank(text))
+        )
+        raise InputError(
+            f"{table.row_name(index)}: the column {name} must hold numbers, not {text!r:.60}; "
+            "correct it."
+        )
     return values
 
 
@@ -164,9 +175,10 @@ def _degrees(text: str, axis: str) -> float | None:
 
 def _feature(table: Columns, name: str, labelled: dict[str, None], named: bool) -> Any:
     """None for an empty column, and for free text, in which hardly a value comes twice."""
-    if name not in labelled and (numbers := table.numbers(name)) is not None:
+    if name not in labelled and (numbers := amounts(table, name)) is not None:
         return numbers if named or not np.isnan(numbers).all() else None
     texts = np.array(["" if text.casefold() in MISSING else text for text in table[name]], object)
-    kinds, filled = len(set(texts) - {""}), np.count_nonzero(texts != "")
+    kinds = len(set(usual_spellings(texts).values()) - {""})
+    filled = np.count_nonzero(texts != "")
     free_text = kinds > MAX_CATEGORIES or (kinds > 0.8 * filled and kinds > 2)
     return texts if named or (kinds and not free_text) else None

@@ -12,9 +12,9 @@ from typing import Any
 
 from diffatd.base.errors import InputError, naming
 from diffatd.base.files import PathLike
-from diffatd.formats.delimited import Table, first_row, matches, single
+from diffatd.formats.delimited import Table, first_row, matches, plain, single
 from diffatd.formats.kinds import check_not_misplaced
-from diffatd.formats.numerals import degrees_in, doubtful_mark, number_in
+from diffatd.formats.numerals import NotANumber, degrees_in, doubtful_mark, number_in
 from diffatd.formats.spreadsheets import check_rows, read_tables
 from diffatd.space.grid import Cell, Grid, earth_place
 from diffatd.space.place import nearest_turn
@@ -43,6 +43,8 @@ SITE_NAMES = {"id": ["id", "siteid", "site", "name"]} | {
 VISIT_NAMES = {"visit": ["visit"], "detection": ["detection"]}
 PLACES = ({"row", "col"}, {"lon", "lat"}, {"point"}, {"x", "y"}, {"id"})
 """The columns that are enough to name a place."""
+OWN_COLUMNS = {"order", "probe", "legcost", "runningcost", "lon", "lat", "x", "y", "z"}
+"""What we write on a sheet for its reader, and need not read back."""
 WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 # What a spreadsheet would take for a formula, or reading would trim, if not for an apostrophe.
 _FRAGILE = re.compile(r"'*[\s=+\-@]|.*\s\Z", re.DOTALL)
@@ -87,12 +89,15 @@ def read_sheet(path: PathLike, space: Space, *, outcomes: str = "share") -> Shee
             "order",
             "id",
         ]
+        unread = {n for n, name in enumerate(table.header) if plain(name) not in OWN_COLUMNS}
+        unread, lost = unread - set(columns.values()), set[int]()
         for number, texts in table.rows:
             check_rows(table.name, number, "split it")
             row = _Row(table, number, {key: texts[n] for key, n in columns.items()}, doubts)
             with naming(f"Nothing was recorded. {row.name}"):
                 if told := _measurement(row, space, outcomes, percent):
                     sheet.rows[row.name] = told
+                    lost.update(n for n in unread if texts[n].strip())
                     said = {key: row[key] for key in columns}
                     visit = told["cell"], told.get("visit") or (numbered and texts[0])
                     other, same = first.setdefault(visit, (row.name, said))
@@ -110,6 +115,11 @@ def read_sheet(path: PathLike, space: Space, *, outcomes: str = "share") -> Shee
                 elif any(all(row[key] for key in keys) for keys in PLACES):
                     sheet.unvisited += 1
                     sheet.unkept += [f"row {number}, {row['note']!r:.60}"] * bool(row["note"])
+        if names := [table.header[n].strip() or f"number {n + 1}" for n in sorted(lost)]:
+            sheet.remarks.append(
+                f"{table.name}: the column(s) {', '.join(names[:20])} are not recorded, and count "
+                "for nothing. To keep a remark with a result, put it under note."
+            )
         if doubts:
             others = f" So were {len(doubts) - 1} more like it." * (len(doubts) > 1)
             sheet.remarks.append(f"{doubts[0]}{others} If thousands were meant, amend the sheet.")
@@ -183,8 +193,8 @@ class _Row:
         text = self[key].removesuffix(unit)
         try:
             value = number_in(text)
-        except ValueError:
-            raise InputError(f"{key} is {text!r:.60}, which is not a number; correct it.") from None
+        except NotANumber as error:
+            raise InputError(f"{key} is {text!r:.60}, which is {error}; correct it.") from None
         if may_be_large and value and (mark := doubtful_mark(self.fields[key])):
             # Between commas, a point is a decimal point. Elsewhere either mark may be either.
             if (mark, self.table.delimiter) != (".", ","):
