@@ -160,3 +160,21 @@ def test_floats_and_counts_are_averaged_unless_they_are_called_classes(amounts, 
     layers, categorical = layers_in(paths, park, categorical=["a.2", "b (3)"])
     assert categorical == ["a.2", "b (3)"]
     assert {name for name in layers if np.isin(layers[name], amounts).all()} == {*categorical}
+
+
+def test_a_layer_that_is_called_categorical_keeps_its_classes_when_replaced(raster, new, cli):
+    search = new("--layer", raster("use.tif", CLASSES / 10), "--categorical", "use")
+    assert search._record.layers()["use"].levels.tolist() == [5]
+    cli("set", "0.atd", "--layer", raster("use.tif", CLASSES / 5))
+    layer = search._record.layers()["use"]
+    assert (layer.levels.tolist(), layer.categorical) == ([10], True)
+
+
+def test_a_layer_named_hint_does_not_replace_the_hint():
+    hint, layer = np.arange(16.0).reshape(4, 4), np.eye(4)
+    search = diffatd.Search(shape=(4, 4), budget=2, hint=hint, layers={"hint": layer})
+    layers = search._record.problem().all_layers()
+    assert {name: len(one.levels) for name, one in layers.items()} == {
+        "hint (given)": 16,
+        "hint": 2,
+    }

@@ -1,5 +1,6 @@
 import pytest
 
+from diffatd import Search, Sites
 from diffatd.base.spellings import usual_spellings
 
 
@@ -33,3 +34,9 @@ def test_case_that_has_a_meaning_is_kept():
     ]
     labels += ["CCCC1CCCCC1", "AABB", "Aabb", "aabb", "A+", "A-", ".", ","]
     assert list(usual_spellings(labels).values()) == labels
+
+
+def test_a_search_has_one_category_for_each(caplog):
+    sites = Sites(features={"shade": ["open", "Open", "open.", "open", "wood", None]})
+    assert Search(sites=sites, budget=1)._record.layers()["shade"].labels == ("open", "wood")
+    assert "'Open' as 'open', 'open.' as 'open'" in caplog.text

@@ -5,9 +5,19 @@ from collections import Counter
 from collections.abc import Iterable
 from unicodedata import normalize
 
+from diffatd.base.remarks import remark
+
 ANSWERS = {"y", "n", "yes", "no"}
 _WORD = re.compile(r"(?<![^\s_/-])[^\W\d_]{3,}(?=\d*(?![^\s_/-]))")
 _GENOTYPE = re.compile(r"((.)\2)+")
+
+
+def respelt(labels: list[str]) -> list[str]:
+    """Each in its usual spelling, with a remark if that changes any."""
+    usual = usual_spellings(labels)
+    if changed := [f"{old!r:.40} as {new!r:.40}" for old, new in usual.items() if old != new]:
+        remark(f"Categories that differ only in typing are one: {', '.join(changed[:5])}.")
+    return [usual[label] for label in labels]
 
 
 def usual_spellings(labels: Iterable[str]) -> dict[str, str]:

@@ -48,7 +48,9 @@ def set(
     if (hint and remove_hint) or (categorical and not layer):
         raise InputError("Give --categorical with its --layer, and --remove-hint without --hint.")
     maps = Maps(search.space, nodata)
-    layers, paletted = maps.layers(layer or [])
+    known = search._record.layers() if layer else {}
+    classes = [name for name, old in known.items() if old.categorical]
+    layers, paletted = maps.layers(layer or [], [*(categorical or []), *classes])
     chances = maps.hint(hint or [], species or [], bool(search.settings()["n_targets"]))
     blocked = maps.barriers(barrier or [], False if remove_barriers else search.barriers)
     pending = search.pending

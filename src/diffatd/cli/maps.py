@@ -35,9 +35,9 @@ class Maps:
     table: Columns | None = None
     """That the sites came from. The name of one of its columns may stand for a file."""
 
-    def layers(self, paths: list[Path]) -> tuple[dict[str, Any], list[str]]:
+    def layers(self, paths: list[Path], labels: list[str]) -> tuple[dict[str, Any], list[str]]:
         """By name, and the names of those that are categorical."""
-        return layers_in(paths, self.space, self.nodata)
+        return layers_in(paths, self.space, self.nodata, labels)
 
     def area(self, area: str | Path, lines: bool = False) -> Any:
         """The places under a box, a file's shapes, or the marked pixels of a mask."""

@@ -135,7 +135,7 @@ def new(
     prices, unpriced = (None, False) if cost is None else maps.cost(cost)
     chances, unseen = maps.detection(detection)
     speeds, impassable = maps.travel(travel)
-    layers, paletted = maps.layers(layer or [])
+    layers, paletted = maps.layers(layer or [], labelled)
     search = diffatd.Search(
         **where,
         budget=budget,

@@ -59,7 +59,7 @@ def run(
     scene = diffatd.read_scene(image, slice=slice, nodata=nodata)
     grid = diffatd.scene_grid(scene, parsing.cell_size(cell))
     target, unknown = read_truth([mask], scene, grid, outcomes, classes or [], slice, nodata)
-    layers, paletted = layers_in(layer or [], grid, nodata)
+    layers, paletted = layers_in(layer or [], grid, nodata, categorical or [])
     search = diffatd.Search(
         grid=grid,
         exclude=parsing.cells_without_data(scene, grid) | unknown,

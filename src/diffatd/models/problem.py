@@ -51,4 +51,9 @@ class Problem:
         hint = (
             {"hint": Layer.of(self.hint.ravel())} if self.hint is not None and self.hinted else {}
         )
-        return hint | dict(self.earlier) | dict(self.layers)
+        own = {}
+        for name, layer in (hint | dict(self.earlier)).items():
+            while name in self.layers:  # The user's layer keeps its name.
+                name += " (given)"
+            own[name] = layer
+        return own | dict(self.layers)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from diffatd.base.arrays import Floats, to_numpy
 from diffatd.base.errors import InputError, naming
+from diffatd.base.spellings import respelt
 from diffatd.campaign.layers import GAP, Layer
 from diffatd.search.maps import shapes_of
 from diffatd.space.space import Space, grid_of
@@ -136,7 +137,7 @@ def _numbers(array: NDArray[Any]) -> tuple[Floats, tuple[str, ...]]:
         if array.dtype.kind in "US" or (
             array.dtype == object and any(isinstance(v, str) for v in array.flat)
         ):
-            texts = np.array(["" if v is None or v != v else str(v) for v in array.flat])
+            texts = respelt(["" if v is None or v != v else str(v) for v in array.flat])
             labels, numbers = np.unique(np.append(texts, ""), return_inverse=True)
             values = np.where(numbers[:-1], numbers[:-1] - 1, np.nan).reshape(array.shape)
             return values, tuple(labels[1:].tolist())

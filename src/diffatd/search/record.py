@@ -76,6 +76,9 @@ class Record:
     def first_layers(self) -> dict[str, Layer]:
         return self._layers(self.settings.layers)
 
+    def layers(self) -> dict[str, Layer]:
+        return self._layers(self.ledger().layers)
+
     def _layers(self, homes: Mapping[str, str]) -> dict[str, Layer]:
         return {name: layer_in(self.part(home), name) for name, home in homes.items()}
 
