@@ -115,7 +115,7 @@ def write(rows):
     writer = csv.DictWriter(text, COLUMNS, lineterminator="\n")
     writer.writeheader()
     writer.writerows(rows.values())
-    write_atomically(RESULTS, text.getvalue().encode())
+    write_atomically(RESULTS, text.getvalue().encode(), replaces=True)
 
 
 def prior_of(job, suite, folder):

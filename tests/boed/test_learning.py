@@ -93,10 +93,10 @@ def test_designs_stay_within_their_limits_and_survive_a_file(tmp_path):
         boed.load_design_policy(tmp_path / "b.policy")
 
 
-@pytest.mark.parametrize(("network", "version"), [("sum", 1), ("places", 1), ("chain", 2)])
-def test_a_file_has_the_oldest_version_that_can_hold_it(network, version, tmp_path):
+@pytest.mark.parametrize("network", ["sum", "places", "chain"])
+def test_a_file_has_the_newest_version(network, tmp_path):
     boed.train_design_policy(PROBE, 2, 0.0, network=network, steps=1).save(tmp_path / "a")
-    assert unpack((tmp_path / "a").read_bytes(), "a", "")[0]["version"] == version
+    assert unpack((tmp_path / "a").read_bytes(), "a", "")[0]["version"] == 2
 
 
 def test_a_file_of_version_2_gives_the_same_design():

@@ -5,7 +5,7 @@ import re
 import secrets
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -13,13 +13,19 @@ from diffatd.base.errors import FileError, InputError
 
 PathLike = str | os.PathLike[str]
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+SEARCH_ID = b"dATD"
+"""SQLite's `application_id` of a search file."""
+
+Replaces = bool | Callable[[Path], bool]
+"""Whether a file that exists may be replaced, or the test that says so."""
 
 
-def write_atomically(path: PathLike, data: bytes) -> None:
+def write_atomically(path: PathLike, data: bytes, replaces: Replaces = False) -> None:
     """Write to a neighbouring file, flush it to disk, then rename it over `path`.
 
     A file that is replaced keeps its permissions, and a symbolic link stays one.
     """
+    _check_replaceable(Path(path), replaces)
     path = _followed(path)
     with _draft(path) as draft:
         with draft.open("xb") as file:
@@ -54,16 +60,9 @@ def check_new(path: Path) -> None:
         )
 
 
-def check_writable(path: PathLike, overwrite: bool = True) -> None:
+def check_writable(path: PathLike, replaces: Replaces = False) -> None:
     """Fail now, rather than after the long work that `path` is to hold."""
-    path = Path(path)
-    if path.is_dir():
-        raise FileError(f"Cannot write {path}, which is a folder; give a file name.")
-    if path.exists() and not overwrite:  # It may be a filled sheet by now, or the scene itself.
-        raise InputError(
-            f"{path} already exists; use another name, or replace it with --overwrite (in Python, "
-            "overwrite=True)."
-        )
+    _check_replaceable(path := Path(path), replaces)
     _remove_abandoned_drafts(path)
     with _draft(_followed(path)) as draft:
         draft.touch()
@@ -102,6 +101,28 @@ def file_and_part(name: PathLike) -> tuple[Path, str | None]:
     if not Path(file).exists():
         raise FileError(f"There is no file {file}; check the path.")
     return Path(file), part.replace(os.sep, "/")
+
+
+def opening_of(path: Path, length: int) -> bytes:
+    """Its first bytes, or none if it cannot be read."""
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(length)
+    return b""
+
+
+def _check_replaceable(path: Path, replaces: Replaces) -> None:
+    """What is there may be a filled sheet by now, or the scene itself."""
+    if path.is_dir():
+        raise FileError(f"Cannot write {path}, which is a folder; give a file name.")
+    if not path.exists():
+        return
+    if path.is_file() and opening_of(path, 72)[68:] == SEARCH_ID:
+        raise FileError(f"{path} is a search, which is never replaced; use another name.")
+    if not (replaces(path) if callable(replaces) else replaces):
+        raise InputError(
+            f"{path} already exists; use another name, or replace it with --overwrite (in Python, "
+            "overwrite=True)."
+        )
 
 
 def _followed(path: PathLike) -> Path:

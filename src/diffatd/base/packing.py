@@ -2,7 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,11 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 
 from diffatd.base.errors import FileError
+from diffatd.base.files import opening_of
 
 Arrays = dict[str, NDArray[Any]]
 METADATA = "__metadata__"
+MAX_HEADER = 10**7
 
 
 def pack(settings: Mapping[str, Any], arrays: Arrays) -> bytes:
@@ -39,6 +43,19 @@ def unpack(data: bytes, name: str, remedy: str) -> tuple[dict[str, Any], Arrays]
     if digest != _digest(text, arrays):
         raise FileError(f"{name} was altered or damaged, as its checksum does not match; {remedy}.")
     return json.loads(text), arrays
+
+
+def settings_in(path: Path) -> dict[str, Any]:
+    """Those of a file that `pack` wrote, from its header alone. Any other file has none."""
+    with suppress(ValueError, KeyError, TypeError):
+        length = min(int.from_bytes(opening_of(path, 8), "little"), MAX_HEADER)
+        return dict(json.loads(_header(opening_of(path, 8 + length))[0][METADATA]["settings"]))
+    return {}
+
+
+def of_format(name: str) -> Callable[[Path], bool]:
+    """The test of whether a file is one of ours, with this `format` among its settings."""
+    return lambda path: settings_in(path).get("format") == name
 
 
 def nest(prefix: str, arrays: Arrays) -> Arrays:

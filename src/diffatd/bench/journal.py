@@ -14,7 +14,7 @@ class Journal:
     """Rows by key, from this version of diffatd. A key covers all that a search was given."""
 
     def __init__(self, path: Path) -> None:
-        check_writable(path)
+        check_writable(path, replaces=True)  # It is only ever added to.
         self.path, self.rows = path, dict[str, Row]()
         for line in path.read_bytes().splitlines() if path.exists() else ():
             with suppress(ValueError, KeyError, TypeError):  # An interruption may cut a line short.

@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
-from diffatd.base.files import write_atomically
+from diffatd.base.outputs import Outputs
 from diffatd.bench.plan import Planned
 from diffatd.bench.summary import SETTING, grouped, summarise, table
 from diffatd.bench.task import Row
@@ -14,7 +13,7 @@ from diffatd.policies import DiffATD
 from diffatd.search.simulation import simulate
 from diffatd.views.curves import curves_figure
 from diffatd.views.reconstruction import reconstruction_figure
-from diffatd.views.style import save
+from diffatd.views.style import png
 
 RESULTS = (
     *("suite", "scene", "policy", "budget", "seed", "noise", "success_rate", "paper_rate"),
@@ -25,16 +24,17 @@ SUMMARY = (
     *(name + end for name in ("success_rate", "difference") for end in ("", "_low", "_high")),
     *("paper_rate", "seed_sd", "ms_per_cell", "memory_mb", "no_target", "failed", "unusable"),
 )
+FILES = "results.csv", "summary.csv", "summary.md", "curves.png"
 MAX_PANELS = 24
 
 
-def write_results(rows: Sequence[Row], folder: Path) -> str:
-    """Writes results.csv, summary.csv, summary.md and curves.png, and returns the table."""
+def write_results(rows: Sequence[Row], outputs: Outputs) -> str:
+    """Writes the `FILES`, and returns the table."""
     summary = summarise(rows)
     for name, columns, lines in (("results", RESULTS, rows), ("summary", SUMMARY, summary)):
         tidy = ({column: _tidy(line.get(column)) for column in columns} for line in lines)
-        write_atomically(folder / f"{name}.csv", csv_text(columns, tidy).encode())
-    write_atomically(folder / "summary.md", (text := table(summary)).encode())
+        outputs.write(f"{name}.csv", csv_text(columns, tidy).encode())
+    outputs.write("summary.md", (text := table(summary)).encode())
     panels = {}
     scored = (row for row in rows if row.get("attainable"))
     for (suite, noise, budget), searches in list(grouped(scored, *SETTING).items())[:MAX_PANELS]:
@@ -44,11 +44,11 @@ def write_results(rows: Sequence[Row], folder: Path) -> str:
             for (policy,), group in grouped(searches, "policy").items()
         }
     if panels:
-        save(curves_figure(panels), folder / "curves.png")
+        outputs.write("curves.png", png(curves_figure(panels)))
     return text
 
 
-def write_reconstruction(planned: Sequence[Planned], path: Path) -> None:
+def write_reconstruction(planned: Sequence[Planned], outputs: Outputs) -> None:
     """Runs the last noisy search of each suite again, here, to see its particles."""
     searches: dict[str, Any] = {}
     for suite, each in {p.label["suite"]: p for p in planned if p.label["noise"]}.items():
@@ -57,7 +57,7 @@ def write_reconstruction(planned: Sequence[Planned], path: Path) -> None:
         simulate(search, task.case.target, noisy)
         assert search.scores and search.scores.scene is not None  # noqa: PT018
         searches[suite] = task.case.pixels, noisy, search.measurements, search.scores.scene
-    save(reconstruction_figure(searches), path)
+    outputs.write("reconstruction.png", png(reconstruction_figure(searches)))
 
 
 def _tidy(value: Any) -> Any:

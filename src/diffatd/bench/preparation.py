@@ -36,7 +36,7 @@ def write_suite(pieces: Iterable[Piece], out: Path, settings: dict[str, Any]) ->
     """Whole or not at all. Gives the numbers of scenes to search and to train on."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise FileError(f"{out} is not empty, and is left as it is; choose another folder.")
-    check_writable(out.parent / "suite.toml")
+    check_writable(out.parent / "suite.toml", replaces=True)  # Only to try the folder.
     # Not tempfile's, whose folders on Windows pass on to their files that only the owner may read.
     staging = out.parent / f".{out.name}.{secrets.token_hex(4)}.part"
     try:

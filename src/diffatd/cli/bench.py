@@ -9,6 +9,7 @@ from typer import Argument, Option, echo
 
 from diffatd.base.checks import one_of
 from diffatd.base.errors import DiffATDError, InputError
+from diffatd.base.outputs import Outputs
 from diffatd.cli import options as o
 from diffatd.cli.parsing import cell_size, names, numbers
 
@@ -67,6 +68,7 @@ def bench(
     scenes: Scenes = None,
     draw: Draw = None,
     out: Annotated[Path, Option(help="Folder for the results.")] = Path("out/bench"),
+    overwrite: o.OverwriteOthers = False,
     workers: Processes = None,
     scheduler: Scheduler = None,
     device: o.Device = "cpu",
@@ -111,7 +113,7 @@ def bench(
         )
         for suite in listed
     ]
-    compare(comparisons, out, out, workers, scheduler)
+    compare(comparisons, out, out, workers, scheduler, overwrite)
 
 
 def experiment(
@@ -124,6 +126,7 @@ def experiment(
     scenes: Scenes = None,
     draw: Draw = None,
     out: Annotated[Path, Option(help="Folder that all experiments share.")] = Path("out/paper"),
+    overwrite: o.OverwriteOthers = False,
     workers: Processes = None,
     scheduler: Scheduler = None,
     device: o.Device = "cpu",
@@ -153,11 +156,11 @@ def experiment(
         suite = replace(suite, name=each, budgets=budgets, prior=prior or suite.prior or "auto")
         settings = range(chosen.seeds), chosen.noises, scenes or chosen.scenes, device, draw
         comparisons.append(Comparison(suite, _unique(policy) or chosen.methods, *settings))
-    planned = compare(comparisons, out, out / name, workers, scheduler)
+    planned = compare(comparisons, out, out / name, workers, scheduler, overwrite)
     if name == "noise":
         from diffatd.bench.outputs import write_reconstruction
 
-        write_reconstruction(planned, out / name / "reconstruction.png")
+        write_reconstruction(planned, Outputs(out / name, overwrite))
 
 
 def compare(
@@ -166,16 +169,18 @@ def compare(
     out: Path,
     count: int | None,
     scheduler: str | None,
+    overwrite: bool = False,
 ) -> list["Planned"]:
     from diffatd.bench import workers
     from diffatd.bench.journal import Journal
-    from diffatd.bench.outputs import write_results
+    from diffatd.bench.outputs import FILES, write_results
     from diffatd.bench.plan import plan
     from diffatd.bench.running import carry_out, rows_of, unfinished
     from diffatd.cli.progress import bar
 
     if scheduler and count:
         raise InputError("--workers sets local processes; a Dask cluster has its own.")
+    (outputs := Outputs(out, overwrite)).check(FILES)
     pool = workers.cluster(scheduler) if scheduler else workers.local(count)
     planned = plan(comparisons, shared, lambda text: echo(text, err=True))
     journal = Journal(shared / "searches.jsonl")
@@ -187,7 +192,7 @@ def compare(
             carry_out(waiting, journal, pool, lambda: display.advance(task))
     finally:
         if rows := rows_of(planned, journal):
-            table = write_results(rows, out)
+            table = write_results(rows, outputs)
     echo(f"{table}\nThe results are in {out}.")
     if failed := [row for row in rows if "error" in row]:
         first = "{policy} on {scene}: {error}".format(**failed[0])

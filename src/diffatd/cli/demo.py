@@ -7,11 +7,12 @@ from typer import Option, echo
 
 import diffatd
 from diffatd.base.extras import need
-from diffatd.cli.options import Device, Out, Seed
+from diffatd.cli.options import Device, Out, OverwriteOthers, Seed
 from diffatd.cli.run import play
 from diffatd.cli.serve import Port, start
 
 NOISE = 60  # Of an overview, in grey levels: a quick exposure.
+KINDS = "overview", "auto", "diffatd", "random"
 
 
 def demo(
@@ -19,6 +20,7 @@ def demo(
     digit: Annotated[int, Option(help="Which bundled digit to hide.", min=0, max=47)] = 30,
     serve: Annotated[bool, Option("--serve", help="Play a search in the browser.")] = False,
     port: Port = 8765,
+    overwrite: OverwriteOthers = False,
     seed: Seed = 0,
     device: Device = "cpu",
 ) -> None:
@@ -31,10 +33,16 @@ def demo(
     import numpy as np
 
     from diffatd import samples
-    from diffatd.views.animation import race_frames, save_animation
+    from diffatd.base.outputs import Outputs
+    from diffatd.views.animation import gif, race_frames
     from diffatd.views.figure import race_figure, search_figure
-    from diffatd.views.style import save
+    from diffatd.views.style import png
 
+    outputs = Outputs(out, overwrite)
+    searches = [f"{name}-{kind}" for name in ("galaxies", "digit") for kind in KINDS]
+    outputs.check(
+        ["demo.png", "demo.gif", *(n + end for n in searches for end in (".csv", ".png"))]
+    )
     ink = samples.digits()[digit]
     sky, bright, rest = samples.galaxies()
     worlds = {
@@ -46,7 +54,7 @@ def demo(
         echo(f"Searching the {name}, with {budget} measurements of 1,024 cells:")
         overview = np.random.default_rng(0).normal(np.atleast_3d(scene).mean(2), NOISE)
         traces = []
-        for kind in ("overview", "auto", "diffatd", "random"):
+        for kind in KINDS:
             guided = kind == "overview"
             search = diffatd.Search(
                 shape=scene.shape,
@@ -59,13 +67,13 @@ def demo(
                 device=device,
             )
             title = "auto + overview" if guided else kind
-            traces.append(play(title, search, scene, target, out / f"{name}-{kind}.csv"))
+            traces.append(play(title, search, scene, target, outputs, f"{name}-{kind}.csv"))
             if kind != "random":
-                save(search_figure(traces[-1]), out / f"{name}-{kind}.png")
+                outputs.write(f"{name}-{kind}.png", png(search_figure(traces[-1])))
         races.append(traces)
         overviews.append(overview)
-    save(race_figure(races, overviews), out / "demo.png")
-    save_animation(race_frames(races, overviews), out / "demo.gif")
+    outputs.write("demo.png", png(race_figure(races, overviews)))
+    outputs.write("demo.gif", gif(race_frames(races, overviews)))
     echo(f"Open demo.gif and demo.png in {out}. Each search's maps and cells are beside them.")
 
 

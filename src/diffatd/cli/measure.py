@@ -34,7 +34,7 @@ def ask(
     search = _opened(file, device, out or [], overwrite)
     cells = search.ask_batch(n, team=team)
     short = f"Only {len(cells)} of {n}: {_shortage(search.status())}." if len(cells) < n else ""
-    rows, text = _hand_out(search, cells, team, out or [], short)
+    rows, text = _hand_out(search, cells, team, out or [], overwrite, short)
     o.say(as_json, rows, text)
 
 
@@ -56,7 +56,7 @@ def route(
     planned = search.ask_route(cost_budget, team=team, home=home)
     total = f"{len(planned.cells)} stop(s), for {planned.cost:.6g} of {cost_budget:g}"
     total += ", with the way home in the last one's cost." if home else "."
-    rows, text = _hand_out(search, planned.cells, team, out or [], total)
+    rows, text = _hand_out(search, planned.cells, team, out or [], overwrite, total)
     path = [search.space.describe(spot) for spot in planned.path]
     o.say(as_json, {"cells": rows, "path": path, "cost": planned.cost}, text)
 
@@ -66,13 +66,20 @@ def _opened(file: Path, device: str, out: list[Path], overwrite: bool) -> "diffa
     from diffatd.search.exports import check_export
 
     search = diffatd.Search.open(file, device=device)
+    if len({path.resolve() for path in out}) < len(out):
+        raise InputError("Two of the --out files are one; give each once.")
     for path in out:
         check_export(path, search.space, overwrite)
     return search
 
 
 def _hand_out(
-    search: "diffatd.Search", cells: list[Any], team: str | None, out: list[Path], closing: str
+    search: "diffatd.Search",
+    cells: list[Any],
+    team: str | None,
+    out: list[Path],
+    overwrite: bool,
+    closing: str,
 ) -> tuple[list[dict[str, Any]], str]:
     """Writes the files, and gives the rows and the text."""
     from diffatd.campaign.paths import crossing, latest_path
@@ -92,7 +99,9 @@ def _hand_out(
     if costs and (warning := crossing(costs, ledger, line)):
         echo(warning, err=True)
     for path in out:
-        exports.write_rows(path, ledger.settings, "pending", rows, {team: line} if needed else {})
+        exports.write_rows(
+            path, ledger.settings, "pending", rows, {team: line} if needed else {}, overwrite
+        )
     return rows, "\n".join(lines)
 
 

@@ -52,10 +52,10 @@ def occurrences(
     records = diffatd.read_occurrences(download, species=species or [])
     if grid:
         records = records.on(grid)
-        write_geotiff(out, grid, {"records": records.counts(grid)})
+        write_geotiff(out, grid, {"records": records.counts(grid)}, overwrite)
     else:
         records, data = for_regions(records), io.BytesIO()
         np.save(data, regions(records, scenes or 0, seed))
-        write_atomically(out, data.getvalue())
+        write_atomically(out, data.getvalue(), overwrite)
     result = {"used": len(records.lon), "left_out": records.left_out}
     o.say(as_json, result, f"{records}.\nWrote {out}.")

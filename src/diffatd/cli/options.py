@@ -12,6 +12,10 @@ File = Annotated[Path, Argument(help="The search file.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a file that exists.")]
 
+OverwriteOthers = Annotated[
+    bool, Option("--overwrite", help="Also replace files that this command did not write.")
+]
+
 Budget = Annotated[int, Option(help="Number of measurements.")]
 CellSize = Annotated[
     str,

@@ -12,6 +12,7 @@ from diffatd.cli import parsing
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from diffatd.base.outputs import Outputs
     from diffatd.formats.scene import Pixels
     from diffatd.views.trace import Trace
 
@@ -40,6 +41,7 @@ def run(
     policy: o.PolicyName = "auto",
     prior: o.PriorName = None,
     out: o.Out = Path("out/run"),
+    overwrite: o.OverwriteOthers = False,
     seed: o.Seed = 0,
     device: o.Device = "cpu",
 ) -> None:
@@ -50,12 +52,15 @@ def run(
       diffatd run slide.png --mask nuclei.png --cell 4 --budget 200
       diffatd run stem.tif --layer stem.tif --mask copper.tif --outcomes value --budget 80
     """
+    from diffatd.base.outputs import Outputs
     from diffatd.formats.layers import layers_in
     from diffatd.formats.targets import read_truth
-    from diffatd.views.animation import save_animation, search_frames
+    from diffatd.views.animation import gif, search_frames
     from diffatd.views.figure import search_figure
-    from diffatd.views.style import save
+    from diffatd.views.style import png
 
+    outputs = Outputs(out, overwrite)
+    outputs.check(["measurements.csv", "search.png", "search.gif"])
     scene = diffatd.read_scene(image, slice=slice, nodata=nodata)
     grid = diffatd.scene_grid(scene, parsing.cell_size(cell))
     target, unknown = read_truth([mask], scene, grid, outcomes, classes or [], slice, nodata)
@@ -76,25 +81,31 @@ def run(
     )
     if search.done:
         raise diffatd.InputError(f"{image} has no data in any cell; check the image.")
-    trace = play(policy, search, scene, target, out / "measurements.csv")
-    save(search_figure(trace), out / "search.png")
-    save_animation(search_frames(trace), out / "search.gif")
+    trace = play(policy, search, scene, target, outputs, "measurements.csv")
+    outputs.write("search.png", png(search_figure(trace)))
+    outputs.write("search.gif", gif(search_frames(trace)))
     echo(f"Wrote measurements.csv, search.png and search.gif in {out}.")
 
 
 def play(
-    name: str, search: "diffatd.Search", scene: "Pixels", target: "NDArray[Any]", table: Path
+    name: str,
+    search: "diffatd.Search",
+    scene: "Pixels",
+    target: "NDArray[Any]",
+    outputs: "Outputs",
+    table: str,
 ) -> "Trace":
     """Run the search to its end, write its measurements to `table`, and print how it did."""
-    from diffatd.base.files import check_writable
     from diffatd.cli.progress import counted
+    from diffatd.search.access import reading
+    from diffatd.search.exports import csv_bytes, table_text
     from diffatd.search.reports import trace_of
     from diffatd.search.simulation import episode, evaluate
 
-    check_writable(table)
     steps = counted(episode(search, scene, target), search.budget, name)
     trace = trace_of(name, search, steps, scene, target)
-    search.export(table, overwrite=True)
+    with reading(search) as now:
+        outputs.write(table, csv_bytes(table_text(now.settings, "measurements", search.table())))
     result = evaluate(search, target)
     if result.attainable:
         echo(

@@ -54,8 +54,9 @@ def report(
     search, out = diffatd.Search.open(file, device=device), out or file.with_suffix(".html")
     if out.suffix.lower() not in (".html", ".htm") or (out.exists() and out.samefile(file)):
         raise InputError(f"The report is a web page; give --out a name ending in .html, not {out}.")
-    check_writable(out, overwrite or is_report(out))
-    write_atomically(out, report_of(search, file.name, backdrop).encode(errors="replace"))
+    check_writable(out, overwrite or is_report)
+    page = report_of(search, file.name, backdrop).encode(errors="replace")
+    write_atomically(out, page, overwrite or is_report)
     o.say(as_json, {"out": str(out)}, f"Wrote {out}.")
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, echo
 
 import diffatd
-from diffatd.cli.options import Device, Seed, Slice
+from diffatd.cli.options import Device, OverwriteOthers, Seed, Slice
 from diffatd.cli.parsing import cell_size
 
 
@@ -19,6 +19,7 @@ def train(
     cell: Annotated[str | None, Option(metavar="PIXELS", help="Cell size to tune for.")] = None,
     preset: Annotated[str, Option(help="U-Net: small, paper-digits, paper, paper-xray.")] = "small",
     slice: Slice = None,
+    overwrite: OverwriteOthers = False,
     seed: Seed = 0,
     device: Device = "cpu",
 ) -> None:
@@ -29,13 +30,18 @@ def train(
     from diffatd.base.files import check_writable
     from diffatd.cli.progress import bar
     from diffatd.models.diffusion.denoisers import draw_scenes
+    from diffatd.models.priors.prior import is_prior
     from diffatd.nets.group import launched_group, rank
-    from diffatd.nets.loop import Progress
+    from diffatd.nets.loop import Progress, is_checkpoint
     from diffatd.views.samples import sample_sheet
-    from diffatd.views.style import save
+    from diffatd.views.style import is_own_png, save
 
-    check_writable(out)
+    if out.is_file() and images.is_file() and out.samefile(images):
+        raise diffatd.InputError(f"{out} holds the images themselves; give --out another name.")
+    check_writable(out, overwrite or is_prior)
     checkpoint, sheet = Path(f"{out}.checkpoint"), Path(f"{out}.samples.png")
+    replaces_sheet = overwrite or is_prior(out) or is_own_png
+    check_writable(sheet, replaces_sheet)
     display = bar(keep=True)
     task = display.add_task("", total=1)
 
@@ -48,7 +54,7 @@ def train(
 
     with launched_group(device) as device:
         first = not rank()
-        if first and checkpoint.exists():
+        if first and is_checkpoint(checkpoint):
             echo(f"Resuming from {checkpoint}.")
         try:
             prior = diffatd.fit_prior(
@@ -69,10 +75,12 @@ def train(
                 display.stop()
     if not first:
         return
-    prior.save(out)
-    checkpoint.unlink(missing_ok=True)
+    prior.save(out, overwrite=overwrite)
+    if is_checkpoint(checkpoint):
+        checkpoint.unlink()
     height, width, channels = prior.shape
-    save(sample_sheet(draw_scenes(prior, 32 if height * width <= 4096 else 8, seed, device)), sheet)
+    drawn = draw_scenes(prior, 32 if height * width <= 4096 else 8, seed, device)
+    save(sample_sheet(drawn), sheet, replaces_sheet)
     sizes = "any size" if prior.any_size else f"{height}x{width} pixels"
     echo(f"Wrote {out}, for scenes of {sizes} with {channels} channel(s) of {prior.dtype}.")
     echo(f"Its samples are in {sheet}.")

@@ -75,7 +75,9 @@ def world_place(path: Path, driver: str) -> Place | None:
         return None
 
 
-def write_geotiff(path: PathLike, grid: Grid, bands: dict[str, NDArray[Any]]) -> None:
+def write_geotiff(
+    path: PathLike, grid: Grid, bands: dict[str, NDArray[Any]], overwrite: bool = False
+) -> None:
     """Named maps with one pixel for each cell. NaN is no-data."""
     profile = {"height": grid.rows, "width": grid.cols, "count": len(bands), "dtype": "float32"}
     if grid.place:
@@ -87,7 +89,7 @@ def write_geotiff(path: PathLike, grid: Grid, bands: dict[str, NDArray[Any]]) ->
         with memory.open(driver="GTiff", nodata=np.nan, compress="deflate", **profile) as file:
             file.write(np.array(list(bands.values()), np.float32))
             file.descriptions = tuple(bands)
-        write_atomically(path, memory.read())
+        write_atomically(path, memory.read(), overwrite)
 
 
 def affine(place: Place, window: Window, cell: tuple[int, int] = (1, 1)) -> Any:

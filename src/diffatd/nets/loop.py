@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from diffatd.base.checks import positive, whole_number
 from diffatd.base.errors import FileError, NumericalError
 from diffatd.base.files import read_whole, write_atomically
-from diffatd.base.packing import nest, pack, unnest, unpack
+from diffatd.base.packing import nest, pack, settings_in, unnest, unpack
 from diffatd.nets import group
 from diffatd.nets.muon import Muon
 from diffatd.nets.networks import Net, load_moments, moments_of, tensors, weights_of
@@ -64,6 +64,10 @@ class Run:
     progress: Callable[[Progress], None] | None = None
     started: float = field(default_factory=time.monotonic)
     """The time limit counts from here, so that it covers the preparations too."""
+
+
+def is_checkpoint(path: Path) -> bool:
+    return "identity" in settings_in(path)
 
 
 class Trainer(Generic[Net]):
@@ -147,7 +151,8 @@ class Trainer(Generic[Net]):
         for number, optimiser in enumerate(self.optimisers):
             arrays |= nest(str(number), moments_of(optimiser))
         settings = {"identity": identity, "step": self.step, "seconds": self.seconds}
-        write_atomically(path, pack(settings | {"validation_loss": self.validation_loss}, arrays))
+        settings |= {"validation_loss": self.validation_loss}
+        write_atomically(path, pack(settings, arrays), is_checkpoint)
 
     def _resume(self, path: Path, identity: str) -> None:
         remedy = "delete it to start afresh"

@@ -35,14 +35,19 @@ def check_export(
 
 
 def write_rows(
-    path: PathLike, settings: Settings, what: str, rows: Sequence[Row], paths: Paths
+    path: PathLike,
+    settings: Settings,
+    what: str,
+    rows: Sequence[Row],
+    paths: Paths,
+    overwrite: bool,
 ) -> None:
     """To a path that has passed `check_export`."""
     suffix = Path(path).suffix.lower()
     if suffix == ".csv":
-        _write_csv(path, table_text(settings, what, rows))
+        data = csv_bytes(table_text(settings, what, rows))
     elif suffix == ".xlsx":
-        write_atomically(path, workbook(columns_of(settings, what, rows), rows))
+        data = workbook(columns_of(settings, what, rows), rows)
     elif what == "history":
         raise InputError("The history is a table; export it as .csv.")
     else:
@@ -50,7 +55,8 @@ def write_rows(
         lines = {
             team: [describe(spot) for spot in line] for team, line in paths.items() if line[1:]
         }
-        write_atomically(path, WRITERS[suffix](rows, lines))
+        data = WRITERS[suffix](rows, lines)
+    write_atomically(path, data, overwrite)
 
 
 def table_text(settings: Settings, what: str, rows: Sequence[Row]) -> str:
@@ -70,17 +76,17 @@ def export(
     maps = check_export(path, space, overwrite, ROW_SUFFIXES + MAP_SUFFIXES) in MAP_SUFFIXES
     what = what or ("maps" if maps else "measurements")
     if what == "maps" and Path(path).suffix.lower() == ".csv" and team is None:
-        return write_forecasts(path, ledger, explain())
+        return write_atomically(path, csv_bytes(_forecasts(ledger, explain())), overwrite)
     if maps != (what == "maps") or (maps and team is not None):
         raise InputError("A .tif holds the maps, for all teams; tables go in other kinds of file.")
     if maps:
-        write_maps(path, grid_of(space), ledger, explain())
+        _write_maps(path, grid_of(space), ledger, explain(), overwrite)
     else:
         paths = pending_paths(costs, ledger, team) if what == "pending" else {}
-        write_rows(path, ledger.settings, what, rows_of(ledger, what, team), paths)
+        write_rows(path, ledger.settings, what, rows_of(ledger, what, team), paths, overwrite)
 
 
-def write_forecasts(path: PathLike, ledger: Ledger, why: Explanation) -> None:
+def _forecasts(ledger: Ledger, why: Explanation) -> str:
     """The maps as a table, with a row for each place."""
     space, measured = ledger.space, ledger.outcomes()
     maps = {"expected": why.expected, "uncertainty": why.uncertainty, "score": why.scores.total}
@@ -90,15 +96,17 @@ def write_forecasts(path: PathLike, ledger: Ledger, why: Explanation) -> None:
         | {"outcome": measured.get(index)}
         for index in np.flatnonzero(~ledger.excluded).tolist()
     )
-    _write_csv(path, csv_text([*space.describe(space.from_index(0)), *maps, "outcome"], rows))
+    return csv_text([*space.describe(space.from_index(0)), *maps, "outcome"], rows)
 
 
-def _write_csv(path: PathLike, text: str) -> None:
+def csv_bytes(text: str) -> bytes:
     # Excel reads a file as UTF-8 only if it starts with a byte order mark.
-    write_atomically(path, text.encode("ascii" if text.isascii() else "utf-8-sig", "replace"))
+    return text.encode("ascii" if text.isascii() else "utf-8-sig", "replace")
 
 
-def write_maps(path: PathLike, grid: Grid, ledger: Ledger, why: Explanation) -> None:
+def _write_maps(
+    path: PathLike, grid: Grid, ledger: Ledger, why: Explanation, overwrite: bool
+) -> None:
     """`state` is 0 for free, 1 for pending, 2 for measured, and 3 for excluded or cut off."""
     from diffatd.formats.rasters import write_geotiff
 
@@ -113,4 +121,5 @@ def write_maps(path: PathLike, grid: Grid, ledger: Ledger, why: Explanation) -> 
         "outcome": outcome,
         "state": state,
     }
-    write_geotiff(path, grid, {name: band.reshape(grid.map_shape) for name, band in bands.items()})
+    maps = {name: band.reshape(grid.map_shape) for name, band in bands.items()}
+    write_geotiff(path, grid, maps, overwrite)

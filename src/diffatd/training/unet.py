@@ -57,9 +57,8 @@ def train_unet(scenes: Scenes, preset: Preset, run: Run) -> Part:
         "blocks": preset.blocks,
         "embedding": preset.embedding,
         "patch": preset.patch,
+        "texture": preset.texture,
     }
-    if preset.texture != 1:  # Without it, the first file format will do.
-        architecture["texture"] = preset.texture
     net = place(new_network(lambda: UNet(**architecture), generator(seed)), device)
     training, held_out = scenes.split(seed)
     allowed = symmetries(scenes)

@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from diffatd.base.arrays import Floats
-from diffatd.base.files import PathLike, write_atomically
 from diffatd.views.figure import race_figure
 from diffatd.views.style import show
 from diffatd.views.trace import FRAMES, Trace
@@ -57,11 +56,11 @@ def race_frames(
         yield _render(figure)
 
 
-def save_animation(frames: Iterable[Image.Image], path: PathLike) -> None:
+def gif(frames: Iterable[Image.Image]) -> bytes:
     first, *rest = frames
     data, durations = io.BytesIO(), [140] * len(rest) + [2500]
     first.save(data, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
-    write_atomically(path, data.getvalue())
+    return data.getvalue()
 
 
 def _render(figure: Figure) -> Image.Image:

@@ -3,7 +3,6 @@
 import base64
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 from html import escape
 from importlib import resources
@@ -12,6 +11,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from diffatd.base.files import opening_of
 from diffatd.campaign.outcomes import OUTCOMES
 from diffatd.campaign.rows import Row, place_key
 from diffatd.campaign.words import (
@@ -36,9 +36,7 @@ OPENING = """<!doctype html>
 
 
 def is_report(path: Path) -> bool:
-    with suppress(OSError), path.open("rb") as file:
-        return file.read(len(OPENING)) == OPENING.encode()
-    return False
+    return opening_of(path, len(OPENING)) == OPENING.encode()
 
 
 def report(

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from itertools import cycle
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from numpy.typing import NDArray
 
-from diffatd.base.files import PathLike, write_atomically
+from diffatd.base.files import PathLike, Replaces, opening_of, write_atomically
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#777777"
@@ -64,12 +65,17 @@ def tidy(axes: Axes, title: str) -> None:
 
 def png(figure: Figure, trim: bool = False) -> bytes:
     data = io.BytesIO()
-    figure.savefig(data, format="png", dpi=110, bbox_inches="tight" if trim else None)
+    edges = "tight" if trim else None
+    figure.savefig(data, format="png", dpi=110, bbox_inches=edges, metadata={"Software": "diffatd"})
     return data.getvalue()
 
 
-def save(figure: Figure, path: PathLike) -> None:
-    write_atomically(path, png(figure))
+def is_own_png(path: Path) -> bool:
+    return b"Software\0diffatd" in opening_of(path, 256)
+
+
+def save(figure: Figure, path: PathLike, replaces: Replaces = is_own_png) -> None:
+    write_atomically(path, png(figure), replaces)
 
 
 def plain(text: str, most: int = 40) -> str:

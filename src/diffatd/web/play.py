@@ -1,5 +1,6 @@
 """A simulated search that a newcomer can step through, or play against the default policy."""
 
+import secrets
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from diffatd.base.errors import InputError
+from diffatd.base.errors import FileError, InputError
 from diffatd.search import Search, inputs
 from diffatd.search.simulation import simulate
 from diffatd.web.handles import Handles
@@ -24,8 +25,13 @@ class Play:
         """The scene is square. An unfinished game at `path` is carried on."""
         self._world, self._path = (scene, target), path
         self._new = partial(Search, shape=scene.shape, cell=4, budget=150)
-        if path.exists() and Search.open(path).done:
-            path.unlink()
+        if path.exists():
+            old = Search.open(path)
+            game = self._new(seed=old.settings()["seed"])
+            if (old.space, old.settings()) != (game.space, game.settings()):
+                raise FileError(f"{path} is a search of your own; give another --out.")
+            if old.done:
+                path.unlink()
         self._begin(Search.open(path) if path.exists() else self._new(seed=seed, path=path))
         self.routes: list[Callable[..., Any]] = [self.measure, self.result, self.again]
 
@@ -51,8 +57,7 @@ class Play:
         }
 
     def again(self, handles: Handles) -> dict[str, Any]:
-        spare = self._path.with_suffix(".next")
-        spare.unlink(missing_ok=True)
+        spare = self._path.with_suffix(f".{secrets.token_hex(4)}.next")
         self._begin(self._new(seed=handles.quick.settings()["seed"] + NEXT_GAME, path=spare))
         handles.replace(spare)
         return status(handles)

@@ -34,7 +34,8 @@ def test_the_skip_is_the_best_linear_guess_and_the_loss_is_the_error_left(textur
     assert net.loss(clean, time, noise).item() == pytest.approx((error / gain).square().mean())
 
 
-@pytest.mark.parametrize(("side", "version"), [(64, 1), (72, 2)])
-def test_only_a_network_for_large_scenes_needs_the_newer_format(clouds, side, version):
+@pytest.mark.parametrize(("side", "texture"), [(64, 1), (72, 0.1)])
+def test_a_prior_is_written_in_the_newest_format_with_its_texture(clouds, side, texture):
     prior = diffatd.fit_prior(clouds(2, side, 8), kind="unet", steps=1)
-    assert unpack(to_bytes(prior), "", "")[0]["version"] == version
+    stored = unpack(to_bytes(prior), "", "")[0]
+    assert (stored["version"], stored["parts"]["unet"]["architecture"]["texture"]) == (2, texture)

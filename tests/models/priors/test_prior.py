@@ -39,7 +39,7 @@ def test_a_damaged_prior_is_refused(grey_prior, tmp_path, damage, cause):
 
 def test_a_newer_format_is_refused(grey_prior, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(module, "_version_of", lambda prior: 99)
+        patch.setattr(module, "FORMAT_VERSION", 99)
         grey_prior.save(tmp_path / "a.prior")
     with pytest.raises(FileError, match="upgrade"):
         load_prior(tmp_path / "a.prior")

@@ -74,7 +74,7 @@ def train_design_policy(
     inner = _check_objective(model, objective, start, inner, samples, horizon)
     check_not_random(model, [start])
     if checkpoint:
-        check_writable(checkpoint)
+        check_writable(checkpoint, True)  # The trainer refuses one that is not its own.
     with seeded(seed), torch.no_grad():
         policy = _new_policy(model, horizon, start, within, one_of("network", network, NETWORKS))
         kind = PosteriorBound if objective == "posterior" else Greedy

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from diffatd.base.errors import FileError, InputError
 from diffatd.base.files import PathLike, read_whole, write_atomically
-from diffatd.base.packing import pack, unpack
+from diffatd.base.packing import of_format, pack, unpack
 from diffatd.boed.limits import Box
 from diffatd.boed.sequence.networks import NETWORKS, Network, Proposal
 from diffatd.boed.tensors import real, seeded
@@ -103,10 +103,10 @@ class DesignPolicy(nn.Module):
             self._box = Box((self.low, self.high), self.low)
         return self._box
 
-    def save(self, path: PathLike) -> None:
-        version = 2 if self.layout.network == "chain" else 1  # The oldest that can hold it.
-        settings = {"format": FORMAT, "version": version, "layout": asdict(self.layout)}
-        write_atomically(path, pack(settings, weights_of(self)))
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """It replaces a design policy, and any other file only with `overwrite`."""
+        settings = {"format": FORMAT, "version": VERSION, "layout": asdict(self.layout)}
+        write_atomically(path, pack(settings, weights_of(self)), overwrite or of_format(FORMAT))
 
     def _check(self, designs: Tensor, outcomes: Tensor) -> None:
         leading, empty = designs.shape[:2], designs.shape[1:2] == (0,) == outcomes.shape[1:2]
@@ -137,6 +137,7 @@ def load_design_policy(source: PathLike) -> DesignPolicy:
         raise FileError(f"{source} is not a design policy; give a file that its `save` wrote.")
     if settings["version"] > VERSION:
         raise FileError(f"{source} was written by a later release; upgrade diffatd.")
+    # Version 2 only added a kind of network, so version 1 is read as it is.
     layout = {k: tuple(v) if isinstance(v, list) else v for k, v in settings["layout"].items()}
     with seeded(0):
         policy = DesignPolicy(Layout(**layout))  # type: ignore[arg-type]

@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 
 from diffatd.base.errors import FileError, InputError
 from diffatd.base.files import PathLike, write_atomically
-from diffatd.base.packing import Arrays, nest, pack, unnest, unpack
+from diffatd.base.packing import Arrays, nest, of_format, pack, unnest, unpack
 
-FORMAT_VERSION = 2
+FORMAT, FORMAT_VERSION = "diffatd-prior", 2
 KINDS = ("auto", "gaussian", "unet")
 """Those that can be fitted."""
+
+is_prior = of_format(FORMAT)
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,9 @@ class Prior:
     scaling: Scaling = field(repr=False)
     parts: dict[str, Part] = field(repr=False)
 
-    def save(self, path: PathLike) -> None:
-        """Write one safetensors file. An interruption leaves any earlier file whole."""
-        write_atomically(path, to_bytes(self))
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write one safetensors file. It replaces a prior, and any other only with `overwrite`."""
+        write_atomically(path, to_bytes(self), overwrite or is_prior)
 
 
 def check_scene(prior: Prior, shape: tuple[int, int, int]) -> None:
@@ -77,16 +79,10 @@ def check_scene(prior: Prior, shape: tuple[int, int, int]) -> None:
         )
 
 
-def _version_of(prior: Prior) -> int:
-    """The oldest file format that can hold it."""
-    unet = prior.parts.get("unet")
-    return 2 if unet and "texture" in unet.settings["architecture"] else 1
-
-
 def to_bytes(prior: Prior) -> bytes:
     settings = {
-        "format": "diffatd-prior",
-        "version": _version_of(prior),
+        "format": FORMAT,
+        "version": FORMAT_VERSION,
         "kind": prior.kind,
         "shape": prior.shape,
         "dtype": prior.dtype,
@@ -103,13 +99,15 @@ def to_bytes(prior: Prior) -> bytes:
 
 def from_bytes(data: bytes, name: str = "The prior") -> Prior:
     settings, arrays = unpack(data, name, "copy it again, or fit it again")
-    if settings.get("format") != "diffatd-prior":
+    if settings.get("format") != FORMAT:
         raise FileError(f"{name} is not a prior; give a file that `diffatd train` wrote.")
     if settings["version"] > FORMAT_VERSION:
         raise FileError(
             f"{name} has format version {settings['version']}, and this release reads up to "
             f"{FORMAT_VERSION}; upgrade diffatd."
         )
+    if settings["version"] == 1 and "unet" in settings["parts"]:  # Such a network predicts v.
+        settings["parts"]["unet"]["architecture"]["texture"] = 1.0
     return Prior(
         kind=settings["kind"],
         shape=tuple(settings["shape"]),
