@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 import diffatd
+from diffatd.search.simulation import episode
 
 
 def searched(side, budget):
@@ -20,7 +21,7 @@ def searched(side, budget):
 
     def job():
         path = Path(tempfile.mkdtemp(dir=folder), "a.atd")
-        diffatd.simulate(diffatd.Search(shape=target.shape, budget=budget, path=path), target)
+        list(episode(diffatd.Search(shape=target.shape, budget=budget, path=path), None, target))
 
     return job
 

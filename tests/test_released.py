@@ -16,6 +16,7 @@ from diffatd.models.diffusion.denoisers import denoiser_of
 from diffatd.models.priors.evidence import FEATURES
 from diffatd.models.priors.predictor import Predictor
 from diffatd.policies import DiffATD
+from diffatd.search.simulation import episode
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -86,7 +87,7 @@ def test_a_search_of_values_on_a_stage_continues(tmp_path):
     status = {"goal": "high", "threshold": 1.5, "found": 1, "layers": ["overview", "phase"]}
     assert status.items() <= search.status().items()
     assert tuple(search.ask()) == (1, 1)
-    diffatd.simulate(search, np.eye(4))
+    list(episode(search, None, np.eye(4)))
     assert len(search.measurements) == 8
 
 
@@ -135,7 +136,7 @@ def test_a_search_that_can_miss_continues_with_its_audit(tmp_path):
     assert [event.chance for event in search.events if event.kind == "asked"] == [1 / 5]
     assert search.undo()[0].visit == 1
     assert search.found == 0
-    diffatd.simulate(search, np.ones((2, 3)))
+    list(episode(search, None, np.ones((2, 3))))
     assert search.found > 3
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from diffatd.base.checks import text, whole_number
 from diffatd.base.errors import Exhausted, InputError, naming
 from diffatd.search import Search
+from diffatd.search.access import reading
 from diffatd.space.grid import Cell
 from diffatd.space.space import Spot
 
@@ -94,9 +95,8 @@ class Optimizer:
 
     def get_best_points(self) -> list[tuple[int, dict[str, float], dict[str, float]]]:
         """The best place so far, if any is measured: its `_id`, its motors and its signal."""
-        with self._search._record.lock:
-            ledger = self._search._record.ledger()
-            outcomes, sign = ledger.outcomes(), -1 if ledger.outcome.goal == "low" else 1
+        with reading(self._search) as now:
+            outcomes, sign = now.ledger.outcomes(), now.ledger.outcome.sign
         if not outcomes:
             return []
         best = max(outcomes, key=lambda index: sign * outcomes[index])
@@ -122,14 +122,17 @@ class Optimizer:
             return True, f"The search is done, after {len(search.measurements)} measurements."
         if self._n_failures >= MOST_FAILURES:
             return True, f"The last {self._n_failures} points gave no usable {self._signal}."
-        ledger = search._record.ledger()
-        if not ((ledger.left and ledger.free.any()) or self._left_over()):
+        with reading(search) as now:
+            more = now.ledger.left and now.ledger.free.any()
+        if not (more or self._left_over()):
             return True, "The rest of the budget, or of the places, is handed out already."
         return False, None
 
     def _pending(self) -> list[Spot]:
-        asked = list(self._search._record.ledger().pending.values())
-        return [event.cell for event in asked if event.team == self._team and event.cell]
+        with reading(self._search) as now:
+            team = now.ledger.team_named(self._team)
+            asked = list(now.ledger.pending.values())
+        return [event.cell for event in asked if event.team == team and event.cell]
 
     def _left_over(self) -> list[Spot]:
         return [spot for spot in self._pending() if spot.index not in self._given]

@@ -35,7 +35,7 @@ def test_each_team_pays_for_its_own_legs():
     search.tell(search.ask(team="A"), outcome=0, cost=100)
     assert search.spent == pytest.approx(expected + 100)
     with pytest.raises(InputError, match="'A', 'B'"):
-        search.ask(team="a")
+        search.ask(team="C")
 
 
 def test_a_budget_in_cost_ends_the_search_and_can_be_extended():

@@ -1,5 +1,3 @@
-import sqlite3
-from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -77,11 +75,8 @@ def test_sums_give_the_scores_as_printed(exploration, grey_prior):
     assert parts["reward"] == pytest.approx(3 * watched.means["reward"])
 
 
-@pytest.mark.parametrize(("sums", "version"), [(False, 1), (True, 2)])
-def test_only_a_search_with_sums_needs_the_newer_format(sums, version, tmp_path, grey_prior):
+@pytest.mark.parametrize("sums", [False, True])
+def test_a_file_keeps_the_sums(sums, tmp_path, grey_prior):
     path, policy = tmp_path / "a.atd", DiffATD(sums=sums)
     diffatd.Search(shape=(4, 4), budget=2, prior=grey_prior, policy=policy, path=path)
-    search = diffatd.Search.open(path)
-    assert (search.policy, "sums" in search.settings()["options"]) == (policy, sums)
-    with closing(sqlite3.connect(path)) as file:
-        assert file.execute("PRAGMA user_version").fetchone() == (version,)
+    assert diffatd.Search.open(path).policy == policy

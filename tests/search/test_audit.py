@@ -112,19 +112,19 @@ def test_probes_say_nothing_of_an_area_that_is_opened_later():
     search = run(truth, 400, 0, until=lambda search: search.share_found() >= 0.9, exclude=closed)
     assert search.status()["free"] > 80
     search.include(closed)
-    assert search.share_found() == pytest.approx(60 / (60 + search.status()["free"]))
+    assert 60 / (60 + 100 + 7) <= search.share_found() <= 60 / (60 + 100)
     search.undo()
     assert search.share_found() >= 0.9
 
 
-def test_a_barrier_keeps_the_probes_until_it_is_lifted_and_is_owned_up_to():
+def test_a_barrier_keeps_the_probes_and_is_owned_up_to():
     search = run(np.eye(8), 30, 0, travel=0, start=(0, 0))
     search.set_barriers(np.indices((8, 8))[0] == 6)
     assert search.status()["probes"] == 9
     # The team was last in row 7, so that row stays within reach.
     assert "8 place(s) cannot be reached" in whether_to_stop(search.status())
     search.set_barriers(None)
-    assert search.status()["probes"] == 0
+    assert search.status()["probes"] == 9
 
 
 def test_a_probe_that_is_still_out_holds_back_those_after_it():
@@ -151,3 +151,31 @@ def test_the_bound_is_0_at_first_and_1_at_last_and_needs_no_model():
     for confidence in (0, 1, 95):
         with pytest.raises(InputError, match="confidence"):
             search.share_found(confidence)
+
+
+def test_one_more_cell_costs_the_bound_no_more_than_it_could_hold():
+    truth = 1.0 * (np.arange(400).reshape(20, 20) < 60)
+    search = run(truth, 399, 0, until=lambda search: search.share_found() >= 0.84, exclude=(19, 19))
+    left = search.found / search.share_found() - search.found
+    search.include((19, 19))
+    assert search.share_found() == pytest.approx(search.found / (search.found + left + 1), abs=0.01)
+
+
+def test_the_bound_holds_if_what_is_opened_late_is_full_of_target():
+    truth, late = np.zeros((12, 12)), np.arange(144).reshape(12, 12) >= 134
+    truth.flat[:20], truth[late], wrong = 1, 1, 0
+    for seed in range(20):
+        search = run(truth, 134, seed, until=lambda s: len(s.measurements) == 100, exclude=late)
+        search.include(late)
+        for _ in range(20):
+            search.tell(cell := search.ask(), outcome=truth[tuple(cell)])
+        wrong += search.share_found(0.9) > search.found / truth.sum() + 1e-9
+    assert wrong <= 2
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_advice_gives_the_share_whenever_there_is_one(seed):
+    truth = np.random.default_rng(seed).random((10, 10)) < 0.15
+    status = run(truth, 200, seed, detection=0.4).status()
+    assert f"at least {int(100 * status['share_found'] + 1e-9)}%" in whether_to_stop(status)
+    assert "at least" in whether_to_stop(status | {"probes_needed": None, "can_stop": False})

@@ -1,7 +1,6 @@
 """Visits that can miss the target."""
 
 import logging
-import sqlite3
 
 import numpy as np
 import pytest
@@ -151,9 +150,7 @@ def test_any_visit_can_be_amended_and_the_others_are_named(tmp_path, caplog):
     with caplog.at_level(logging.WARNING):
         search.amend((0, 0), outcome=0)
     assert "has 2 visits, and only the last was amended; their outcomes are now 1, 0" in caplog.text
-    assert sqlite3.connect(path).execute("PRAGMA user_version").fetchone() == (1,)
     search.amend((0, 0), outcome=0.25, visit=1)
-    assert sqlite3.connect(path).execute("PRAGMA user_version").fetchone() == (2,)
     assert [told.outcome for told in Search.open(path).measurements] == [0.25, 0.5, 0]
     search.undo()
     assert [told.outcome for told in Search.open(path).measurements] == [1, 0.5, 0]

@@ -39,7 +39,9 @@ def test_a_lesson_that_is_the_wrong_way_round_is_unlearnt(earlier):
 
 def test_the_same_ground_teaches_where_it_was_and_the_new_file_stands_alone(tmp_path):
     target = np.hypot(*(np.indices((30, 30)) - 6)) < 3
-    assert searched(None, target, 200, path=tmp_path / "old.atd").found > 20
+    old = searched(None, target, 200)
+    assert old.found > 20
+    old.backup(tmp_path / "old.atd")
     Search(shape=(30, 30), budget=12, earlier=[tmp_path / "old.atd"], path=tmp_path / "new.atd")
     (tmp_path / "old.atd").unlink()
     assert simulate(Search.open(tmp_path / "new.atd"), target).found >= 11

@@ -1,8 +1,3 @@
-import sqlite3
-import subprocess
-import sys
-from contextlib import closing
-
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
@@ -24,11 +19,6 @@ def run(truth, budget=60, **settings):
 
 def cells(search):
     return [told.cell.index for told in search.measurements]
-
-
-def version(path):
-    with closing(sqlite3.connect(path)) as connection:
-        return connection.execute("PRAGMA user_version").fetchone()[0]
 
 
 SHAPES = {
@@ -166,10 +156,8 @@ def test_layers_and_the_hint_change_as_events_that_can_be_undone(tmp_path):
     for index in range(0, 1024, 31):
         search.tell(divmod(index, 32), outcome=float(layer.flat[index] > 0))
     before = search.explain().expected
-    assert version(path) == 1
     search.set_layers({"soil": layer})
     search.set_hint(np.exp(layer))
-    assert version(path) == 2
     why = Search.open(path).explain()
     assert set(why.layers) == {"soil", "hint"}
     assert (
@@ -180,19 +168,3 @@ def test_layers_and_the_hint_change_as_events_that_can_be_undone(tmp_path):
     for _ in range(3):
         search.undo()
     assert np.array_equal(Search.open(path).explain().expected, before)
-
-
-@pytest.mark.parametrize("moment", ["append", "put"])
-def test_an_upgrade_that_is_killed_leaves_the_old_file_whole(moment, tmp_path):
-    path = tmp_path / "a.atd"
-    Search(shape=(900, 900), budget=9, policy="raster", path=path).tell((1, 2), outcome=1)
-    code = f"""
-import os, sys, numpy as np, diffatd
-from diffatd.store.file import SearchFile
-write = SearchFile.{moment}
-SearchFile.{moment} = lambda *args: (write(*args), os._exit(9))
-diffatd.Search.open(sys.argv[1]).set_layers(np.random.rand(900, 900, 4))
-"""
-    assert subprocess.run([sys.executable, "-c", code, path]).returncode == 9
-    search = Search.open(path)
-    assert (version(path), search.found, search.status()["layers"]) == (1, 1, [])

@@ -55,7 +55,7 @@ def test_the_find_ends_the_search_until_it_is_undone():
     [
         (None, [0.5, 0.5]),
         ([[30, 10]], [0.75, 0.25]),
-        ([[0.1, np.nan]], [0.1, 0]),
+        ([[0.1, np.nan]], [0.1, 0.1]),
         ([[0.1, 0.1, 0.05, 0], [0.1, 0.1, 0, 0]], [0.4, 0.05]),
     ],
 )
@@ -70,3 +70,22 @@ def test_it_is_outside_once_sure_visits_have_ruled_out_every_place():
         search.tell(search.ask(), outcome=0)
     why = search.explain()
     assert (len(search.measurements), why.outside, why.unfound) == (3, 1, 0)
+
+
+def test_an_area_is_no_map_of_chances(tmp_path, cli):
+    path, clue = tmp_path / "a.atd", tmp_path / "clue.geojson"
+    search = Search(shape=(2, 2), budget=9, n_targets=1, hint=CHANCES, path=path)
+    clue.write_text('{"type": "Polygon", "coordinates": [[[0, 0], [1, 0], [1, 1], [0, 0]]]}')
+    (records := tmp_path / "seen.csv").write_text("species,lon,lat\nCanis,1,1\n")
+    for file in (clue, records):
+        assert "no map of chances" in cli("set", path, "--hint", file, fails=True)
+    for mask in (np.eye(2), np.eye(2, dtype=bool)):
+        with pytest.raises(InputError, match="no map of chances"):
+            search.set_hint(mask)
+    assert search.status()["outside"] == pytest.approx(0.3)
+
+
+def test_a_gap_in_the_map_is_searched_unless_it_lies_beyond_the_area():
+    hint = np.array([[0.25, 0.75, np.nan, np.nan]])
+    search = Search(shape=(1, 4), budget=9, n_targets=1, hint=hint, exclude=(0, 3))
+    assert search.explain().expected[0] == pytest.approx(np.array([0.25, 0.75, 1 / 3, 0]) * 0.75)

@@ -5,6 +5,8 @@ import pytest
 import shapely
 
 from diffatd import Exhausted, Grid, InputError, Scores, Search, Sites
+from diffatd.campaign.paths import pending_paths
+from diffatd.search.access import reading
 from diffatd.space.terrain import Terrain
 
 
@@ -251,3 +253,35 @@ def test_what_cannot_be_done_is_refused_and_nothing_is_pending():
         Search(shape=(5, 5), budget=2, travel=1).ask_route(5, home=True)
     with pytest.raises(InputError, match="table of costs"):
         Search(sites=Sites(coordinates=[1, 2]), budget=2, barriers=[0])
+
+
+def test_a_cell_of_a_barrier_takes_no_result_unless_it_was_handed_out():
+    wall = np.indices((5, 5))[1] == 2
+    search = Search(shape=(5, 5), budget=9, outcomes="count", travel=1, policy=Fixed(1.0 * wall))
+    sheet = [{"cell": search.ask(), "outcome": 3}]
+    search.set_barriers(wall)
+    other = ((sheet[0]["cell"].row + 1) % 5, 2)
+    with pytest.raises(InputError, match="is a barrier"):
+        search.tell(other, outcome=7)
+    with pytest.raises(InputError, match="is a barrier"):
+        search.tell_many([*sheet, {"cell": other, "outcome": 7}])
+    assert (search.tell_many(sheet), search.found) == (1, 3)
+
+
+@pytest.mark.parametrize("limit", [34, 60])
+def test_a_new_barrier_keeps_a_pending_route_within_its_limit_and_its_sheet_true(limit, tmp_path):
+    worth, wall = np.zeros((13, 13)), np.zeros((13, 13), bool)
+    worth[0, 1:12:2], wall[:9, 6] = 1, True
+    settings = {"shape": (13, 13), "cost": 1, "travel": 1, "start": (0, 0), "policy": Fixed(worth)}
+    search = Search(**settings, budget=6, path=tmp_path / "a.atd")
+    assert search.ask_route(limit, home=True).cost == pytest.approx(28)
+    search.set_barriers(wall)
+    reopened = Search.open(tmp_path / "a.atd")
+    with reading(reopened) as now:
+        path = np.array([tuple(cell) for cell in pending_paths(now.costs, now.ledger)[None]])
+    sheet = reopened.table("pending")
+    true = np.hypot(*np.diff(path, axis=0).T).sum() + len(sheet)
+    assert sheet[-1]["running_cost"] == pytest.approx(true) == search.status()["reserved"]
+    assert (len(sheet), true <= limit) == (3 if limit < 50 else 6, True)
+    search.undo()
+    assert (len(search.pending), search.status()["reserved"]) == (6, pytest.approx(28))

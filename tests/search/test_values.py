@@ -5,6 +5,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 from diffatd import Search, simulate
+from diffatd.search.summary import summary_of
 
 
 @pytest.fixture(scope="module")
@@ -38,14 +39,14 @@ def test_the_best_value_is_found_in_spite_of_wild_ones(signal, rng):
 
 
 def test_a_new_goal_keeps_the_measurements_and_counts_them_anew(signal, tmp_path):
-    search = run(signal, path=tmp_path / "a.atd")
+    run(signal).backup(tmp_path / "a.atd")
+    search = Search.open(tmp_path / "a.atd")
     told = np.array([one.outcome for one in search.measurements])
     search.set_goal(goal="low", threshold=-1)
     search = Search.open(tmp_path / "a.atd")
     assert (search.found, search.status()["best"]) == ((told <= -1).sum(), told.min())
     search.extend(40)
-    simulate(search, signal)
-    assert search.found - (told <= -1).sum() > 25
+    assert simulate(search, signal).found - (told <= -1).sum() > 25
 
 
 @pytest.mark.parametrize("factor", [0.001, 1000])
@@ -96,3 +97,28 @@ def test_a_share_search_says_that_it_reads_values_as_a_mask(signal):
     search = Search(shape=signal.shape, budget=900, policy="raster")
     with pytest.warns(UserWarning, match="read as a mask"):
         assert simulate(search, signal).found == (signal > 0).sum()
+
+
+def test_the_threshold_stays_until_it_is_removed_or_the_goal_is_turned(tmp_path, caplog, cli):
+    path = tmp_path / "a.atd"
+    search = Search(shape=(3, 3), budget=5, outcomes="value", threshold=2, path=path)
+    search.set_goal(goal="high")
+    cli("set", path, "--goal", "high")
+    assert (search.status()["threshold"], search.events) == (2, [])
+    for change in (
+        lambda: search.set_goal(threshold=None),
+        lambda: cli("set", path, "--remove-threshold"),
+        lambda: search.set_goal(goal="low"),
+    ):
+        change()
+        assert search.status()["threshold"] is None
+        search.undo()
+    assert caplog.text.count("The threshold of 2 is removed") == 1
+
+
+def test_the_best_curve_ends_at_the_headline_with_replicates():
+    search = Search(shape=(3, 3), budget=5, outcomes="value", goal="low")
+    for cell, outcome in [((0, 0), -11), ((1, 1), -10.5), ((0, 0), -9), ((1, 1), -11.1)]:
+        search.tell(cell, outcome=outcome, repeat=True)
+    assert summary_of(search).best == pytest.approx([-11, -11, -10.5, -10.8])
+    assert search.status()["best"] == pytest.approx(-10.8)

@@ -71,3 +71,12 @@ def test_the_command_line_asks_and_tells_by_position(cli, tmp_path, monkeypatch)
     assert [tuple(told.cell) for told in Search.open("a.atd").measurements] == [(3, 1), (0, 3)]
     (asked,) = json.loads(cli("ask", "a.atd", "--json"))
     assert (asked["x"], asked["y"]) == (10.5 + asked["col"], 20.5 + asked["row"])
+
+
+def test_a_pixel_size_that_is_given_keeps_the_files_origin(cli, tmp_path):
+    options = IMAGEJ | {"metadata": {"unit": "um", "xorigin": -4}}
+    tifffile.imwrite(tmp_path / "a.tif", np.zeros((16, 16), np.uint16), **options)
+    words = "new", tmp_path / "a.atd", "--scene", tmp_path / "a.tif", "--budget", 4, "--pixel"
+    assert "give --origin" in cli(*words, "1deg", fails=True)
+    cli(*words, "400nm")
+    assert Search.open(tmp_path / "a.atd").grid.stage == Stage(400, (2000, 0), "nm")

@@ -6,6 +6,7 @@ from PIL import Image
 
 import diffatd
 import diffatd.samples
+from diffatd.search.simulation import episode
 
 expect = pytest.importorskip("playwright.sync_api").expect
 NOTE = "<img src=x onerror=alert(1)> & so on"
@@ -163,7 +164,7 @@ def test_it_shows_the_layers_the_goal_and_stage_positions(page, serve, tmp_path,
     search = diffatd.Search(
         grid=grid, budget=20, layers=layers, outcomes="value", goal="low", path=path
     )
-    diffatd.simulate(search, values)
+    list(episode(search, None, values))
     page.goto(serve("serve", "run.atd"))
     expect(page.locator("#effects th")).to_have_text([NOTE, "1"])
     expect(page.locator("#about")).to_contain_text("seeking the lowest")

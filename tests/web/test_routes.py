@@ -12,7 +12,9 @@ from PIL import Image
 
 import diffatd
 from diffatd.web import app, drawing, mending, writing
+from diffatd.web.arguments import from_body
 from diffatd.web.handles import Handles
+from diffatd.web.retries import Retries
 
 
 def file(data, name):
@@ -246,3 +248,45 @@ def test_the_reason_names_the_layer_the_find_and_the_cost(tmp_path, rng):
     assert re.search(rf"it is near (a find|finds) at {re.escape(str(nearest))}", sentence)
     assert sentence.endswith("it costs 7.")
     assert "noise" not in sentence
+
+
+def test_a_key_outlasts_the_server(search, serve, connect):
+    first, second = (
+        connect(serve("serve", "run.atd")).post("ask", headers={"Idempotency-Key": "a"}).json()
+        for _ in range(2)
+    )
+    assert (second, len(search.pending)) == (first, 1)
+
+
+def test_a_key_is_stored_with_its_change_if_the_reply_is_lost(search, tmp_path):
+    def ask_and_die():
+        writing.ask(handles)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        Retries(handles := Handles(tmp_path / "run.atd")).once("a", b"", ask_and_die)
+    with pytest.raises(diffatd.InputError, match="was carried out"):
+        Retries(handles := Handles(tmp_path / "run.atd")).once("a", b"", ask_and_die)
+    assert len(search.pending) == 1
+
+
+def test_a_selection_opens_only_what_was_closed_during_the_search(tmp_path):
+    lake, wall = np.indices((6, 6))[0] == 0, np.indices((6, 6))[0] == 5
+    search = diffatd.Search(
+        shape=(6, 6), budget=5, exclude=lake, barriers=wall, path=tmp_path / "a.atd"
+    )
+    handles, whole = Handles(tmp_path / "a.atd"), {"top": 0, "left": 0, "bottom": 5, "right": 5}
+    writing.exclude(handles, top=0, left=0, bottom=2, right=2)
+    writing.barrier(handles, top=4, left=0, bottom=5, right=1)
+    for opened in (6, 0):  # Nor does a second press open the lake.
+        assert writing.include(handles, **whole)["message"].startswith(f"Opened {opened} cell")
+        writing.barrier(handles, **whole, lift=True)
+        assert np.array_equal([search.excluded, search.barriers], [lake, wall])
+
+
+def test_the_goal_route_tells_a_missing_threshold_from_a_null(tmp_path):
+    diffatd.Search(shape=(3, 3), budget=5, outcomes="value", threshold=2, path=tmp_path / "a.atd")
+    handles = Handles(tmp_path / "a.atd")
+    assert writing.goal(handles, **from_body(writing.goal, b'{"goal": "high"}'))["threshold"] == 2
+    reply = writing.goal(handles, **from_body(writing.goal, b'{"threshold": null}'))
+    assert (reply["threshold"], reply["message"]) == (None, "The threshold of 2 is removed.")

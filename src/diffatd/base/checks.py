@@ -11,6 +11,16 @@ from diffatd.base.errors import InputError
 MAX_TEXT = 10_000
 
 
+class Unchanged:
+    """The default of an argument for which None means to remove something."""
+
+    def __repr__(self) -> str:
+        return "unchanged"
+
+
+UNCHANGED = Unchanged()
+
+
 def whole_number(name: str, value: Any, least: int = 1) -> int:
     """Return `value` as an int, or refuse it by its name."""
     try:

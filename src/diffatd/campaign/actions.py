@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from diffatd.base.arrays import Floats
+from diffatd.base.checks import Unchanged
 from diffatd.base.errors import Exhausted, InputError, naming
 from diffatd.campaign.costs import Costs, check_team, position
 from diffatd.campaign.detection import check_countable
@@ -24,9 +25,10 @@ def tell(
     ledger: Ledger, costs: Costs | None, detection: Floats | None, entry: Entry, late: bool = False
 ) -> list[Event]:
     """A sheet comes `late`, so its cells may have been measured before they were withdrawn."""
+    entry = spelt(ledger, entry)
     told, cell = entry.told, entry.told.cell
     if visits := _meant(ledger, entry):
-        if any(_says_nothing_new(told, old) for old in visits):
+        if any(says_nothing_new(told, old) for old in visits):
             return []
         same = told.outcome == visits[-1].outcome
         if entry.visit:
@@ -46,6 +48,11 @@ def tell(
     if ledger.excluded[cell.index] and not (late and (asked := ledger.withdrawn.get(cell.index))):
         raise InputError(
             f"{_title(cell)} is excluded; include it first if it was measured after all."
+        )
+    if not asked and ledger.blockings and ledger.space.has_ground and ledger.barriers[cell.index]:
+        raise InputError(
+            f"{_title(cell)} is a barrier; check the place, or lift the barrier first if it was "
+            "measured after all."
         )
     if cell.index not in ledger.pending and not ledger.left:
         raise Exhausted(no_budget(ledger))
@@ -76,12 +83,12 @@ def tell_many(
         if old:
             replaced[old.cell].append(old)
     for name, entry in (_numbered(ledger, rows) if correct else rows).items():
-        told = entry.told
+        told = (entry := spelt(trial, entry)).told
         with naming(f"Nothing was recorded. {name}"):
             again = _meant(trial, entry, correct)
             if again and correct:
                 events = amend(trial, told, entry.visit)
-            elif again and any(_says_nothing_new(told, old) for old in replaced[told.cell]):
+            elif again and any(says_nothing_new(told, old) for old in replaced[told.cell]):
                 events = []  # A sheet that is told again may hold a value since amended.
             else:
                 events = tell(trial, costs, detection, entry, late=True)
@@ -101,9 +108,10 @@ def amend(
             f"{_title(told.cell)} has {len(visits)} visit(s), and no visit {visit} to amend."
         )
     old = visits[(visit or len(visits)) - 1]
+    told = replace(told, team=ledger.team_named(told.team))
     if keep_outcome:
         told = replace(told, outcome=old.outcome)
-    if _says_nothing_new(told, old):
+    if says_nothing_new(told, old):
         return []
     _check_one_target(ledger, told)
     given = {name: value for name, value in vars(told).items() if value is not None}
@@ -177,7 +185,9 @@ def extend(ledger: Ledger, budget: int, cost: float) -> list[Event]:
     return [Event("extended", budget=budget or None, cost=cost or None)]
 
 
-def aim(ledger: Ledger, goal: str | None, threshold: float | None) -> list[Event]:
+def aim(ledger: Ledger, goal: str | None, threshold: float | Unchanged | None) -> list[Event]:
+    if isinstance(threshold, Unchanged):  # A bar for high values says nothing of low ones.
+        threshold = ledger.outcome.threshold if goal in (None, ledger.outcome.goal) else None
     aimed = ledger.outcome.aimed(goal, threshold)
     if ledger.settings.audit:
         check_countable(aimed)
@@ -226,6 +236,12 @@ def no_budget(ledger: Ledger) -> str:
     return f"The budget of {ledger.budget} measurements is spent; extend it to go on."
 
 
+def spelt(ledger: Ledger, entry: Entry) -> Entry:
+    """With its team as the search spells it."""
+    team = ledger.team_named(entry.told.team)
+    return entry if team == entry.told.team else entry._replace(told=replace(entry.told, team=team))
+
+
 def _numbered(ledger: Ledger, rows: Mapping[str, Entry]) -> dict[str, Entry]:
     """Rows that give all of a cell's visits, and number none, stand for them in turn."""
     names, numbered = defaultdict(list), dict(rows)
@@ -243,7 +259,17 @@ def _meant(ledger: Ledger, entry: Entry, correct: bool = False) -> tuple[Measure
     cell = entry.told.cell
     visits = ledger.visits.get(cell.index, ())
     if entry.visit is None:
-        return () if entry.repeat or (cell.index in ledger.pending and not correct) else visits
+        if entry.repeat:
+            return ()
+        if correct or not (asked := ledger.pending.get(cell.index)):
+            return visits
+        if entry.asked_as:
+            return visits[entry.asked_as - 1 : entry.asked_as]
+        # A team that has been there is repeating itself, and not answering another's request.
+        team = entry.told.team
+        return (
+            () if team in (None, asked.team) else tuple(old for old in visits if old.team == team)
+        )
     if entry.visit > len(visits) + 1:
         raise InputError(
             f"{_title(cell)} has {len(visits)} visit(s), so its next is {len(visits) + 1}, not "
@@ -265,7 +291,7 @@ def _title(spot: Spot) -> str:
     return name[0].upper() + name[1:]
 
 
-def _says_nothing_new(told: Measurement, old: Measurement) -> bool:
+def says_nothing_new(told: Measurement, old: Measurement) -> bool:
     known = vars(old)
     return all(
         new is None or np.array_equal(new, known[name])

@@ -1,14 +1,14 @@
 """What random probes show of the target that is left, whatever any model believes.
 
 A probe is drawn evenly from the free places. So if there is a total t of target, and `before` lay
-in the places that were not free, the probe is expected to see `chance x (t - before)`.
+in the places that were not free, the probe is expected to see `chance x (t - before)`. A place that
+was opened only later is taken, for that probe, to hold the most that it can.
 """
 
 import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
@@ -39,9 +39,13 @@ class Audit:
         self.least = (
             1.0 if detection is None else float(detection.ravel().min(where=open_now, initial=1))
         )
-        table = np.array(self._probes()).reshape(-1, 6)
-        self.seen, self.chance, self.sight, self.scale, self.before, self.before_at_most = table.T
+        numbers, *columns = np.array(self._probes()).reshape(-1, 7).T
+        self.seen, self.chance, self.sight, self.scale, before, at_most = columns
         """`scale` is the least detection over the probe's own, which evens out a map of them."""
+        since, self.unaudited = _unaudited(ledger, numbers.astype(int).tolist(), self.worths).T
+        """For each probe, the places in doubt that were opened only after it was drawn."""
+        self.before = before + since
+        self.before_at_most = at_most + since + self.unaudited * self.most
 
     def __len__(self) -> int:
         return len(self.seen)
@@ -76,16 +80,22 @@ class Audit:
         left = self.found * (1 / STOP_SHARE - 1)
         left = math.floor(left + 1e-9) + 1 if self.whole else left
         if self.least == 1:
-            chances = 1 / np.arange(self.open, 0, -1)[:MOST_PROBES]
-        else:  # A blank closes no place.
-            count = min(math.ceil(8 * self.open * self.most / (self.least * left)), MOST_PROBES)
-            chances = np.full(count, self.least / self.open)
-        expected = np.append(self._expected(np.array([left]))[0], chances * left / self.most)
-        evidence = _evidence(np.pad(self._hits, (0, len(chances))), expected)[len(self) :]
-        enough = np.flatnonzero(evidence >= -math.log1p(-STOP_CONFIDENCE))
-        if len(enough):
-            return int(enough[0]) + 1
-        return self.open if self.least == 1 else None
+            return self._blanks_needed(left, 1 / np.arange(self.open, 0, -1)) or self.open
+        # A blank closes no place. Probes that found much may first have to be outweighed.
+        usual = math.ceil(8 * self.open * self.most / (self.least * left))
+        for count in (usual, 16 * usual, MOST_PROBES):
+            chances = np.full(min(count, MOST_PROBES), self.least / self.open)
+            if needed := self._blanks_needed(left, chances):
+                return needed
+        return None
+
+    def _blanks_needed(self, left: float, chances: Floats) -> int | None:
+        """Of further probes with these chances, to rule out that so much is left."""
+        tried, chances = np.array([left]), chances[:MOST_PROBES]
+        expected = np.append(self._expected(tried)[0], chances * left / self.most)
+        hits = np.pad(self._hits_against(tried)[0], (0, len(chances)))
+        enough = _evidence(hits, expected)[len(self) :] >= -math.log1p(-STOP_CONFIDENCE)
+        return int(enough.argmax()) + 1 if enough.any() else None
 
     def unfound(self) -> tuple[float, float, float] | None:
         """The estimate and its interval, once there are enough probes.
@@ -104,8 +114,9 @@ class Audit:
         lot = (np.square(seen).sum() + usual**2) / (seen.sum() + usual)
         lots, since = seen / lot, (self.found - self.before).clip(0)
         left = np.geomspace(1e-3 * lot, self.open * self.most, 600)
-        hit = lots > 0
-        fit = np.log(left[:, None] + since[hit]) @ lots[hit] - left * self.chance.sum() / lot
+        hit, covered = lots > 0, np.maximum(1 - self.unaudited / self.open, 1 / self.open)
+        fit = np.log(left[:, None] * covered[hit] + since[hit]) @ lots[hit]
+        fit -= left * (self.chance @ covered) / lot
 
         def quantile(share: float, power: float) -> float:
             mass = np.cumsum(np.exp(fit - fit.max()) * left**power)
@@ -113,6 +124,8 @@ class Audit:
 
         tail = (1 - COVERAGE) / 2
         low, middle, high = quantile(tail, 0), quantile(0.5, 0.5), quantile(1 - tail, 1)
+        # Places that few probes could have met are estimated like the rest, but may hold anything.
+        high += self.unaudited[-LEAST_PROBES:].max(initial=0) * self.most
         return middle, low * (low > lot / 2), high
 
     @cached_property
@@ -122,10 +135,15 @@ class Audit:
     def _expected(self, left: Floats) -> Floats:
         """(remainders, probes): the least that each would see on average, from 0 to 1."""
         rates = self.chance * self.sight * self.scale / self.most
+        rates = rates * (left[:, None] >= self.unaudited * self.most)
         return (self.found + left[:, None] - self.before_at_most) * rates
 
     def _evidence(self, left: Floats) -> Floats:
-        return _evidence(self._hits, self._expected(left))
+        return _evidence(self._hits_against(left), self._expected(left))
+
+    def _hits_against(self, left: Floats) -> Floats:
+        """No bet is made on a probe if all that is left could lie where it had no chance."""
+        return self._hits * (left[:, None] >= self.unaudited * self.most)
 
     def _probes(self) -> list[tuple[float, ...]]:
         ledger, events = self.ledger, self.ledger.events
@@ -134,7 +152,7 @@ class Audit:
         asked.sort(key=lambda event: (event.first, event.chance or 2))
         calls, found = [event.first for event in asked], curve(ledger)
         told = dict(zip(ledger.told_at, ledger.measurements, strict=True))
-        since, probes = _last_opening(ledger), list[tuple[float, ...]]()
+        probes: list[tuple[float, ...]] = []
         # What the pending places hold, as far as is known and at most, and when each leaves.
         known, at_most, leaving = 0.0, 0.0, defaultdict[int, list[tuple[float, float]]](list)
         for position, request in enumerate(asked):
@@ -142,7 +160,7 @@ class Audit:
                 known, at_most = known - least, at_most - most
             index, end = place_of(request), ledger.ended.get(request.number)
             answer = None if end is None else told.get(end)
-            if request.chance and request.number > since:
+            if request.chance:
                 if end is None:
                     break  # Which answers come back first may depend on what they found.
                 if answer:
@@ -150,9 +168,8 @@ class Audit:
                     scale = min(self.least / planned, 1)
                     before = found[bisect_left(ledger.told_at, request.first)]
                     seen = ledger.outcome.worth(answer.outcome)
-                    probes.append(
-                        (seen, request.chance, sight, scale, before + known, before + at_most)
-                    )
+                    earlier = before + known, before + at_most
+                    probes.append((request.number, seen, request.chance, sight, scale, *earlier))
             last = len(asked) if end is None else bisect_right(calls, end)
             if last > position + 1:
                 if answer:
@@ -177,22 +194,26 @@ def _evidence(hits: Floats, expected: Floats) -> Floats:
     """
     expected = expected.clip(1e-12, 1 - 1e-12)
     so_far = np.cumsum(expected, -1) - expected
-    ratio = np.minimum((np.cumsum(hits) - hits + GUESSED_HITS) / (so_far + GUESSED_CHANCES), 1)
+    ratio = np.minimum((np.cumsum(hits, -1) - hits + GUESSED_HITS) / (so_far + GUESSED_CHANCES), 1)
     return np.log(hits * ratio + (1 - hits) * (1 - ratio * expected) / (1 - expected)).cumsum(-1)
 
 
-def _last_opening(ledger: Ledger) -> int:
-    """The last event that may have opened an area. Earlier probes say nothing of it."""
-    changes = pairwise(ledger.blockings)
-    lifted = {new.number for old, new in changes if (old.unreachable & ~new.unreachable).any()}
-    for event in reversed(ledger.events):
-        if event.number in lifted or (event.kind == "included" and event.number in ledger.undoable):
-            return event.number
-        if event.undoes is not None and (old := ledger.events[event.undoes]).kind in (
-            "excluded",
-            "blocked",
-        ):
-            between = ledger.events[old.number : event.number]
-            if any(asked.chance for asked in between):
-                return event.number
-    return -1
+def _unaudited(ledger: Ledger, numbers: list[int], worths: dict[int, float]) -> Floats:
+    """(probes, 2), of the places that were closed when each was drawn, and so had no chance.
+
+    The first column is the target found in them since, and the second how many are now in doubt.
+    """
+    if not (numbers and ledger.flips and ledger.flips[-1][0] > min(numbers)):
+        return np.zeros((len(numbers), 2))
+    doubtful, closed, flips = ledger.free.copy(), ledger.closed.copy(), list(ledger.flips)
+    doubtful[list(ledger.pending)] = True
+    latest = {m.cell.index: n for m, n in zip(ledger.measurements, ledger.told_at, strict=True)}
+    index, when = (np.array(list(part), np.intp) for part in (latest, latest.values()))
+    worth, rows = np.array([worths[place] for place in latest]), {}
+    in_doubt = np.count_nonzero(closed & doubtful)
+    for number in sorted(numbers, reverse=True):
+        while flips and flips[-1][0] > number:
+            closed[flips.pop()[1]] ^= True
+            in_doubt = np.count_nonzero(closed & doubtful)
+        rows[number] = worth[closed[index] & (when > number)].sum(), in_doubt
+    return np.array([rows[number] for number in numbers], float)

@@ -1,6 +1,6 @@
 """What can happen in a search. The list of events is its whole record."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -71,3 +71,7 @@ class Event:
     """For an audit's probe, the chance that each free cell had of being the one asked for."""
     route: str | None = None
     """For a cell that `ask_route` gave: `"home"` if the route ends at home, or `"open"`."""
+    limit: float | None = None
+    """For such a cell, the most that its route may cost."""
+    legs: Sequence[tuple[int, float | None]] = field(default=(), compare=False, repr=False)
+    """If the barriers change, pending cells' indices and new costs; None for one taken back."""

@@ -43,7 +43,7 @@ class Layer:
         if len(levels) > GAP:
             raise InputError(
                 f"It has {len(levels):,} categories, and the limit is {GAP}; merge the rare ones, "
-                "or do not call it categorical."
+                "or do not call it categorical (if it replaces one that is, remove that first)."
             )
         codes = np.full(len(values), GAP, np.uint8)
         codes[known] = np.searchsorted(levels[:-1] + np.diff(levels) * 0.4999, given)

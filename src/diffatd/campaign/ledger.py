@@ -4,7 +4,7 @@ import copy
 import math
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import NamedTuple, assert_never
 
@@ -12,8 +12,9 @@ import numpy as np
 
 from diffatd.base.arrays import Ints, Mask
 from diffatd.campaign.barriers import Blocking, cut_off, regions_of
-from diffatd.campaign.events import Event, Measurement
+from diffatd.campaign.events import Event, Kind, Measurement
 from diffatd.campaign.settings import Settings
+from diffatd.campaign.words import folded
 from diffatd.space.space import Spot
 
 
@@ -56,7 +57,10 @@ class Ledger:
         """One for each change of the barriers."""
         self.closings = 0
         """How often the closed places have changed."""
-        self.free = ~self.excluded
+        self.free, self.closed = ~self.excluded, self.excluded.copy()
+        self.flips: list[tuple[int, Ints]] = []
+        """For an audit: each event that closed or opened places, by its number, and which."""
+        self._teams: dict[str, None] = {}
         self.spent = 0.0
         self.undoable: dict[int, Displaced] = {}
         """By event number."""
@@ -119,6 +123,13 @@ class Ledger:
         visits, sure = self.visits.get(index, ()), self.settings.detection is None
         return any(sure or told.outcome or told.detection == 1 for told in visits)
 
+    def handed_out(self, requests: Iterable[Event]) -> list[Spot]:
+        """Their places. Each knows its visit if it may be asked for again."""
+        spots = [asked.cell for asked in requests if asked.cell]
+        if not self.outcome.can_miss:
+            return spots
+        return [replace(spot, visit=len(self.visits.get(spot.index, ())) + 1) for spot in spots]
+
     def outcomes(self) -> dict[int, float]:
         """Of each measured place, over all its visits."""
         return {
@@ -128,8 +139,22 @@ class Ledger:
 
     def teams(self) -> list[str]:
         """Every team that has asked or told, in the order that they first did."""
-        teams = ((event.measurement or event).team for event in self.events)
-        return list(dict.fromkeys(filter(None, teams)))
+        return list(self._teams)
+
+    def team_named(self, name: str | None) -> str | None:
+        """As it was first spelt: "North" is the team "north"."""
+        if name is None or name in self.settings.starts or name in self._teams:
+            return name
+        known = filter(None, [*self.settings.starts, *self._teams])
+        return next((team for team in known if folded(team) == folded(name)), name)
+
+    def closed_at_first(self, kind: Kind) -> Mask:
+        """What was `"excluded"` or `"blocked"` when the search was made."""
+        mask = np.zeros(self.space.size, bool)
+        for event in self.events[: self.settings.initial_events]:
+            if event.kind == kind:
+                mask[event.area] = True
+        return mask
 
     def copy(self) -> "Ledger":
         """To try events on, before any of them is recorded."""
@@ -141,6 +166,8 @@ class Ledger:
 
     def apply(self, event: Event) -> None:
         self.events.append(event)
+        if team := (event.measurement or event).team:
+            self._teams[team] = None
         match event.kind:
             case "asked":
                 self.asks[event.team] += 1
@@ -151,6 +178,7 @@ class Ledger:
                 assert event.undoes is not None
                 undone, displaced = self.events[event.undoes], self.undoable.pop(event.undoes)
                 self._undo(undone, displaced)
+                self.ended |= {asked.number: event.number for asked in self._replan(event)}
                 if not _only_the_note(displaced.measurement, undone.measurement):
                     self.rewritten = event.number
                 return
@@ -168,7 +196,7 @@ class Ledger:
             case "excluded" | "included":
                 displaced = Displaced(self._close(event.area, event.kind == "excluded"))
             case "blocked":
-                displaced = Displaced(self._block(event))
+                displaced = Displaced(self._block(event) + self._replan(event))
             case "extended":
                 displaced = Displaced()
                 self._extend(event, 1)
@@ -276,9 +304,20 @@ class Ledger:
         ]
         return self._withdraw(stranded)
 
+    def _replan(self, event: Event) -> tuple[Event, ...]:
+        """Returns the requests that no longer fit into their outings."""
+        dropped = [index for index, cost in event.legs if cost is None]
+        for index, cost in event.legs:
+            if cost is not None:
+                self.pending[index] = replace(self.pending[index], cost=cost)
+        return self._withdraw(dropped) if dropped else ()
+
     def _withdraw(self, also: Collection[int] = ()) -> tuple[Event, ...]:
         """The requests for places that are now closed, and `also` for some others."""
-        self.free, self.closings = ~(self.excluded | self.unreachable), self.closings + 1
+        closed = self.excluded | self.unreachable
+        if self.settings.audit:
+            self.flips.append((len(self.events) - 1, np.flatnonzero(closed != self.closed)))
+        self.free, self.closed, self.closings = ~closed, closed, self.closings + 1
         withdrawn = {
             n: self.pending.pop(n) for n in list(self.pending) if n in also or not self.free[n]
         }

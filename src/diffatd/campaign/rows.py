@@ -1,5 +1,6 @@
 """A search as plain values: its status, settings, curve and tables."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -90,10 +91,22 @@ def curve(ledger: Ledger) -> list[float]:
     return found
 
 
+def best_curve(ledger: Ledger) -> list[float]:
+    """The best place's outcome after each measurement. A replicate may make that worse."""
+    kind, visits = ledger.outcome, defaultdict[int, list[float]](list)
+    places, curve, best = dict[int, float](), [], -math.inf
+    for told in ledger.measurements:
+        visits[index := told.cell.index].append(told.outcome)
+        was_best, places[index] = places.get(index) == best, kind.sign * kind.combine(visits[index])
+        best = max(places.values()) if was_best else max(best, places[index])
+        curve.append(kind.sign * best)
+    return curve
+
+
 def rows_of(ledger: Ledger, what: str, team: str | None = None) -> list[Row]:
     """The rows of one of `TABLES`, for one team or for all."""
     space = ledger.space
-    if team is not None and team not in (teams := ledger.teams()):
+    if (team := ledger.team_named(team)) is not None and team not in (teams := ledger.teams()):
         raise InputError(f"No cell has gone to team {team!r}; the teams are {sorted(teams)}.")
     if one_of("table", what, TABLES) == "history":
         rows = [event_row(space, event) for event in ledger.events]

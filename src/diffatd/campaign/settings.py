@@ -1,7 +1,7 @@
 """What is fixed when a search is made, and what that allows a measurement to be."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,14 +13,11 @@ from diffatd.base.errors import InputError, naming
 from diffatd.campaign.events import Measurement
 from diffatd.campaign.outcome import Outcome
 from diffatd.campaign.outcomes import OUTCOMES
-from diffatd.space.grid import Cell, Grid
-from diffatd.space.place import Place
+from diffatd.campaign.words import folded
+from diffatd.space.grid import Cell
 from diffatd.space.space import Space, Spot, Where, grid_of, named
-from diffatd.space.stage import Stage
 
 MAX_BUDGET = 1_000_000
-FIRST_FIELDS, FIRST_OUTCOMES = 11, ("share", "count")  # Those of format 1.
-LATER_OPTIONS = {"sums"}  # Of policies. Format 1 lacks them, so they are stored only when set.
 KEYS = {"repeat", "visit", *(field.name for field in fields(Measurement))}
 
 Rows = Iterable[Mapping[str, Any] | Measurement] | Mapping[str, Mapping[str, Any]]
@@ -32,6 +29,8 @@ class Entry(NamedTuple):
     told: Measurement
     repeat: bool = False
     visit: int | None = None
+    asked_as: int | None = None
+    """The visit that its place was handed out for. It counts only if no more is said."""
 
 
 @dataclass(frozen=True)
@@ -75,41 +74,6 @@ class Settings:
         """With the first goal."""
         return OUTCOMES[self.outcomes].aimed(self.goal, self.threshold)
 
-    @property
-    def version(self) -> int:
-        """Of the oldest file format that can hold them."""
-        first = self.outcomes in FIRST_OUTCOMES and isinstance(self.space, Grid)
-        first &= LATER_OPTIONS.isdisjoint(self.policy.get("options", ()))
-        return 1 if first and not (grid_of(self.space).stage or self._later()) else 2
-
-    def _later(self) -> set[str]:
-        """The settings in use that the first format lacks."""
-        plain = Settings(*(getattr(self, each.name) for each in fields(self)[:FIRST_FIELDS]))
-        return {name for name, value in vars(self).items() if value != getattr(plain, name)}
-
-    def to_json(self) -> dict[str, Any]:
-        unused = {each.name for each in fields(self)[FIRST_FIELDS:]} - self._later()
-        data = {name: value for name, value in vars(self).items() if name not in unused}
-        space, data["opening"] = data.pop("space"), data.pop("initial_events")
-        if isinstance(space, Grid):
-            return data | {
-                "grid": {k: v for k, v in asdict(space).items() if v or k != "stage"},
-                "starts": [(team, at.row, at.col) for team, at in self.starts.items()],
-            }
-        return data | {"starts": [(team, at.index) for team, at in self.starts.items()]}
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any], sites: Callable[[], Space]) -> "Settings":
-        """The `sites` are read only if there is no grid."""
-        data = dict(data)
-        space = _grid_from(data.pop("grid")) if "grid" in data else sites()
-        data["starts"] = {
-            team: space.at(at) if len(at) == 2 else space.from_index(*at)
-            for team, *at in data["starts"]
-        }
-        data["axes"] = tuple(data.get("axes", ()))
-        return cls(space=space, initial_events=data.pop("opening"), **data)
-
     def measurement(
         self,
         cell: Where,
@@ -151,7 +115,7 @@ class Settings:
                     raise InputError(f"Give cell and outcome, and only keys in {sorted(KEYS)}.")
                 given = dict(given)
                 repeat, visit = bool(given.pop("repeat", False)), given.pop("visit", None)
-                checked[name] = Entry(self.measurement(**given), repeat, visit_number(visit))
+                checked[name] = entry_of(self.measurement(**given), given["cell"], repeat, visit)
         return checked
 
     def _content(self, cell: Spot, content: ArrayLike) -> NDArray[Any]:
@@ -188,6 +152,13 @@ class Settings:
         return pixels
 
 
+def entry_of(told: Measurement, where: Where, repeat: bool, visit: Any) -> Entry:
+    """`where` is the place as the user gave it, and so perhaps as `ask` did."""
+    return Entry(
+        told, repeat, visit_number(visit), where.visit if isinstance(where, Spot) else None
+    )
+
+
 def visit_number(visit: Any) -> int | None:
     return None if visit is None else whole_number("visit", visit)
 
@@ -206,14 +177,10 @@ def check_budget(budget: int, space: Space, outcome: Outcome, revisits: int = 0)
 
 def start_points(start: Where | Mapping[str, Where] | None, space: Space) -> dict[str | None, Spot]:
     given: Any = start if isinstance(start, Mapping) else {} if start is None else {None: start}
-    return {text("team", team): space.at(place) for team, place in given.items()}
-
-
-def _grid_from(data: dict[str, Any]) -> Grid:
-    if place := data["place"]:
-        metres = place["metres"] and tuple(place["metres"])
-        place = Place(tuple(place["transform"]), place["crs"], metres, place["middle"])
-    return Grid(data["shape"], data["cell"], place, data.get("stage") and Stage(**data["stage"]))
+    starts = {text("team", team): space.at(place) for team, place in given.items()}
+    if len({folded(team or "") for team in starts}) < len(given):
+        raise InputError(f"Two of the starts {list(given)} are for one team; give each team one.")
+    return starts
 
 
 def _same_units(pixels: NDArray[Any], dtype: np.dtype[Any]) -> bool:

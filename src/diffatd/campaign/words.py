@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from typing import Any
+from unicodedata import normalize
 
 STOP_SHARE, STOP_CONFIDENCE = 0.9, 0.95
 COVERAGE = 0.9  # Of every interval.
@@ -67,8 +68,10 @@ def _advice(status: Mapping[str, Any]) -> str:
         shown += " (if no place holds more than the largest count so far)"
     if status["can_stop"]:
         return f"You can stop: {shown}"
-    if not status["found"] or (needed := status["probes_needed"]) is None:
-        return "You cannot stop yet: a share can be shown only once more target is found"
+    if not status["found"]:
+        return "You cannot stop yet: a share can be shown only once some target is found"
+    if (needed := status["probes_needed"]) is None:
+        return f"You cannot stop yet: {shown}, and to show {STOP_SHARE:.0%} would take more finds"
     left = status["budget"] - status["measured"]
     short = f"; the budget allows {left:,} more" * (left < needed)
     return (
@@ -90,6 +93,11 @@ def best_so_far(status: Mapping[str, Any]) -> str:
         return ""
     where = f"site {at['id']}" if "id" in at else "cell ({row}, {col})".format(**at)
     return f"The best so far is {status['best']:g}, at {where}."
+
+
+def folded(name: str) -> str:
+    """The same for names that differ only in case, in spaces or in how an accent is stored."""
+    return " ".join(normalize("NFKC", name).casefold().split())
 
 
 def listed(names: Sequence[object], most: int = 12) -> str:

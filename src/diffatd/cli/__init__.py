@@ -28,6 +28,7 @@ from diffatd.cli import (
 COMMANDS: list[Callable[..., None]] = [
     *(demo.demo, run.run, train.train),
     *(new.new, measure.ask, measure.route, measure.tell, status.status, status.export),
+    status.backup,
     *(change.release, change.exclude, change.include, change.amend, change.undo, change.extend),
     *(knowledge.set, serve.serve, serve.report),
     *(occurrences.occurrences, prepare.prepare, bench.bench, bench.experiment),

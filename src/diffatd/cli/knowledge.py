@@ -5,7 +5,9 @@ from typing import Annotated
 from typer import Option
 
 import diffatd
+from diffatd.base.checks import UNCHANGED
 from diffatd.base.errors import InputError
+from diffatd.base.remarks import without_remarks
 from diffatd.campaign.words import listed
 from diffatd.cli import options as o
 from diffatd.cli.status import summary
@@ -28,11 +30,14 @@ def set(
     nodata: o.Nodata = None,
     goal: o.Goal = None,
     threshold: o.Threshold = None,
+    remove_threshold: Annotated[
+        bool, Option("--remove-threshold", help="Seek the best values.")
+    ] = False,
     as_json: o.Json = False,
 ) -> None:
     """Add or replace layers, the hint or barriers, or change the goal. All measurements stay.
 
-    A layer replaces one of the same name. --goal without --threshold seeks the best values.
+    A layer replaces one of the same name. The threshold stays, unless --goal is turned round.
     A barrier is added to those so far, unless --remove-barriers is given too.
 
     \b
@@ -42,11 +47,15 @@ def set(
     """
     from diffatd.cli.maps import Maps
 
-    search, aimed = diffatd.Search.open(file), goal is not None or threshold is not None
+    search = diffatd.Search.open(file)
+    aimed = goal is not None or threshold is not None or remove_threshold
     if not (layer or remove_layer or hint or remove_hint or aimed or barrier or remove_barriers):
         raise InputError("Give a layer, a hint, a barrier, a goal or a threshold to set.")
     if (hint and remove_hint) or (categorical and not layer):
         raise InputError("Give --categorical with its --layer, and --remove-hint without --hint.")
+    if remove_threshold and threshold is not None:
+        raise InputError("Give --threshold or --remove-threshold, not both.")
+    bar = UNCHANGED if threshold is None and not remove_threshold else threshold
     maps = Maps(search.space, nodata)
     known = search._record.layers() if layer else {}
     classes = [name for name, old in known.items() if old.categorical]
@@ -54,10 +63,10 @@ def set(
     chances = maps.hint(hint or [], species or [], bool(search.settings()["n_targets"]))
     blocked = maps.barriers(barrier or [], False if remove_barriers else search.barriers)
     pending = search.pending
-    # On a copy first, so that a refusal of one change leaves none of them made.
-    for each in (search.snapshot(), search):
+
+    def change(each: diffatd.Search) -> None:
         if aimed:
-            each.set_goal(goal=goal, threshold=threshold)
+            each.set_goal(goal=goal, threshold=bar)
         if layer or remove_layer:
             changed = dict.fromkeys(remove_layer or []) | layers
             each.set_layers(changed, categorical=[*(categorical or []), *paletted])
@@ -65,10 +74,14 @@ def set(
             each.set_hint(chances)
         if barrier or remove_barriers:
             each.set_barriers(blocked)
+
+    with without_remarks():  # On a copy first, so that a refusal leaves no change made.
+        change(search.snapshot())
+    change(search)
     data, text = summary(search)
     still = frozenset(search.pending)
     if withdrawn := [spot for spot in pending if spot not in still]:
-        text += f"\nCut off, and no longer pending: {listed(withdrawn)}."
+        text += f"\nCut off or now too far, and no longer pending: {listed(withdrawn)}."
     if barrier and data["pending"]:
-        text += "\nPending cells keep their planned costs; release them to plan afresh."
+        text += "\nPending cells have new costs and paths; export them again (--what pending)."
     o.say(as_json, data, text)

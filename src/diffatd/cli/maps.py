@@ -9,6 +9,7 @@ import numpy as np
 from typer import echo
 
 from diffatd.base.errors import InputError, naming
+from diffatd.base.files import file_and_part
 from diffatd.base.remarks import remark
 from diffatd.campaign.detection import UNKNOWN
 from diffatd.cli import parsing
@@ -22,7 +23,7 @@ from diffatd.formats.roles import number_column
 from diffatd.formats.targets import marked
 from diffatd.formats.travel import read_travel
 from diffatd.formats.vectors import is_vector
-from diffatd.search.maps import area_mask, cell_map, joint_hint
+from diffatd.search.maps import area_mask, cell_map, joint_hint, no_chances
 from diffatd.space.grid import Grid
 from diffatd.space.sites import Sites
 from diffatd.space.space import grid_of
@@ -96,6 +97,9 @@ class Maps:
             raise InputError("One target has one probability map; give a single --hint.")
         if one_target and paths and is_image(paths[0]):
             return self._amounts(paths[0], "sum")
+        if one_target and paths and not (self.table and str(paths[0]) in self.table):
+            file_and_part(paths[0])
+            raise no_chances(f"{paths[0]}, which is no raster,")
         if species and all(is_image(path) or is_vector(path) for path in paths):
             raise InputError("--species chooses among species records; give those as a --hint.")
         hints = []

@@ -88,6 +88,7 @@ def _hand_out(
 
     with reading(search) as now:
         rows, ledger, costs = inputs.requests(search, cells), now.ledger, now.costs
+        team = ledger.team_named(team)
     lines = [
         "  ".join(f"{k} {value}" for k, value in row.items() if k not in ("order", "team", "probe"))
         + "  (an audit's probe)" * ("probe" in row)
@@ -135,6 +136,9 @@ def tell(
     note: o.Note = None,
     repeat: Annotated[bool, Option("--repeat", help="Record a further visit.")] = False,
     detection: o.Detection = None,
+    visit: Annotated[
+        int | None, Option(help="Which visit it is, as `ask` said. A retry is then harmless.")
+    ] = None,
     as_json: o.Json = False,
 ) -> None:
     """Record a measurement, or a whole sheet of them. Telling the same again is harmless.
@@ -165,13 +169,14 @@ def tell(
             note=note,
             repeat=repeat,
             detection=detection,
+            visit=visit,
         )
         recorded = int(any(e.cell == cell and e.measurement for e in search.events[before:]))
         text = f"Recorded {outcome:g} for {search.space.noun} {cell}."
         text = text if recorded else "That was already recorded."
         announce(as_json, search, text, recorded=recorded)
         return
-    o.check_sheet_alone(row, col, lon, lat, x, y, id, outcome, cost, note, detection)
+    o.check_sheet_alone(row, col, lon, lat, x, y, id, outcome, cost, note, detection, visit)
     counts, text = inputs.tell_sheet(
         search, sheet, image=content, index=slice, team=team, repeat=repeat
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import diffatd
-from diffatd.base.errors import InputError
+from diffatd.base.errors import InputError, naming
 from diffatd.campaign.words import listed
 from diffatd.cli import parsing
 
@@ -50,12 +50,18 @@ def grid_from(
 
 
 def _stage(pixel: str | None, origin: str | None, known: "Stage | None") -> "Stage | None":
-    """What is given overrides what the scene's file says."""
+    """What is given overrides what the scene's file says, and the rest stays."""
+    from diffatd.space.stage import convert
+
     if pixel is not None:
         if not (match := re.fullmatch(r"(.*\d)\s*(\D+)", pixel)):
             raise InputError(f"--pixel {pixel} has no unit; write it like 0.5um or 0.5,-0.5um.")
         sides = parsing.numbers(match[1], "X,Y" if "," in pixel else "SIZE")
-        known = diffatd.Stage((sides * 2)[:2], unit=match[2])
+        corner = [0.0, 0.0]
+        if known and origin is None and any(known.origin):
+            with naming("The scene's origin cannot be kept, so give --origin too"):
+                corner = [convert(at, known.unit, match[2]) for at in known.origin]
+        known = diffatd.Stage((sides * 2)[:2], corner, match[2])
     if origin is not None:
         if known is None:
             raise InputError("--origin needs the size of a pixel; give --pixel, such as 0.5um.")

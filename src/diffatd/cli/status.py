@@ -1,11 +1,11 @@
-"""`status` and `export`: what a search holds."""
+"""`status`, `export` and `backup`: what a search holds."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 import diffatd
 from diffatd.campaign.words import (
@@ -120,6 +120,19 @@ def export(
         text = table_text(now.settings, what, rows)
     # Plain line ends, or Windows would double the carriage returns.
     o.say(as_json, rows, text.replace("\r\n", "\n").rstrip("\n"))
+
+
+def backup(
+    file: o.File,
+    copy: Annotated[Path, Argument(help="The new file. One that exists is never replaced.")],
+    as_json: o.Json = False,
+) -> None:
+    """Copy a search safely, even while others are recording.
+
+    Example: diffatd backup bees.atd monday.atd
+    """
+    diffatd.Search.open(file).backup(copy)
+    announce(as_json, diffatd.Search.open(copy), f"Wrote {copy}.", out=str(copy))
 
 
 def summary(search: "diffatd.Search") -> tuple[dict[str, Any], str]:

@@ -8,12 +8,28 @@ from diffatd.base.arrays import EVERYWHERE, Floats, Index, indices
 from diffatd.campaign.events import Measurement
 from diffatd.models.problem import Problem
 
+WHOLE = 0.99  # A map that sums to more was scaled to sum to 1, but for rounding.
+
+
+def _without_gaps(hint: Floats) -> Floats:
+    """A gap is as likely as the average known place.
+
+    If the map leaves a chance over, the gaps take at most half of it. The outside keeps the rest.
+    """
+    gaps, total = np.isnan(hint), float(np.nansum(hint))
+    if not gaps.any():
+        return hint
+    usual = total / max(int(np.count_nonzero(~gaps)), 1)
+    if total < WHOLE:
+        usual = min(usual, (1 - total) / 2 / int(gaps.sum()))
+    return np.where(gaps, usual, hint)
+
 
 class SingleTarget:
     def __init__(self, problem: Problem, measurements: Iterable[Measurement] = ()) -> None:
         size, hint = problem.space.size, problem.hint
         self.shape = problem.space.map_shape
-        given = np.ones(size) if hint is None else np.nan_to_num(hint).ravel()
+        given = np.ones(size) if hint is None else _without_gaps(hint.ravel())
         self._unseen = given / max(given.sum(), 1)
         """The chance that the target is at each place, and that no visit has seen it."""
         self._inside = float(self._unseen.sum())

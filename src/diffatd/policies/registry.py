@@ -7,7 +7,6 @@ import numpy as np
 
 from diffatd.base.checks import one_of
 from diffatd.base.errors import InputError
-from diffatd.campaign.settings import LATER_OPTIONS
 from diffatd.policies.acquisition import RULES
 from diffatd.policies.auto import Auto
 from diffatd.policies.bandits import BanditUCB, EpsilonGreedy
@@ -52,7 +51,6 @@ def describe(policy: Policy) -> dict[str, Any]:
     for name, build in POLICIES.items():
         if type(policy) is build:
             options = {key: np.asarray(value).item() for key, value in vars(policy).items()}
-            options = {k: v for k, v in options.items() if v or k not in LATER_OPTIONS}
             return {"name": name, "options": options}
     return {"name": type(policy).__name__, "own": True}
 

@@ -8,8 +8,10 @@ from diffatd.base.arrays import Floats
 from diffatd.base.packing import Arrays
 from diffatd.campaign.costs import Costs
 from diffatd.campaign.events import Event
+from diffatd.campaign.settings import Rows
 from diffatd.models.problem import Problem
-from diffatd.search.record import Decide, Record
+from diffatd.search import telling
+from diffatd.search.record import RECEIPT, Decide, Record
 
 
 @runtime_checkable
@@ -55,6 +57,31 @@ def reading(search: Recorded) -> Iterator[Moment]:
         yield Moment(search._record)
 
 
+def tell_sheet(search: Recorded, rows: Rows, amend: bool) -> tuple[int, str]:
+    """How many of a sheet's rows were new, and anything that there is to say of the others."""
+    return telling.tell_sheet(search._record, rows, amend)
+
+
 def change(search: Recorded, decide: Decide) -> list[Event]:
     """Record the events that `decide` gives for the latest ledger."""
     return search._record.add(decide)
+
+
+def receipt(search: Recorded, key: str) -> bytes | None:
+    with search._record.lock:
+        return search._record.store.receipt(key)
+
+
+def keep_receipt(search: Recorded, key: str, data: bytes) -> None:
+    with search._record.lock, search._record.store.writing():
+        search._record.store.put_receipt(key, data)
+
+
+@contextmanager
+def leaving_receipt(key: str, data: bytes) -> Iterator[None]:
+    """A change that this thread makes within it is stored with the receipt, or not at all."""
+    token = RECEIPT.set((key, data))
+    try:
+        yield
+    finally:
+        RECEIPT.reset(token)

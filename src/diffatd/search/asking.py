@@ -68,7 +68,8 @@ class Asker:
             return asked
 
         with self.record.lock:
-            return self._places(self.record.request(decide) or waiting)
+            asked = self.record.request(decide) or waiting
+            return self.record.known.handed_out(asked)
 
     def route(self, limit: float, team: str | None, home: bool) -> Route:
         from diffatd.search.outings import plan_outing
@@ -86,13 +87,10 @@ class Asker:
 
         with self.record.lock:
             asked = self.record.request(decide)
-            places = self._places(asked)
+            places = self.record.known.handed_out(asked)
         cost = min(math.fsum(event.cost or 0 for event in asked), limit)  # But for rounding it is.
         return Route(places, path, cost)
 
     def _team(self, ledger: Ledger, team: str | None) -> str | None:
-        check_team(self.record.costs, team)
+        check_team(self.record.costs, team := ledger.team_named(team))
         return team
-
-    def _places(self, requests: list[Event]) -> list[Spot]:
-        return [asked.cell for asked in requests if asked.cell]

@@ -8,7 +8,7 @@ from diffatd.base.errors import InputError
 from diffatd.campaign.rows import Row, place_key
 from diffatd.formats.images import read_scene
 from diffatd.formats.sheets import read_sheet
-from diffatd.search import Search
+from diffatd.search import Search, access
 from diffatd.space.grid import Grid
 from diffatd.space.space import Space, Spot, grid_of
 
@@ -85,7 +85,7 @@ def tell_sheet(
     }
     known = {event.cell for event in search.events if event.kind == "asked"}
     before = {told.cell: told.outcome for told in search.measurements}
-    recorded = search.tell_many(rows, amend=amend)
+    recorded, resent = access.tell_sheet(search, rows, amend)
     lines = [
         f"Recorded {recorded} {'change' if amend else 'measurement'}(s); {len(rows) - recorded} "
         f"already known, {read.unvisited} left blank."
@@ -107,6 +107,6 @@ def tell_sheet(
         )
     if read.skipped:
         lines.append(f"Worksheets passed over for want of the columns: {', '.join(read.skipped)}.")
-    lines += read.remarks
+    lines += filter(None, [resent, *read.remarks])
     counts = {"recorded": recorded, "blank": read.unvisited, "skipped_worksheets": read.skipped}
     return counts, "\n".join(lines)

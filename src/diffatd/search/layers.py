@@ -1,7 +1,7 @@
 """Layers as users give them, checked and brought to one value for each place."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -22,7 +22,10 @@ MAX_LAYERS, MAX_VALUES, MAX_NAME = 8192, 2**30, 200
 
 
 def layers_from(
-    sources: Sequence[Any], categorical: Categorical, space: Space
+    sources: Sequence[Any],
+    categorical: Categorical,
+    space: Space,
+    was_categorical: Callable[[str], bool] = lambda name: False,
 ) -> dict[str, Layer | None]:
     """From features and layers as given. None stands for a layer that is to be removed."""
     pairs = [pair for source in sources if source is not None for pair in _named(source, space)]
@@ -38,7 +41,8 @@ def layers_from(
     made: dict[str, Layer | None] = {}
     for name, array in arrays.items():
         with naming(f"Layer {name!r}"):
-            made[name] = None if array is None else _layer(array, name in kinds, space)
+            labelled = name in kinds or was_categorical(name)
+            made[name] = None if array is None else _layer(array, labelled, space)
     return made
 
 

@@ -82,15 +82,29 @@ def _check_terrain(grid: Space) -> None:
         )
 
 
-def hint_map(hint: ArrayLike, settings: Settings) -> NDArray[np.float64]:
+def hint_map(hint: ArrayLike, settings: Settings, revised: bool = False) -> NDArray[np.float64]:
     space, values = settings.space, cell_map("hint", hint, settings.space)
     if not settings.n_targets:
         return values
     if not np.nansum(values):
         raise InputError("The hint gives the target no chance anywhere; give its probabilities.")
-    if np.shape(hint) == space.map_shape:
+    given = _numbers("hint", hint)
+    marked = given[given > 0]
+    # A first map may spread the chance evenly over an area. A later one like that is a clue.
+    is_area = marked.min() == marked.max() >= 1 and marked.size < given.size
+    if is_area and (revised or np.asarray(hint).dtype == bool):
+        raise no_chances("A mask")
+    if given.shape == space.map_shape:
         return values
-    return grid_of(space).sums(np.nan_to_num(_numbers("hint", hint)))  # Probabilities add up.
+    sums = grid_of(space).sums(np.nan_to_num(given))  # Probabilities add up.
+    return np.where(np.isnan(values), np.nan, sums)
+
+
+def no_chances(what: str) -> InputError:
+    return InputError(
+        f"{what} is no map of chances: as one target's hint, it would rule out everywhere else. "
+        "Give the probability of every place; for a clue, raise the present map where it points."
+    )
 
 
 def joint_hint(hints: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:

@@ -64,7 +64,8 @@ def plan_outing(
     ]
     if not route:
         raise _too_little(space.noun, cheapest, limit, ledger.cost_left, home)
-    return _requests(costs, route, origin, end, team, probes), scores
+    requests = _requests(costs, route, origin, end, team, probes)
+    return [replace(asked, limit=limit) for asked in requests], scores
 
 
 def _requests(
@@ -99,12 +100,12 @@ def _candidates(
     if len(places) <= count:
         return places
     places = rng.permutation(places)  # Ties would otherwise all go to the top of the map.
-    worth, luck = prizes[places], rng.exponential(size=len(places))
+    worth, noise = prizes[places], rng.exponential(size=len(places))
     ranks = np.full(len(places), count)
     for key, stride in (
         (worth, 2),
         (worth / (alone[places] + 4 * usual + 1e-300), 2),
-        (worth / luck, 5),
+        (worth / noise, 5),
     ):
         best = np.argpartition(-key, count)[:count]
         best = best[np.argsort(-key[best], kind="stable")]

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain, count
@@ -22,6 +23,7 @@ from diffatd.campaign.detection import MAP, UNKNOWN
 from diffatd.campaign.events import Event
 from diffatd.campaign.layers import Layer
 from diffatd.campaign.ledger import Ledger
+from diffatd.campaign.replanning import with_new_legs
 from diffatd.campaign.settings import Settings
 from diffatd.models.priors.prior import Prior, from_bytes, to_bytes
 from diffatd.models.problem import Problem
@@ -36,9 +38,11 @@ from diffatd.store.store import Store
 
 CACHE_SECONDS = 0.25  # Beliefs are saved once they hold this much work that is not yet saved.
 WHOLE_ATTEMPTS = 2  # At a whole batch. After those, the cells that are still free will do.
-MODEL_REVISION = 4  # Raise it when a change to a model makes its saved beliefs wrong.
+MODEL_REVISION = 5  # Raise it when a change to a model makes its saved beliefs wrong.
 
 Decide = Callable[[Ledger], Sequence[Event]]
+RECEIPT = ContextVar[tuple[str, bytes] | None]("receipt", default=None)
+"""A key and its receipt, to be stored in one transaction with this thread's next change."""
 
 
 class Record:
@@ -70,32 +74,43 @@ class Record:
 
     def part(self, name: str) -> Part:
         if name not in self.parts:
-            self.parts[name] = unpack(*self._part(name), "restore it from a copy")
+            self.parts[name] = unpack(*self._part(name), "restore it from a backup")
         return self.parts[name]
 
     def first_layers(self) -> dict[str, Layer]:
         return self._layers(self.settings.layers)
 
-    def layers(self) -> dict[str, Layer]:
-        return self._layers(self.ledger().layers)
+    def is_categorical(self, name: str) -> bool:
+        """Whether the search has such a layer now, and it holds categories."""
+        home = self.ledger().layers.get(name)
+        return bool(home and layer_in(self.part(home), name).categorical)
 
     def _layers(self, homes: Mapping[str, str]) -> dict[str, Layer]:
         return {name: layer_in(self.part(home), name) for name, home in homes.items()}
 
-    def create_file(self, path: PathLike) -> None:
+    def create_file(self, path: PathLike) -> SearchFile:
+        """Of a search that is in memory."""
         parts: Iterable[tuple[str, bytes]] = (
             (name, pack(*part)) for name, part in self.parts.items()
         )
         if isinstance(space := self.settings.space, Sites):
             parts = chain(parts, [("sites", pack(*sites_part(space)))])
         prior = [("prior", to_bytes(self.prior))] if self.prior else []
-        self.store = SearchFile.create(
-            path, self.settings, chain(parts, prior), self._ledger.events
-        )
+        return SearchFile.create(path, self.settings, chain(parts, prior), self._ledger.events)
+
+    def backup(self, path: PathLike) -> None:
+        with self.lock:
+            if isinstance(self.store, SearchFile):
+                self.store.backup(path)
+            else:
+                self.create_file(path)
 
     @property
     def costs(self) -> Costs | None:
-        settings, ledger = self.settings, self._ledger
+        return self._costs_of(self._ledger)
+
+    def _costs_of(self, ledger: Ledger) -> Costs | None:
+        settings = self.settings
         if settings.travel is None:
             return None
         blocked = ledger.blockings and settings.space.has_ground and ledger.barriers.any()
@@ -122,13 +137,18 @@ class Record:
                 self._ledger.apply(event)
             return self._ledger
 
+    @property
+    def known(self) -> Ledger:
+        """As of the last look at the store."""
+        return self._ledger
+
     def problem(self) -> Problem:
         settings, ledger = self.settings, self._ledger
         return Problem(
             space=settings.space,
             outcome=ledger.outcome,
             prior=self.prior,
-            hint=self.hint,
+            hint=self._hint_for_models(),
             seed=settings.seed,
             device=self.device,
             budgets=lambda: ledger.budgets,
@@ -137,6 +157,13 @@ class Record:
             detection=self.detection,
             one_target=bool(settings.n_targets),
         )
+
+    def _hint_for_models(self) -> Floats | None:
+        """One target's map may have gaps where the study area ends. Those are not in doubt."""
+        if (hint := self.hint) is None or not self.settings.n_targets:
+            return hint
+        beyond = self._ledger.closed_at_first("excluded")
+        return np.where(beyond.reshape(hint.shape) & np.isnan(hint), 0, hint)
 
     def state(self) -> SearchState:
         if self._state is None or self._state[0] != self._ledger.rewritten:
@@ -178,14 +205,18 @@ class Record:
         It first decides with the file unlocked, and again under the lock only if someone wrote
         meanwhile. `parts` are those that the events name.
         """
+
+        def whole(ledger: Ledger) -> Sequence[Event]:
+            return with_new_legs(ledger, decide(ledger), self._costs_of)
+
         with self.lock:
             known = len(self.ledger().events)
-            if not (decided := decide(self._ledger)):
+            if not (decided := whole(self._ledger)):
                 return []
             packed = {
                 name: pack(*part) for name, part in (parts or {}).items() if self.store.lasting
             }
-            events = self._commit(decided, known, decide, packed)
+            events = self._commit(decided, known, whole, packed)
             self.parts |= parts or {}
             return events
 
@@ -220,6 +251,8 @@ class Record:
                 for number, event in enumerate(decided, first)
             ]
             self.store.append(events)
+            if receipt := RECEIPT.get():
+                self.store.put_receipt(*receipt)
             for name, data in parts.items():
                 self.store.put(name, data)
         for event in events:
@@ -254,12 +287,12 @@ class Record:
 
 
 def _parts_named(ledger: Ledger) -> set[str]:
-    """All that it needs now, or would after any undo."""
+    """All that it needs now, or would after any undo or redo."""
     names: set[str | None] = {
         "maps",
         *ledger.settings.layers.values(),
         *ledger.settings.earlier.values(),
     }
-    for change in (event.change or {} for event in ledger.changes):
+    for change in (event.change or {} for event in ledger.events):
         names |= {change.get("hint"), *change.get("layers", {}).values()}
     return set(filter(None, names))

@@ -1,19 +1,23 @@
 """Changing what a search knows of its places, or what it seeks."""
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from diffatd.base.checks import Unchanged
 from diffatd.base.errors import InputError
+from diffatd.base.remarks import remark
 from diffatd.campaign import actions
 from diffatd.campaign.events import Event
+from diffatd.campaign.reopening import reopened
 from diffatd.search.layers import Categorical, Layers, check_count, layers_from
-from diffatd.search.maps import Area, barrier_mask, hint_map
+from diffatd.search.maps import Area, area_mask, barrier_mask, hint_map
 from diffatd.search.record import Record
 from diffatd.store.layers import Part, layer_parts, part_name
 
 
 def set_layers(record: Record, layers: Layers, categorical: Categorical) -> None:
     space = record.settings.space
-    given = layers_from([layers], categorical, space)
+    given = layers_from([layers], categorical, space, record.is_categorical)
     check_count(len(given | record.ledger().layers), space.size)
     homes, parts = layer_parts({name: layer for name, layer in given.items() if layer})
     every = {name: homes.get(name) for name in given}
@@ -21,7 +25,7 @@ def set_layers(record: Record, layers: Layers, categorical: Categorical) -> None
 
 
 def set_hint(record: Record, hint: ArrayLike | None) -> None:
-    part: Part = {}, {} if hint is None else {"hint": hint_map(hint, record.settings)}
+    part: Part = {}, {} if hint is None else {"hint": hint_map(hint, record.settings, True)}
     home = None if hint is None else part_name("hint", part)
     changed = [Event("changed", change={"hint": home})]
     record.add(lambda ledger: changed * (home != ledger.hint), parts={home: part} if home else None)
@@ -35,3 +39,23 @@ def set_barriers(record: Record, area: Area | None) -> None:
             "search with `travel` and a `start`."
         )
     record.add(lambda ledger: actions.block(ledger, mask))
+
+
+def set_goal(record: Record, goal: str | None, threshold: float | Unchanged | None) -> None:
+    with record.lock:
+        old = record.ledger().outcome.threshold
+        record.add(lambda ledger: actions.aim(ledger, goal, threshold))
+        new = record.known.outcome
+    if isinstance(threshold, Unchanged) and old is not None and new.threshold is None:
+        remark(f"The threshold of {old:g} is removed, as {new.goal} values are now sought.")
+
+
+def include(record: Record, area: Area) -> None:
+    mask = area_mask(area, record.settings.space).ravel()
+    with record.lock:
+        record.add(lambda ledger: actions.close(ledger, reopened(ledger, mask, "excluded"), False))
+        if kept := np.count_nonzero(mask & record.known.excluded):
+            remark(
+                f"{kept:,} {record.settings.space.noun}(s) there were excluded when the search was "
+                "made, and stay so. To open those too, include them alone."
+            )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from diffatd.base.checks import amount, chance, text, whole_number
+from diffatd.base.checks import UNCHANGED, Unchanged, amount, chance, text, whole_number
 from diffatd.base.errors import InputError
 from diffatd.base.files import PathLike
 from diffatd.base.remarks import remark
@@ -17,6 +17,7 @@ from diffatd.campaign.paths import Route
 from diffatd.campaign.settings import (
     Entry,
     Rows,
+    entry_of,
     visit_number,
 )
 from diffatd.formats.sheets import read_sheet
@@ -131,7 +132,7 @@ class Search:
         )
         self._begin(record, policy)
         if path is not None:
-            record.create_file(path)
+            record.store = record.create_file(path)
 
     @classmethod
     def open(
@@ -190,7 +191,8 @@ class Search:
     @property
     def pending(self) -> list[Spot]:
         """Cells asked for and not yet told, oldest first."""
-        return list(map(self.space.from_index, list(self._record.ledger().pending)))
+        with reading(self) as now:
+            return now.ledger.handed_out(now.ledger.pending.values())
 
     @property
     def excluded(self) -> NDArray[np.bool_]:
@@ -261,17 +263,19 @@ class Search:
         note: str | None = None,
         repeat: bool = False,
         detection: float | None = None,
+        visit: int | None = None,
     ) -> None:
         """Record a measurement of any cell, suggested or not. With a file, it is then on disk.
 
         Telling the same again is harmless, and telling something else is refused. `repeat` records
         a further visit, which uses budget. `cost` is what it really cost, if not what was planned.
-        The answer to a pending request is always a new visit. `detection` is this visit's own, for
-        a hasty or a thorough pass.
+        `detection` is this visit's own, for a hasty or a thorough pass. `visit` says which of the
+        cell's visits it is, from 1, so that a retry cannot answer a later request for the cell. A
+        cell that `ask` gave knows that itself.
         """
         record = self._record
         told = record.settings.measurement(cell, outcome, content, cost, team, note, detection)
-        telling.tell(record, Entry(told, repeat))
+        telling.tell(record, entry_of(told, cell, repeat, visit))
 
     def tell_many(self, rows: Rows, *, amend: bool = False) -> int:
         """Record all of the rows or none, and return how many were new.
@@ -285,8 +289,8 @@ class Search:
     def tell_sheet(self, path: PathLike, *, amend: bool = False) -> int:
         """`tell_many`, from a CSV, TSV or xlsx file. A blank outcome means not visited."""
         sheet = read_sheet(path, self.space, outcomes=self._record.settings.outcomes)
-        recorded = self.tell_many(sheet.rows, amend=amend)
-        for said in sheet.remarks:
+        recorded, resent = telling.tell_sheet(self._record, sheet.rows, amend)
+        for said in filter(None, [resent, *sheet.remarks]):
             remark(said)
         return recorded
 
@@ -336,15 +340,18 @@ class Search:
         self._record.add(lambda ledger: actions.close(ledger, mask, True))
 
     def include(self, area: Area) -> None:
-        """Open an excluded area again."""
-        mask = area_mask(area, self.space)
-        self._record.add(lambda ledger: actions.close(ledger, mask, False))
+        """Open what was excluded in an area during the search.
+
+        What was excluded when the search was made is opened only if it is named alone.
+        """
+        revising.include(self._record, area)
 
     def set_barriers(self, area: Area | None) -> None:
         """Say what cannot be crossed, in place of any barriers so far. None removes them all.
 
         The area is given as for `exclude`, and lines count too. Paths keep clear of every cell that
         it touches. Cells that it cuts off are not suggested, and are given back if pending.
+        Other pending cells get new costs, and a route gives back the stops that no longer fit.
         """
         revising.set_barriers(self._record, area)
 
@@ -353,15 +360,21 @@ class Search:
         more = whole_number("n", n, least=0), amount("cost_budget", cost_budget)
         self._record.add(lambda ledger: actions.extend(ledger, *more))
 
-    def set_goal(self, *, goal: str | None = None, threshold: float | None = None) -> None:
+    def set_goal(
+        self, *, goal: str | None = None, threshold: float | Unchanged | None = UNCHANGED
+    ) -> None:
         """Seek other values from now on. All measurements stay, and count under the new goal.
 
-        The `goal` stays unless one is given. With no `threshold`, the best values are sought.
+        What is not given stays, but the threshold goes if the goal is turned round.
+        `threshold=None` removes it, so that the best values are sought.
         """
-        self._record.add(lambda ledger: actions.aim(ledger, goal, threshold))
+        revising.set_goal(self._record, goal, threshold)
 
     def set_layers(self, layers: Layers, *, categorical: Categorical = ()) -> None:
-        """Add layers, or replace those of the same names. `{"name": None}` removes one."""
+        """Add layers, or replace those of the same names. `{"name": None}` removes one.
+
+        One that replaces a categorical layer is categorical too.
+        """
         revising.set_layers(self._record, layers, categorical)
 
     def set_hint(self, hint: ArrayLike | None) -> None:
@@ -404,6 +417,13 @@ class Search:
         copy = Search.__new__(Search)
         copy._begin(self._record.snapshot(events), self._asker.given_policy)
         return copy
+
+    def backup(self, path: PathLike) -> None:
+        """Write the whole search to a new file. It is safe while others are recording.
+
+        A search that is in memory is saved in the same way, and stays in memory.
+        """
+        self._record.backup(path)
 
     def curve(self) -> list[float]:
         """The target found after 0, 1, 2, ... measurements."""

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from diffatd.base.arrays import Floats, Mask
 from diffatd.base.errors import InputError
+from diffatd.base.remarks import remark
 from diffatd.campaign.detection import UNKNOWN
 from diffatd.campaign.outcomes import OUTCOMES
 from diffatd.campaign.values import GOALS
@@ -102,10 +103,14 @@ def evaluate(search: Search, target: NDArray[Any]) -> Result:
 def simulate(search: Search, target: ArrayLike, scene: Pixels | None = None) -> Result:
     """Run a search to its end on a known `target`, with content from `scene` if given.
 
-    The target is a mask, or a map of the counts or values, by pixel, cell or site. The outcomes are
-    recorded like any others, so give the `snapshot()` of a real search. With `detection`, a
-    cell holds target if any of its pixels does, and visits miss it at random.
+    The target is a mask, or a map of the counts or values, by pixel, cell or site. A search in
+    memory records the outcomes. One that has a file is left as it is, and its `snapshot()` is run.
+    With `detection`, a cell holds target if any of its pixels does, and visits miss it at random.
     """
+    with reading(search) as now:
+        if now.has_file:
+            remark("The simulation runs on a copy in memory; the search's file is not changed.")
+            search = search.snapshot()
     truth, space, kind = np.asarray(target), search.space, OUTCOMES[search.settings()["outcomes"]]
     size = space.map_shape if search.sites and scene is None else search.grid.shape[:2]
     for name, shape in (

@@ -51,10 +51,6 @@ def summary_of(search: Explained, under: str | None = None) -> Summary:
     teams: dict[str | None, list[Spot]] = {}
     for index, asked in ledger.pending.items():
         teams.setdefault(asked.team, []).append(space.from_index(index))
-    best = None
-    if ledger.outcome.seeks_best:
-        extreme = np.maximum if status["goal"] == "high" else np.minimum
-        best = extreme.accumulate([told.outcome for told in ledger.measurements]).tolist()
     return Summary(
         space=space,
         status=status,
@@ -71,7 +67,7 @@ def summary_of(search: Explained, under: str | None = None) -> Summary:
         paths=paths,
         free=free,
         curve=rows.curve(ledger),
-        best=best,
+        best=rows.best_curve(ledger) if ledger.outcome.seeks_best else None,
         maps=maps,
         effects=why.layers,
         chief_layers={name: layers[name].values().reshape(excluded.shape) for name in chief},
@@ -83,9 +79,13 @@ def summary_of(search: Explained, under: str | None = None) -> Summary:
 
 
 def hits_of(ledger: Ledger) -> list[bool]:
-    """For each measurement, whether it is drawn as a find."""
-    kind, outcomes = ledger.outcome, [told.outcome for told in ledger.measurements]
-    if kind.seeks_best and outcomes:
-        kind = kind.aimed(None, np.quantile(outcomes, 0.9 if kind.goal == "high" else 0.1))
-    scale = kind.scale(outcomes)
-    return [scale.to_model(outcome) > 0 for outcome in outcomes]
+    """For each measurement, whether it is drawn as a find. Replicates go by their mean."""
+    kind, outcomes = ledger.outcome, ledger.outcomes()
+    places = list(outcomes.values())
+    if kind.seeks_best and places:
+        kind = kind.aimed(None, np.quantile(places, 0.5 + 0.4 * kind.sign))
+    scale = kind.scale(places)
+    return [
+        scale.to_model(told.outcome if kind.can_miss else outcomes[told.cell.index]) > 0
+        for told in ledger.measurements
+    ]

@@ -6,7 +6,10 @@ from diffatd.base.remarks import remark
 from diffatd.campaign import actions
 from diffatd.campaign.costs import check_team
 from diffatd.campaign.events import Event
+from diffatd.campaign.ledger import Ledger
+from diffatd.campaign.resent import resent_rows
 from diffatd.campaign.settings import Entry, Rows
+from diffatd.campaign.words import listed
 from diffatd.search.record import Record
 
 
@@ -25,9 +28,28 @@ def tell_rows(record: Record, rows: Rows, amend: bool) -> int:
     return len(events)
 
 
+def tell_sheet(record: Record, rows: Rows, amend: bool) -> tuple[int, str]:
+    """As `tell_rows`, with a sentence on any rows that were taken as sent again."""
+    if amend:
+        return tell_rows(record, rows, amend), ""
+    entries, resent = record.settings.rows(rows), list[str]()
+
+    def decide(ledger: Ledger) -> list[Event]:
+        old = resent_rows(ledger, entries)
+        resent[:] = (str(entry.told.cell) for name, entry in entries.items() if name in old)
+        new = {name: entry for name, entry in entries.items() if name not in old}
+        return actions.tell_many(ledger, record.costs, record.detection, new, False)
+
+    count = len(record.add(decide))
+    return count, bool(resent) * (
+        f"This sheet was told before, so the new requests for {listed(resent)} stay pending. If "
+        "those rows are further visits, number them in a visit column."
+    )
+
+
 def amend(record: Record, entry: Entry, keep_outcome: bool) -> None:
     if entry.told.team:
-        check_team(record.costs, entry.told.team)
+        check_team(record.costs, record.ledger().team_named(entry.told.team))
     events = record.add(lambda ledger: actions.amend(ledger, entry.told, entry.visit, keep_outcome))
     _say_other_visits(record, [entry], events)
 

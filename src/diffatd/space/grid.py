@@ -28,6 +28,8 @@ class Cell:
     """`row * cols + col`: its place in a flattened map."""
     position: tuple[float, float] | None = field(default=None, compare=False, repr=False)
     """The x and y of its centre, if the grid has a `Stage`."""
+    visit: int | None = field(default=None, compare=False, repr=False)
+    """If visits can miss and it came from `ask`, which visit is asked for. `tell` reads it."""
 
     def __iter__(self) -> Iterator[int]:
         return iter((self.row, self.col))

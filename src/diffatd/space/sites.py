@@ -28,6 +28,8 @@ class Site:
     """As it was given, or else its index."""
     position: tuple[float, ...] | None = field(compare=False, repr=False)
     """Its coordinates, or its longitude and latitude."""
+    visit: int | None = field(default=None, compare=False, repr=False)
+    """If visits can miss and it came from `ask`, which visit is asked for. `tell` reads it."""
 
     def __str__(self) -> str:
         return str(self.id)

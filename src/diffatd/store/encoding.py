@@ -14,18 +14,14 @@ from diffatd.space.space import Space, Spot
 
 Row = tuple[int, float, str, str, bytes | None, int]
 """number, time, kind, details as JSON, pixels or area, checksum."""
-EVENT_DETAILS = "team", "cost", "budget", "undoes", "change", "visit", "chance", "route"
+EVENT_DETAILS = "team", "cost", "budget", "undoes", "change", "visit", "chance", "route", "limit"
 MEASUREMENT_DETAILS = "outcome", "cost", "team", "note", "detection"
-
-
-def version_of(event: Event) -> int:
-    """The oldest file format that can hold it."""
-    return 2 if event.kind in ("changed", "blocked") or event.visit or event.route else 1
 
 
 def to_row(event: Event, space: Space) -> Row:
     details: dict[str, Any] = {name: getattr(event, name) for name in EVENT_DETAILS}
     details["first"], data = event.first, None
+    details["legs"] = event.legs or None
     if isinstance(cell := event.cell, Cell):
         details |= {"row": cell.row, "col": cell.col}
     elif cell:
@@ -58,7 +54,7 @@ def _from_row(row: Row, space: Space, at: Callable[[tuple[int, int]], Spot]) -> 
     cell = at((details.pop("row"), details.pop("col"))) if "row" in details else None
     if "site" in details:
         cell = space.from_index(details.pop("site"))
-    first = details.pop("first")
+    first, legs = details.pop("first"), tuple(map(tuple, details.pop("legs", ())))
     match kind:
         case "told" | "amended":
             assert cell is not None
@@ -70,7 +66,7 @@ def _from_row(row: Row, space: Space, at: Callable[[tuple[int, int]], Spot]) -> 
         case "excluded" | "included" | "blocked":
             bits = np.unpackbits(np.frombuffer(zlib.decompress(data or b""), np.uint8))
             details = {"area": np.flatnonzero(bits)}
-    return Event(kind, cell, number=number, first=first, time=time, **details)  # type: ignore[arg-type]
+    return Event(kind, cell, number=number, first=first, time=time, legs=legs, **details)  # type: ignore[arg-type]
 
 
 def _checksum(number: int, time: float, kind: str, text: str, data: bytes | None) -> int:

@@ -4,22 +4,20 @@ import secrets
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 
 from diffatd.base.errors import FileError
-from diffatd.base.files import PathLike, create_atomically
+from diffatd.base.files import SEARCH_ID, PathLike, create_atomically
 from diffatd.base.packing import pack, unpack
 from diffatd.campaign.events import Event
 from diffatd.campaign.settings import Settings
-from diffatd.store.encoding import from_rows, to_row, version_of
+from diffatd.store.encoding import from_rows, to_row
 from diffatd.store.layers import Part
+from diffatd.store.settings import FORMAT_VERSION, from_json, to_json
 from diffatd.store.sites import sites_in
 from diffatd.store.sqlite import begin_writing, connect, damaged
 
-FORMAT_VERSION = 2
-"""The newest. A file has the oldest that holds it, so that older releases read it."""
-APPLICATION_ID = int.from_bytes(b"dATD")
+APPLICATION_ID = int.from_bytes(SEARCH_ID)
 SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",
     "CREATE TABLE search (id TEXT NOT NULL, events INTEGER NOT NULL)",
@@ -29,6 +27,9 @@ SCHEMA = (
 )
 _PUT = "INSERT OR REPLACE INTO parts VALUES (?, ?)"
 _ADD = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)"
+_FORGET = """DELETE FROM parts WHERE rowid IN
+    (SELECT rowid FROM parts WHERE name GLOB 'receipt *' ORDER BY rowid DESC LIMIT -1 OFFSET ?)"""
+RECEIPTS = 1000
 
 
 class SearchFile:
@@ -43,13 +44,19 @@ class SearchFile:
         self._last: tuple[int, int] | None = None
         self._check_format()
         with connect(self.path) as connection:
+            connection.execute("BEGIN")  # Another process may be upgrading the file.
             self._id = connection.execute("SELECT id FROM search").fetchall()
-        self.settings = Settings.from_json(
-            self._opened("settings")[0], lambda: sites_in(self._opened("sites"))
-        )
+            version, stored = self._version(connection), _part(connection, "settings")
+        data = self._unpacked(stored)[0]
+        try:
+            self.settings = from_json(
+                data, version, lambda: sites_in(self._unpacked(self.part("sites")))
+            )
+        except (KeyError, TypeError, AttributeError) as error:
+            raise damaged(self.path, f"its settings are not those of format {version}") from error
 
-    def _opened(self, name: str) -> Part:
-        return unpack(self.part(name) or b"", str(self.path), "restore it from a copy")
+    def _unpacked(self, data: bytes | None) -> Part:
+        return unpack(data or b"", str(self.path), "restore it from a backup")
 
     @classmethod
     def create(
@@ -59,28 +66,33 @@ class SearchFile:
         parts: Iterable[tuple[str, bytes]],
         events: Sequence[Event],
     ) -> "SearchFile":
-        path = Path(path).absolute()
-        with create_atomically(path) as draft, connect(draft, "rwc") as connection:
-            # A journal left by a deleted search of this name would be played into the new one.
-            Path(f"{path}-journal").unlink(missing_ok=True)
+        with _new_database(path) as (_, connection):
             begin_writing(connection)
             for statement in SCHEMA:
                 connection.execute(statement)
-            version = max([settings.version, *map(version_of, events)])
-            connection.execute(f"PRAGMA user_version = {version}")
             connection.execute(
                 "INSERT INTO search VALUES (?, ?)", [secrets.token_hex(16), len(events)]
             )
-            connection.executemany(_PUT, chain([("settings", pack(settings.to_json(), {}))], parts))
+            _write_settings(connection, settings)
+            connection.executemany(_PUT, parts)
             connection.executemany(_ADD, [to_row(event, settings.space) for event in events])
             connection.execute("COMMIT")
         return cls(path)
 
+    def backup(self, path: PathLike) -> None:
+        """A copy of one moment, whoever is writing. It is read back before it takes its name."""
+        with _new_database(path) as (draft, copy):
+            with self._connected() as source:  # Its read has the lock, so the copy never waits.
+                source.backup(copy)
+            try:
+                SearchFile(draft)._check_whole()
+            except FileError as error:
+                cause = str(error).replace(str(draft.resolve()), self.name)
+                raise FileError(f"No backup was made. {cause}") from error
+
     def part(self, name: str) -> bytes | None:
         with self._connected() as connection:
-            query = "SELECT CAST(data AS BLOB) FROM parts WHERE name = ?"
-            rows = connection.execute(query, [name]).fetchall()
-        return rows[0][0] if rows else None
+            return _part(connection, name)
 
     def read(self, since: int) -> list[Event]:
         with self._connected() as connection:
@@ -106,6 +118,8 @@ class SearchFile:
     @contextmanager
     def writing(self) -> Iterator[None]:
         with self._connected(write=True) as connection:
+            if self._version(connection) < FORMAT_VERSION:
+                _write_settings(connection, self.settings)
             self._writer = connection
             try:
                 yield
@@ -117,9 +131,6 @@ class SearchFile:
         assert self._writer is not None
         rows = [to_row(event, self.settings.space) for event in events]
         self._writer.executemany(_ADD, rows)
-        version = max(map(version_of, events), default=1)
-        if version > 1 and version > self._writer.execute("PRAGMA user_version").fetchone()[0]:
-            self._writer.execute(f"PRAGMA user_version = {version}")
         self._writer.execute("UPDATE search SET events = events + ?", [len(rows)])
         if rows:
             self._last = rows[-1][0], rows[-1][-1]
@@ -127,6 +138,14 @@ class SearchFile:
     def put(self, name: str, data: bytes) -> None:
         assert self._writer is not None
         self._writer.execute(_PUT, [name, data])
+
+    def receipt(self, key: str) -> bytes | None:
+        return self.part(f"receipt {key}")
+
+    def put_receipt(self, key: str, data: bytes) -> None:
+        assert self._writer is not None
+        self.put(f"receipt {key}", data)
+        self._writer.execute(_FORGET, [RECEIPTS])
 
     @contextmanager
     def _connected(self, write: bool = False) -> Iterator[sqlite3.Connection]:
@@ -149,14 +168,45 @@ class SearchFile:
         # be rolled back.
         mode = "rw" if Path(f"{self.path}-journal").exists() else "ro"
         with connect(self.path, mode) as connection:
-            owner, version = (
-                connection.execute(f"PRAGMA {name}").fetchone()[0]
-                for name in ("application_id", "user_version")
-            )
-        if owner != APPLICATION_ID:
-            raise FileError(f"{self.path} is not a diffatd search; give a file that it made.")
+            if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+                raise FileError(f"{self.path} is not a diffatd search; give a file that it made.")
+            self._version(connection)
+
+    def _version(self, connection: sqlite3.Connection) -> int:
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
         if version > FORMAT_VERSION:
             raise FileError(
                 f"{self.path} has format version {version}, and this release reads up to "
                 f"{FORMAT_VERSION}; upgrade diffatd."
             )
+        if version < 1:
+            raise damaged(self.path, "it has no format version")
+        return version
+
+    def _check_whole(self) -> None:
+        self.read(0)
+        with self._connected() as connection:
+            query = "SELECT name FROM parts WHERE name != 'cache'"
+            for (name,) in connection.execute(query).fetchall():
+                self._unpacked(_part(connection, name))
+
+
+@contextmanager
+def _new_database(path: PathLike) -> Iterator[tuple[Path, sqlite3.Connection]]:
+    """A draft, which becomes `path` once it is filled."""
+    path = Path(path).absolute()
+    with create_atomically(path) as draft, connect(draft, "rwc") as connection:
+        # A journal left by a deleted search of this name would be played into the new one.
+        Path(f"{path}-journal").unlink(missing_ok=True)
+        yield draft, connection
+
+
+def _write_settings(connection: sqlite3.Connection, settings: Settings) -> None:
+    connection.execute(_PUT, ["settings", pack(to_json(settings), {})])
+    connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def _part(connection: sqlite3.Connection, name: str) -> bytes | None:
+    query = "SELECT CAST(data AS BLOB) FROM parts WHERE name = ?"
+    rows = connection.execute(query, [name]).fetchall()
+    return rows[0][0] if rows else None

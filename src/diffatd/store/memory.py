@@ -26,3 +26,9 @@ class Memory:
 
     def put(self, name: str, data: bytes) -> None:
         self._parts[name] = data
+
+    def receipt(self, key: str) -> bytes | None:
+        return None
+
+    def put_receipt(self, key: str, data: bytes) -> None:
+        pass

@@ -21,7 +21,7 @@ _CAUSES = {
 
 
 def damaged(path: Path | str, reason: object) -> FileError:
-    return FileError(f"{path} is damaged ({reason}); restore it from a copy.")
+    return FileError(f"{path} is damaged ({reason}); restore it from a backup.")
 
 
 @contextmanager

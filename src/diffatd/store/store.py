@@ -26,3 +26,9 @@ class Store(Protocol):
     def append(self, events: Sequence[Event]) -> None: ...
 
     def put(self, name: str, data: bytes) -> None: ...
+
+    def receipt(self, key: str) -> bytes | None:
+        """What was kept of a request, so that it is carried out only once."""
+
+    def put_receipt(self, key: str, data: bytes) -> None:
+        """Only the latest are kept."""

@@ -41,7 +41,8 @@ def application(
     read_only: bool = False,
     play: Play | None = None,
 ) -> ASGIApp:
-    settings, retries = {"token": token, "readOnly": read_only, "maxBytes": MAX_BYTES}, Retries()
+    settings = {"token": token, "readOnly": read_only, "maxBytes": MAX_BYTES}
+    retries = Retries(handles)
     scripts = [file.name for file in STATIC.iterdir() if file.name.endswith(".js")]
     routes = [Route("/", _page(settings, scripts, play))]
     routes += [Route(f"/static/{name}", _script(name)) for name in scripts]

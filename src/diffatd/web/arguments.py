@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from types import UnionType
 from typing import Any, get_args, get_origin
 
+from diffatd.base.checks import UNCHANGED
 from diffatd.base.errors import InputError
 
 KINDS = {
@@ -27,7 +28,12 @@ def from_body(route: Callable[..., Any], body: bytes) -> dict[str, Any]:
         given = None
     if not isinstance(given, dict):
         raise InputError("The body must be one JSON object.")
-    return _checked(route, {name: value for name, value in given.items() if value is not None})
+    # A null is as good as leaving the key out, unless the route tells the two apart.
+    parameters = inspect.signature(route).parameters.values()
+    nulls = {p.name: None for p in parameters if p.default is UNCHANGED and p.name in given}
+    return nulls | _checked(
+        route, {name: value for name, value in given.items() if value is not None}
+    )
 
 
 def from_query(route: Callable[..., Any], query: Mapping[str, str]) -> dict[str, Any]:

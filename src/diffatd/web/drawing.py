@@ -12,8 +12,10 @@ from starlette.responses import Response
 from diffatd.base.checks import one_of
 from diffatd.base.errors import InputError
 from diffatd.campaign import history, rows
+from diffatd.campaign.events import Measurement
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.paths import pending_paths
+from diffatd.campaign.reopening import closed_since
 from diffatd.campaign.words import seeks_best, whether_to_stop
 from diffatd.search import access
 from diffatd.search.backdrops import backdrop, backdrops
@@ -68,7 +70,7 @@ def view(handles: Handles, *, at: int | None = None) -> Reply:
             "teams": _teams(handles, ledger, pending_paths(now.costs, ledger)),
             "costed": now.costs is not None,
             "backdrops": list(backdrops(search)),
-            "curve": [0, *np.cumsum(hits).tolist()] if seeks_best(status) else search.curve(),
+            "curve": _hit_curve(told, hits) if seeks_best(status) else search.curve(),
             "has_content": any(one.content is not None for one in told),
             "undo": _offer(ledger, history.last_change(ledger)),
             "redo": _offer(ledger, history.redoable(ledger)),
@@ -87,6 +89,7 @@ def place(handles: Handles, *, index: int, at: int | None = None) -> Reply:
             "barrier": bool(ledger.barriers[index]),
             "unreachable": bool(ledger.unreachable[index]),
             "excluded": bool(ledger.excluded[index]),
+            "includable": bool(ledger.excluded[index] and closed_since(ledger, "excluded")[index]),
             "team": asked and asked.team,
             "chosen": _asking(ledger, spot) is not None,
             "undo": last and _offer(ledger, [last]),
@@ -174,6 +177,15 @@ def spot_at(handles: Handles, index: int) -> Spot:
     if not 0 <= index < space.size:
         raise InputError(f"index must be from 0 to {space.size - 1}, not {index}.")
     return space.from_index(index)
+
+
+def _hit_curve(told: list[Measurement], hits: list[bool]) -> list[int]:
+    """A place counts once, however many replicates it has."""
+    seen, curve = set[int](), [0]
+    for one, hit in zip(told, hits, strict=False):
+        seen.update([one.cell.index] * hit)
+        curve.append(len(seen))
+    return curve
 
 
 def _dots(handles: Handles) -> Any:

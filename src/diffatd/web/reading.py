@@ -89,8 +89,18 @@ def export(
     with tempfile.TemporaryDirectory() as folder:
         search = handles.slow if maps else handles.quick
         search.export(path := Path(folder, name), what=what, team=team)
-        headers = {"content-disposition": f'attachment; filename="{name}"'}
-        return Response(path.read_bytes(), headers=headers, media_type="application/octet-stream")
+        return _download(path)
+
+
+def backup(handles: Handles) -> Response:
+    with tempfile.TemporaryDirectory() as folder:
+        handles.quick.backup(path := Path(folder, "backup.atd"))
+        return _download(path)
+
+
+def _download(path: Path) -> Response:
+    headers = {"content-disposition": f'attachment; filename="{path.name}"'}
+    return Response(path.read_bytes(), headers=headers, media_type="application/octet-stream")
 
 
 def report(handles: Handles, *, backdrop: str | None = None) -> Response:
@@ -105,5 +115,6 @@ ROUTES: list[Callable[..., Any]] = [
     forecast,
     cell,
     export,
+    backup,
     report,
 ]

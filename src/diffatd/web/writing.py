@@ -10,10 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from diffatd.base.checks import UNCHANGED, Unchanged
 from diffatd.base.errors import DiffATDError, InputError
 from diffatd.campaign import history, rows
+from diffatd.campaign.reopening import closed_since
 from diffatd.search import inputs
 from diffatd.search.access import reading
+from diffatd.search.maps import area_mask
 from diffatd.space.space import Spot
 from diffatd.web.handles import Handles
 from diffatd.web.reading import status
@@ -60,6 +63,7 @@ def tell(
     note: str | None = None,
     repeat: bool = False,
     detection: float | None = None,
+    visit: int | None = None,
 ) -> Reply:
     cell = inputs.place(handles.quick.space, row, col, lon, lat, id=id)
     pixels = _pixels(handles, cell, content, image)
@@ -72,6 +76,7 @@ def tell(
         note=note,
         repeat=repeat,
         detection=detection,
+        visit=visit,
     )
     return status(handles)
 
@@ -138,7 +143,7 @@ def release(
     if (spot is None) == (team is None):
         raise InputError(f"Name either one {search.space.noun}, or a team to release all of its.")
     with reading(search) as now:
-        asked = list(now.ledger.pending.values())
+        asked, team = list(now.ledger.pending.values()), now.ledger.team_named(team)
     spots = [spot] if spot else [one.cell for one in asked if one.cell and (one.team or "") == team]
     search.release(spots)
     return status(handles) | {"released": len(spots)}
@@ -180,16 +185,29 @@ def include(
     right: int | None = None,
     id: str | None = None,
 ) -> Reply:
-    handles.quick.include(_area(handles, (top, left, bottom, right), id))
-    return status(handles)
+    """A rectangle gives back only what was excluded during the search."""
+    search, area = handles.quick, _area(handles, (top, left, bottom, right), id)
+    with reading(search) as now:
+        wanted = area_mask(area, search.space).ravel()
+        before = np.count_nonzero(wanted & now.ledger.excluded)
+        opened = wanted & closed_since(now.ledger, "excluded") if wanted.sum() > 1 else wanted
+        search.include(opened.reshape(search.space.map_shape))
+        kept = np.count_nonzero(wanted & now.ledger.excluded)
+    message = f"Opened {before - kept:,} {search.space.noun}(s)."
+    message += f" {kept:,} were excluded when the search was made, and stay so." * bool(kept)
+    return status(handles) | {"message": message}
 
 
 def barrier(
     handles: Handles, *, top: int, left: int, bottom: int, right: int, lift: bool = False
 ) -> Reply:
-    """Add a rectangle to the barriers, or take it out of them."""
+    """Add a rectangle to the barriers, or lift those in it that were set during the search."""
     search, area = handles.quick, _area(handles, (top, left, bottom, right), None)
-    return _closing(handles, lambda: search.set_barriers(np.where(area, not lift, search.barriers)))
+    with reading(search) as now:
+        if lift and area.sum() > 1:
+            area &= closed_since(now.ledger, "blocked").reshape(area.shape)
+        barriers = np.where(area, not lift, search.barriers)
+        return _closing(handles, lambda: search.set_barriers(barriers))
 
 
 def extend(handles: Handles, *, n: int = 0, cost_budget: float = 0) -> Reply:
@@ -197,9 +215,15 @@ def extend(handles: Handles, *, n: int = 0, cost_budget: float = 0) -> Reply:
     return status(handles)
 
 
-def goal(handles: Handles, *, goal: str | None = None, threshold: float | None = None) -> Reply:
+def goal(
+    handles: Handles, *, goal: str | None = None, threshold: float | Unchanged | None = UNCHANGED
+) -> Reply:
+    """A `threshold` of null removes it."""
+    old = handles.quick.status().get("threshold")
     handles.quick.set_goal(goal=goal, threshold=threshold)
-    return status(handles)
+    reply = status(handles)
+    gone = old is not None and reply["threshold"] is None
+    return reply | {"message": f"The threshold of {old:g} is removed." if gone else ""}
 
 
 def _visits(handles: Handles, spot: Spot) -> object:

@@ -52,7 +52,7 @@ export function showPlace(given, map) {
   const colour = map.view.teams.find(({ name }) => name === team)?.colour;
   $("cell-team").replaceChildren(swatch(colour), team ?? "");
   hide({ "cell-team": !team, why: !place.chosen, pick: measured || !settings.rival, area: settled || settings.rival });
-  hide({ exclude: place.excluded, include: !place.excluded, lift: !(place.barrier && map.layout.grid) });
+  hide({ exclude: place.excluded, include: !place.includable, lift: !(place.barrier && map.layout.grid) });
   hide({ block: place.barrier || !(map.layout.grid && map.view.costed) });
   hide({ record: measured && !pending, amend: !measured, again: !measured || pending, release: !pending, unmeasure: !place.undo });
   hide({ "which-visit": visits.length < 2 });
@@ -128,7 +128,9 @@ export function watchCard(map, { refresh, select, travel, moment }) {
     }
     const told = await typed(fields, action);
     const asked = map.view.pending.find(({ mark }) => mark[0] === selection.to[0]);
-    const reply = await post(action === "amend" ? action : "tell", { ...where, ...told });
+    // Someone else may answer the request first, and the place be handed out again.
+    const visit = action === "tell" && !told.repeat ? asked?.visit : undefined;
+    const reply = await post(action === "amend" ? action : "tell", { ...where, visit, ...told });
     sent();
     if (action === "amend") return reply.changed ? `Amended ${name}${told.outcome === null ? "" : ` to ${told.outcome}`}.` : "Nothing changed.";
     const next = asked && map.view.pending.find(({ team, order }) => team === asked.team && order > asked.order);
@@ -147,7 +149,7 @@ export function watchCard(map, { refresh, select, travel, moment }) {
   handle("area", refresh, async (_, action) => {
     const area = map.layout.grid ? corners(map.selection) : named();
     const reply = await (["block", "lift"].includes(action) ? post("barrier", { ...area, lift: action === "lift" }) : post(action, area));
-    const said = { exclude: "Excluded.", include: "Included.", block: "It is now a barrier.", lift: "The barrier is lifted." };
+    const said = { exclude: "Excluded.", include: "", block: "It is now a barrier.", lift: "The barrier is lifted." };
     return `${said[action]} ${reply.message ?? ""}`.trim();
   });
 

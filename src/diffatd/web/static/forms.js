@@ -17,12 +17,12 @@ export function watchForms(map, { refresh, select, reveal }) {
     const route = action === "route" && (await post("route", { cost_budget: limit, team: who, home: home.checked }));
     const places = route ? route.cells : await post("ask", { n: wanted, team: who });
     await refresh();
-    const first = map.view.pending.find(({ order, team }) => order === places[0]?.order && team === who);
+    const first = map.view.pending.find(({ order, team }) => order === places[0]?.order && team === places[0].team);
     const atWork = selection !== map.selection || $("tell").dataset.typed || $("tell").contains(document.activeElement);
     if (first && !atWork) show(first.mark);
     if (route) return `${count(places.length, "stop")}, for ${number(route.cost)} of ${number(limit)}.`;
     if (places.length < wanted) return `Only ${places.length} of ${wanted}: the budget, the cost budget or the free places ran out.`;
-    return `Handed out ${count(places.length, map.layout.noun)}${who ? ` to ${who}` : ""}.`;
+    return `Handed out ${count(places.length, map.layout.noun)}${who ? ` to ${places[0].team}` : ""}.`;
   });
   $("ask").elements.cost.onkeydown = (event) => {
     if (event.key !== "Enter") return;
@@ -55,16 +55,22 @@ export function watchForms(map, { refresh, select, reveal }) {
     return `The budget is now ${now.budget}${now.cost_budget === null ? "" : `, and ${now.cost_budget} in cost`}.`;
   });
 
+  // A bar for high values says nothing of low ones.
+  $("aim").elements.goal.onchange = ({ target }) => {
+    const { goal, threshold } = map.view.status;
+    const field = $("aim").elements.threshold;
+    if (["", String(threshold)].includes(field.value)) field.value = target.value === goal ? (threshold ?? "") : "";
+  };
   handle("aim", refresh, async ({ goal, threshold }) => {
-    await post("goal", { goal: goal.value, threshold: numberIn(threshold) });
-    return "The goal is set. All measurements count under it.";
+    const { message } = await post("goal", { goal: goal.value, threshold: numberIn(threshold) });
+    return `The goal is set. All measurements count under it. ${message}`.trim();
   });
 
   handle("download", refresh, async (fields) => {
     const file = JSON.parse(fields.what.value);
     const waiting = file.what !== "pending" || (await get("pending", { team: file.team })).length;
     if (!waiting) throw new Error(`Nothing is pending${file.team ? ` for ${file.team}` : ""} now; ask first.`);
-    const data = file.what === "report" ? blob("report", { backdrop: $("backdrop").value || null }) : blob("export", file);
+    const data = file.what === "report" ? blob("report", { backdrop: $("backdrop").value || null }) : file.what === "backup" ? blob("backup") : blob("export", file);
     const href = URL.createObjectURL(await data);
     element("a", { href, download: `${file.team ?? file.what}.${file.format}` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);

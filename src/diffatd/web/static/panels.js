@@ -120,6 +120,7 @@ function offerDownloads(teams, layout) {
     ["Measurements", { what: "measurements", format: "csv" }],
     ["History", { what: "history", format: "csv" }],
     ["Report", { what: "report", format: "html" }],
+    ["Backup of the search", { what: "backup", format: "atd" }],
   ];
   const option = ([name, file]) => [`${name}${file.team ? ` for ${file.team}` : ""} (${file.format.toUpperCase()})`, JSON.stringify(file)];
   offer($("download").elements.what, offers.map(option));
