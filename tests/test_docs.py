@@ -1,4 +1,4 @@
-"""The code in the docs, run as a reader would run it, and their links and tables."""
+"""The code in the docs, today's and the released, run as a reader would run it; and the links."""
 
 import csv
 import json
@@ -90,27 +90,43 @@ def commands(code):
             yield shlex.split(line, comments=True)[1:]
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if CODE.search(text(p))], ids=lambda p: p.stem)
+def program(page):
+    """Its Python, and those of its shell blocks that run diffatd."""
+    blocks = [(kind or "sh", block or f"{inline}\n") for kind, block, inline in CODE.findall(page)]
+    return [(kind, block) for kind, block in blocks if kind == "python" or any(commands(block))]
+
+
+def programs():
+    """Of today's pages, and of each released page whose code has changed since."""
+    current = [(page.stem, program(text(page))) for page in PAGES]
+    yield from (pytest.param(name, blocks, id=name) for name, blocks in current if blocks)
+    for manual in sorted(ROOT.glob("tests/released/manual-*.txt")):
+        for name, page in re.findall(r"^## (\w+)\n(.*?)(?=^## |\Z)", text(manual), re.M | re.S):
+            if (name, blocks := program(page)) not in current:
+                yield pytest.param(name, blocks, id=f"{manual.stem}-{name}")
+
+
+@pytest.mark.parametrize(("page", "blocks"), list(programs()))
 @pytest.mark.usefixtures("readers_files")
-def test_the_code_runs(page, cli):
+def test_the_code_runs(page, blocks, cli):
     names = {}
-    for language, block, inline in CODE.findall(text(page)):
+    for language, block in blocks:
         if script := re.match(r"# (\w+\.py)\n", block):
             Path(script[1]).write_text(block)
         elif language == "python":
             exec(block, names)
-        for name, *words in commands(block or inline):
+        for name, *words in commands(block):
             get_command(application([])).commands[name].make_context(name, list(words))
-            if page.stem in FOLLOWED and name not in ("serve", "demo"):
+            if page in FOLLOWED and name not in ("serve", "demo"):
                 if name == "tell" and words[1].endswith(".csv"):
                     fill_in(words[1])
                 cli(name, *words)
-    if page.stem in MEASURED:
-        file, count = MEASURED[page.stem]
+    if page in MEASURED:
+        file, count = MEASURED[page]
         assert len(Search.open(file).measurements) >= count
     elif "search" in names:
         assert names["search"].events
-    if page.stem == "research":
+    if page == "research":
         with Path("out/mine/results.csv").open() as file:
             assert "mine.py:Warmer(reach=3)" in {row["policy"] for row in csv.DictReader(file)}
         search = Search(shape=(1, 9), budget=9, policy=runpy.run_path("mine.py")["Warmer"](reach=3))
