@@ -5,7 +5,9 @@ import json
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
+import numpy as np
 import pytest
+import rasterio
 import shapely
 
 from diffatd import Search
@@ -13,14 +15,17 @@ from diffatd.cli import main
 
 LAKE = shapely.box(10.05, 50.0, 10.06, 50.06)
 NEW = "new a.atd --area 10,50,10.12,50.08 --cell 500m --budget 60 --cost 10 --travel 15 "
-NEW += "--start-lonlat 10.01,50.01 --hint far.geojson"
+NEW += "--start-lonlat 10.01,50.01 --hint far.tif"
 
 
 @pytest.fixture
 def run(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, shape in {"lake": LAKE, "far": shapely.box(10.07, 50, 10.1, 50.02)}.items():
-        Path(f"{name}.geojson").write_text(shapely.to_geojson(shape))
+    Path("lake.geojson").write_text(shapely.to_geojson(LAKE))
+    chances, place = np.zeros((1, 10, 14), "f4"), rasterio.Affine(0.01, 0, 9.99, 0, -0.01, 50.09)
+    chances[0, 7:9, 8:11] = 1 / 6
+    with rasterio.open("far.tif", "w", "GTiff", 14, 10, 1, "EPSG:4326", place, "float32") as file:
+        file.write(chances)
     return lambda line, fails=False: cli(*line.split(), fails=fails)
 
 

@@ -46,6 +46,7 @@ def set(
       diffatd set scan.atd --goal low --threshold 0.2
     """
     from diffatd.cli.maps import Maps
+    from diffatd.search.access import reading
 
     search = diffatd.Search.open(file)
     aimed = goal is not None or threshold is not None or remove_threshold
@@ -57,7 +58,8 @@ def set(
         raise InputError("Give --threshold or --remove-threshold, not both.")
     bar = UNCHANGED if threshold is None and not remove_threshold else threshold
     maps = Maps(search.space, nodata)
-    known = search._record.layers() if layer else {}
+    with reading(search) as now:
+        known = now.layers() if layer else {}
     classes = [name for name, old in known.items() if old.categorical]
     layers, paletted = maps.layers(layer or [], [*(categorical or []), *classes])
     chances = maps.hint(hint or [], species or [], bool(search.settings()["n_targets"]))

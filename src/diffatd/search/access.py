@@ -8,6 +8,7 @@ from diffatd.base.arrays import Floats
 from diffatd.base.packing import Arrays
 from diffatd.campaign.costs import Costs
 from diffatd.campaign.events import Event
+from diffatd.campaign.layers import Layer
 from diffatd.campaign.settings import Rows
 from diffatd.models.problem import Problem
 from diffatd.search import telling
@@ -22,7 +23,7 @@ class Recorded(Protocol):
 
 
 class Moment:
-    """Where a search stands now. Nothing here changes it, and only `problem` reads its layers."""
+    """Where a search stands now. Nothing here changes it, and only the methods read its layers."""
 
     def __init__(self, record: Record) -> None:
         self._record, self.ledger, self.settings = record, record.ledger(), record.settings
@@ -45,6 +46,9 @@ class Moment:
     @property
     def has_file(self) -> bool:
         return self._record.store.lasting
+
+    def layers(self) -> dict[str, Layer]:
+        return self._record.layers()
 
     def problem(self) -> Problem:
         return self._record.problem()

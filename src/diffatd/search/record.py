@@ -80,6 +80,9 @@ class Record:
     def first_layers(self) -> dict[str, Layer]:
         return self._layers(self.settings.layers)
 
+    def layers(self) -> dict[str, Layer]:
+        return self._layers(self.ledger().layers)
+
     def is_categorical(self, name: str) -> bool:
         """Whether the search has such a layer now, and it holds categories."""
         home = self.ledger().layers.get(name)
