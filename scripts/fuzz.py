@@ -24,7 +24,7 @@ from diffatd.bench.suite import Suite
 from diffatd.cli import parsing
 from diffatd.cli.maps import Maps
 from diffatd.formats.scene import Scene
-from diffatd.formats.sites import read_columns
+from diffatd.formats.tables.reading import read_columns
 from diffatd.web import writing
 from diffatd.web.arguments import from_body
 

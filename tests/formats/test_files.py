@@ -9,7 +9,8 @@ import sys
 import pytest
 
 from diffatd import FileError, Search, load_prior
-from diffatd.base.files import read_text, write_atomically
+from diffatd.base.files import write_atomically
+from diffatd.base.text import read_text
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs permissions, links and signals")
 

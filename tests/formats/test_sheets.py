@@ -7,8 +7,8 @@ import pytest
 
 import diffatd
 from diffatd import DiffATDError, Grid, Search
-from diffatd.formats.numerals import number_in
-from diffatd.formats.sheets import read_sheet
+from diffatd.formats.sheets.reading import read_sheet
+from diffatd.formats.tables.numerals import number_in
 
 GRID = Grid((9, 9))
 NOTES = ["", "près de l'étang; 2 m", 'said "yes", twice', "two\nlines", "Größe €5"]

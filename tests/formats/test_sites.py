@@ -12,8 +12,8 @@ import pytest
 import shapely
 
 from diffatd import DiffATDError
-from diffatd.formats.roles import Choice, sites_from
-from diffatd.formats.sites import read_columns
+from diffatd.formats.tables.reading import read_columns
+from diffatd.formats.tables.roles import Choice, sites_from
 
 IDS, DEPTHS = ["007", "1.10", "Étang, 2", "NA"], [1.25, np.nan, -3, 1200.5]
 POINTS = [shapely.Point(-1.25 + n / 100, 51.75) for n in range(4)]
@@ -169,6 +169,7 @@ def test_one_odd_cell_does_not_cost_a_feature(cell, value, said, tmp_path, caplo
         (["20°C", "-5°C", "37 °C"], [20, -5, 37]),
         (["$5", "$1,200.50", "$7"], [5, 1200.5, 7]),
         (["98%", "87", "0", "<1%"], [0.98, 0.87, 0, 0.01]),
+        (["98%", "0.87", "40%"], [0.98, 0.87, 0.4]),
         (["2D", "3D", "2D"], ["2D", "3D", "2D"]),
         (["<5", "5-10", ">10", "<5"], ["<5", "5-10", ">10", "<5"]),
         (["1", "2", "A", "B", "A", "1"], ["1", "2", "A", "B", "A", "1"]),

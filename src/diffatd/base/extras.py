@@ -8,7 +8,7 @@ from diffatd.base.errors import DiffATDError
 _EXTRAS = {
     "geo": ("pyogrio", "pyproj", "rasterio", "shapely"),
     "medical": ("nibabel", "pydicom"),
-    "hdf5": ("h5py",),
+    "hdf5": ("h5py", "hdf5plugin"),
     "parquet": ("pyarrow",),
     "hub": ("diffusers", "httpx", "huggingface_hub", "transformers"),
     "cluster": ("distributed",),

@@ -12,7 +12,6 @@ from pathlib import Path
 from diffatd.base.errors import FileError, InputError
 
 PathLike = str | os.PathLike[str]
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 SEARCH_ID = b"dATD"
 """SQLite's `application_id` of a search file."""
 
@@ -80,17 +79,6 @@ def read_whole(
         return Path(path).read_bytes()
     except OSError as error:
         raise FileError(f"Cannot read {path} ({error.strerror}); check the path.") from error
-
-
-def read_text(path: PathLike, most: int) -> str:
-    data = read_whole(path, most)
-    return data.decode(encoding_of(data), "replace")
-
-
-def encoding_of(data: bytes) -> str:
-    from chardet import detect
-
-    return detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"] or "utf-8"
 
 
 def file_and_part(name: PathLike) -> tuple[Path, str | None]:

@@ -8,7 +8,7 @@ from diffatd.base.outputs import Outputs
 from diffatd.bench.plan import Planned
 from diffatd.bench.summary import SETTING, grouped, summarise, table
 from diffatd.bench.task import Row
-from diffatd.formats.sheets import csv_text
+from diffatd.formats.sheets.writing import csv_text
 from diffatd.policies import DiffATD
 from diffatd.search.simulation import simulate
 from diffatd.views.curves import curves_figure

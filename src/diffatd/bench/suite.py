@@ -10,15 +10,16 @@ import numpy as np
 
 from diffatd.base.checks import one_of
 from diffatd.base.errors import FileError, InputError, naming
-from diffatd.base.files import PathLike, read_text
+from diffatd.base.files import PathLike
 from diffatd.base.remarks import remark
+from diffatd.base.text import read_text
 from diffatd.bench.cases import ColumnEntry, Entry, SceneEntry
 from diffatd.bench.pairs import pair_up, some, stem
 from diffatd.campaign.outcomes import OUTCOMES
 from diffatd.campaign.words import listed
 from diffatd.formats.layers import layers_in
-from diffatd.formats.roles import Choice, headings, number_column, sites_from
-from diffatd.formats.sites import read_columns
+from diffatd.formats.tables.reading import read_columns
+from diffatd.formats.tables.roles import Choice, headings, number_column, sites_from
 from diffatd.models.priors.prior import KINDS
 
 PATHS = ("images", "masks", "hints", "train", "sites")

@@ -137,6 +137,7 @@ def amend(
         int | None, Option(help="Which of the cell's visits, from 1. By default the latest.")
     ] = None,
     team: Annotated[str | None, Option(help="Who measured it.")] = None,
+    encoding: o.Encoding = None,
     as_json: o.Json = False,
 ) -> None:
     """Correct a measurement, or those of a sheet. What they were stays in the history.
@@ -154,7 +155,9 @@ def amend(
         o.check_sheet_alone(
             row, col, lon, lat, x, y, id, outcome, cost, note, detection, visit, team
         )
-        counts, text = inputs.tell_sheet(search, sheet, image=content, index=slice, amend=True)
+        counts, text = inputs.tell_sheet(
+            search, sheet, image=content, index=slice, amend=True, encoding=encoding
+        )
         return announce(as_json, search, text, **counts)
     cell = inputs.place(search.space, row, col, lon, lat, x, y, id)
     pixels = inputs.content(content, search.space, cell, slice)

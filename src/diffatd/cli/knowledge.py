@@ -33,6 +33,7 @@ def set(
     remove_threshold: Annotated[
         bool, Option("--remove-threshold", help="Seek the best values.")
     ] = False,
+    encoding: o.Encoding = None,
     as_json: o.Json = False,
 ) -> None:
     """Add or replace layers, the hint or barriers, or change the goal. All measurements stay.
@@ -57,7 +58,7 @@ def set(
     if remove_threshold and threshold is not None:
         raise InputError("Give --threshold or --remove-threshold, not both.")
     bar = UNCHANGED if threshold is None and not remove_threshold else threshold
-    maps = Maps(search.space, nodata)
+    maps = Maps(search.space, nodata, encoding=encoding)
     with reading(search) as now:
         known = now.layers() if layer else {}
     classes = [name for name, old in known.items() if old.categorical]

@@ -13,13 +13,13 @@ from diffatd.base.files import file_and_part
 from diffatd.base.remarks import remark
 from diffatd.campaign.detection import UNKNOWN
 from diffatd.cli import parsing
-from diffatd.formats.columns import Columns
 from diffatd.formats.grids import box
 from diffatd.formats.images import is_image
 from diffatd.formats.layers import layers_in, map_of, open_map, read_map, sample_layers
 from diffatd.formats.occurrences import read_occurrences
 from diffatd.formats.polygons import cells_under, parts_of, read_presences, read_shapes
-from diffatd.formats.roles import number_column
+from diffatd.formats.tables.columns import Columns
+from diffatd.formats.tables.roles import number_column
 from diffatd.formats.targets import marked
 from diffatd.formats.travel import read_travel
 from diffatd.formats.vectors import is_vector
@@ -35,6 +35,7 @@ class Maps:
     nodata: float | None = None
     table: Columns | None = None
     """That the sites came from. The name of one of its columns may stand for a file."""
+    encoding: str | None = None
 
     def layers(self, paths: list[Path], labels: list[str]) -> tuple[dict[str, Any], list[str]]:
         """By name, and the names of those that are categorical."""
@@ -82,7 +83,7 @@ class Maps:
             prices = parsing.numbers(text, ",".join("XYZ"[: text.count(",") + 1]))
             return prices if len(prices) > 1 else prices[0], False
         if isinstance(self.space, Sites):
-            return read_travel(text, self.space), False
+            return read_travel(text, self.space, self.encoding), False
         return self._number_or_map(text, "travel", "barriers")
 
     def barriers(self, paths: list[str], more: Any = False) -> Any:
@@ -109,7 +110,7 @@ class Maps:
             elif is_image(path) or isinstance(self.space, Sites):
                 values = self._amounts(path)
             else:
-                records = read_occurrences(path, species=species)
+                records = read_occurrences(path, species=species, encoding=self.encoding)
                 values = records.hint(self.space)
                 echo(f"{path}: {records.on(self.space)}.", err=True)
             hints.append(self._by_place(path, "hint", values))

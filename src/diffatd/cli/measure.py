@@ -135,6 +135,7 @@ def tell(
     team: o.Team = None,
     note: o.Note = None,
     repeat: Annotated[bool, Option("--repeat", help="Record a further visit.")] = False,
+    encoding: o.Encoding = None,
     detection: o.Detection = None,
     visit: Annotated[
         int | None, Option(help="Which visit it is, as `ask` said. A retry is then harmless.")
@@ -178,6 +179,6 @@ def tell(
         return
     o.check_sheet_alone(row, col, lon, lat, x, y, id, outcome, cost, note, detection, visit)
     counts, text = inputs.tell_sheet(
-        search, sheet, image=content, index=slice, team=team, repeat=repeat
+        search, sheet, image=content, index=slice, team=team, repeat=repeat, encoding=encoding
     )
     announce(as_json, search, text, **counts)

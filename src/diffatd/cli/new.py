@@ -2,15 +2,18 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import diffatd
-from diffatd.base.errors import InputError
+from diffatd.base.errors import DiffATDError, InputError
 from diffatd.cli import options as o
 from diffatd.cli import parsing, spaces
 from diffatd.cli.status import summary
+
+if TYPE_CHECKING:
+    from diffatd.formats.tables.columns import Columns
 
 
 def new(
@@ -39,6 +42,9 @@ def new(
     coordinates: o.Coordinates = None,
     feature: o.Features = None,
     ignore: o.Ignore = None,
+    results: Annotated[
+        str | None, Option(metavar="COLUMN", help="Record this column's results so far.")
+    ] = None,
     layer: o.Layers = None,
     categorical: o.Categorical = None,
     earlier: Annotated[
@@ -85,6 +91,7 @@ def new(
         list[str] | None, Option(metavar="[TEAM=]LON,LAT", help="A start point on the map.")
     ] = None,
     seed: o.Seed = 0,
+    encoding: o.Encoding = None,
     as_json: o.Json = False,
 ) -> None:
     """Start a search in a new file. An existing file is never overwritten.
@@ -107,28 +114,34 @@ def new(
     learnt, labelled = diffatd.load_prior(prior) if prior else None, categorical or []
     about, told = dict[str, Any](), ""
     if sites is None:
-        if any((id, coordinates, feature, ignore)):
-            raise InputError("--id, --coordinates, --feature and --ignore are for --sites.")
+        if any((id, coordinates, feature, ignore, results)):
+            raise InputError(
+                "--id, --coordinates, --feature, --ignore and --results are for --sites."
+            )
         size = parsing.cell_size(cell)
         grid, closed = spaces.grid_from(shape, scene, area, size, slice, nodata, (pixel, origin))
-        maps, where = Maps(grid, nodata), dict[str, Any](grid=grid)
+        maps, where = Maps(grid, nodata, encoding=encoding), dict[str, Any](grid=grid)
     else:
-        from diffatd.formats.roles import Choice, sites_from
-        from diffatd.formats.sites import read_columns
+        from diffatd.formats.tables.reading import read_columns
+        from diffatd.formats.tables.roles import Choice, sites_from
 
         if cell != "1" or pixel or origin:
             raise InputError("--cell, --pixel and --origin are for a grid, not for --sites.")
-        table = read_columns(sites, id)
+        table = read_columns(sites, id, encoding)
         used = [
             str(name) for name in (*(hint or []), cost, detection) if name and str(name) in table
         ]
         columns = [name for name in labelled if name in table or not layer]
         labelled = [name for name in labelled if name not in columns]
         choice = Choice(
-            id, parsing.names(coordinates), feature or [], columns, [*(ignore or []), *used]
+            id,
+            parsing.names(coordinates),
+            feature or [],
+            columns,
+            [*(ignore or []), *used, *filter(None, [results])],
         )
         listed, roles = sites_from(table, choice)
-        maps, where, closed = Maps(listed, nodata, table), {"sites": listed}, False
+        maps, where, closed = Maps(listed, nodata, table, encoding), {"sites": listed}, False
         about, told = {"columns": asdict(roles)}, f"{spaces.roles_text(roles)}\n"
     for path in exclude or []:
         closed = closed | maps.area(path)
@@ -160,8 +173,23 @@ def new(
         seed=seed,
         path=file,
     )
+    if results:
+        told += _record_results(search, file, table, results)
     data, text = summary(search)
     o.say(as_json, data | about, f"Made {file}.\n{told}{_centre(search)}{text}")
+
+
+def _record_results(search: "diffatd.Search", file: Path, table: "Columns", column: str) -> str:
+    from diffatd.formats.sheets.reading import results_in
+
+    try:
+        assert search.sites
+        sheet = results_in(table, column, search.sites, search.status()["outcomes"])
+        count = search.tell_many(sheet.rows)
+    except DiffATDError:
+        file.unlink()  # It was made a moment ago, and the same command should work once mended.
+        raise
+    return "\n".join([f"Recorded {count} result(s) from {column}.", *sheet.remarks, ""])
 
 
 def _centre(search: "diffatd.Search") -> str:

@@ -26,6 +26,7 @@ def occurrences(
     ] = None,
     seed: o.Seed = 0,
     overwrite: o.Overwrite = False,
+    encoding: o.Encoding = None,
     as_json: o.Json = False,
 ) -> None:
     """Count species records on a grid, or cut them into scenes to train a prior on.
@@ -49,7 +50,7 @@ def occurrences(
         raise InputError("Give --area, --cell and a .tif as --out; or --scenes and a .npy.")
     check_writable(out, overwrite)
     grid = diffatd.area_grid(parsing.survey_area(area), cell) if area and cell else None
-    records = diffatd.read_occurrences(download, species=species or [])
+    records = diffatd.read_occurrences(download, species=species or [], encoding=encoding)
     if grid:
         records = records.on(grid)
         write_geotiff(out, grid, {"records": records.counts(grid)}, overwrite)

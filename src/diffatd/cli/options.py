@@ -64,7 +64,11 @@ Threshold = Annotated[float | None, Option(help="For values: seek all that reach
 
 SitesFile = Annotated[
     Path | None,
-    Option("--sites", help="A table of sites: CSV, xlsx, Parquet, GeoJSON, GeoPackage or GPX."),
+    Option("--sites", help="A table of sites: CSV, xlsx, Parquet, points or stage positions."),
+]
+Encoding = Annotated[
+    str | None,
+    Option(help="That of the tables, if not UTF-8, UTF-16 or Windows-1252: gbk, cp1253, ..."),
 ]
 IdColumn = Annotated[str | None, Option(metavar="COLUMN", help="The column that names the sites.")]
 Coordinates = Annotated[

@@ -11,7 +11,7 @@ from diffatd.cli import parsing
 
 if TYPE_CHECKING:
     from diffatd import Grid, Sites, Stage
-    from diffatd.formats.roles import Roles
+    from diffatd.formats.tables.roles import Roles
 
 
 def grid_from(

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from diffatd.base.arrays import Mask
 from diffatd.base.errors import FileError, InputError
-from diffatd.base.files import read_text
+from diffatd.base.text import read_text
 
 MAX_BYTES = 2**26
 

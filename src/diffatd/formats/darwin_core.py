@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from diffatd.base.errors import FileError
-from diffatd.formats.delimited import MAX_LINE, Names, Table, matches, split
+from diffatd.formats.tables.delimited import MAX_LINE, Names, Table, matches, split
 
 Record = dict[str, str]
 Opener = Callable[[Any], TextIO]

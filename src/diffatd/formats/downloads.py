@@ -7,14 +7,15 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any, TextIO
 
 from diffatd.base.errors import FileError, InputError
-from diffatd.base.files import encoding_of
+from diffatd.base.text import decoding, encoding_of
 from diffatd.formats.darwin_core import archive_table
-from diffatd.formats.delimited import Names, Table, delimited, first_row, matches
-from diffatd.formats.kinds import check_not_misplaced
+from diffatd.formats.kinds import check_not_binary, check_not_misplaced
+from diffatd.formats.tables.delimited import Names, Table, delimited, first_row, matches
 
 MAX_UNPACKED = 2**35
 CORES = ("occurrence.txt", "observations.csv")  # Of GBIF's and iNaturalist's archives.
@@ -23,11 +24,12 @@ UNQUOTED = re.compile(r"gbifID\t|(GLOBAL UNIQUE|SAMPLING EVENT) IDENTIFIER\t")
 
 
 @contextmanager
-def open_records(path: Path, names: Names) -> Iterator[Table]:
+def open_records(path: Path, names: Names, encoding: str | None) -> Iterator[Table]:
     """The table that has the `lon` and `lat` of `names`."""
+    check_not_binary(path, "a table of species records")
     try:
-        with ExitStack() as stack:
-            table = _records(path, names, stack)
+        with ExitStack() as stack, decoding(path):
+            table = _records(path, names, encoding, stack)
             if table is None:
                 check_not_misplaced(path, "a table of species records")
                 raise InputError(
@@ -40,9 +42,9 @@ def open_records(path: Path, names: Names) -> Iterator[Table]:
         raise FileError(f"Cannot read {path} ({cause}); check it, or download it again.") from error
 
 
-def _records(path: Path, names: Names, stack: ExitStack) -> Table | None:
+def _records(path: Path, names: Names, encoding: str | None, stack: ExitStack) -> Table | None:
     def text_of(file: Any) -> TextIO:
-        return _text(path, stack.enter_context(file.open("rb")))
+        return _text(path, stack.enter_context(file.open("rb")), encoding)
 
     def table_in(file: Any) -> Table | None:
         find = first_row(lambda row: {"lon", "lat"} <= matches(row, names).keys())
@@ -73,13 +75,16 @@ def _records(path: Path, names: Names, stack: ExitStack) -> Table | None:
     return tables[0] if tables else None
 
 
-def _text(path: Path, stream: Any) -> TextIO:
+def _text(path: Path, stream: Any, encoding: str | None) -> TextIO:
     if stream.peek(2).startswith(b"\x1f\x8b"):
         stream = gzip.GzipFile(fileobj=stream)
-    encoding = encoding_of(stream.read(2**18))
+    # ASCII is the same in all of them, so the sample is the first block that has anything else.
+    counted = io.BufferedReader(_Limited(stream, path))
+    blocks = iter(partial(counted.read, 2**18), b"")
+    sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+    encoding = encoding_of(path, sample, encoding)
     stream.seek(0)
-    counted = io.BufferedReader(_Limited(stream, path), 2**20)
-    return io.TextIOWrapper(counted, encoding, errors="replace", newline="")
+    return io.TextIOWrapper(io.BufferedReader(_Limited(stream, path), 2**20), encoding, newline="")
 
 
 class _Limited(io.RawIOBase):

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from diffatd.base.errors import DiffATDError, FileError, InputError
 from diffatd.base.files import PathLike, file_and_part
-from diffatd.formats.arrays import open_hdf5, open_numpy
+from diffatd.formats.arrays import open_numpy
+from diffatd.formats.hdf5.reading import is_hdf5, open_hdf5
 from diffatd.formats.kinds import check_not_misplaced
 from diffatd.formats.medical import open_dicom, open_nifti
 from diffatd.formats.pictures import open_picture
@@ -22,7 +23,6 @@ SUFFIXES = (
     *(".npy", ".dcm", ".nii", ".nii.gz"),
 )
 DRIVERS = {".asc": "AAIGrid", ".img": "HFA", ".bil": "EHdr", ".jp2": "JP2OpenJPEG"}
-HDF5 = b"\x89HDF\r\n\x1a\n"
 
 
 def read_scene(path: PathLike, *, slice: int | None = None, nodata: float | None = None) -> Scene:
@@ -41,8 +41,8 @@ def open_image(name: PathLike, index: Slice = None, *, stored: bool = False) -> 
     path, part = file_and_part(name)
     try:
         with path.open("rb") as file:
-            start = file.read(520)
-        if HDF5 in (start[:8], start[512:]):  # MATLAB puts a header of its own first.
+            start, hdf5 = file.read(132), is_hdf5(file)
+        if hdf5:
             return open_hdf5(path, part, index)
         if part:
             raise FileError(f"{path} has no data sets to choose from; leave out ::{part}.")
@@ -67,7 +67,7 @@ def open_image(name: PathLike, index: Slice = None, *, stored: bool = False) -> 
 
 def is_image(name: PathLike) -> bool:
     """By its name alone."""
-    others = (*DRIVERS, ".h5", ".hdf5", ".hdf", ".nxs", ".emd", ".mat")
+    others = (*DRIVERS, ".h5", ".hdf5", ".hdf", ".nxs", ".nx", ".nx5", ".emd", ".mat")
     return str(name).partition("::")[0].lower().endswith(SUFFIXES + others)
 
 

@@ -22,6 +22,13 @@ def check_not_search(path: Path, wanted: str) -> None:
             raise FileError(f"{path} is a search file; give {wanted} here.")
 
 
+def check_not_binary(path: Path, wanted: str) -> None:
+    """Before text is decoded, so that the encoding is not blamed."""
+    check_not_search(path, wanted)
+    if path.suffix.lower() in (".gpkg", ".prior"):
+        check_not_misplaced(path, wanted)
+
+
 def check_not_misplaced(path: Path, wanted: str) -> None:
     """Call this once reading has failed, as a suffix alone proves nothing."""
     check_not_search(path, wanted)

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 from diffatd.base.errors import FileError, InputError
 from diffatd.base.files import PathLike
-from diffatd.formats.delimited import matches, single
 from diffatd.formats.downloads import open_records
-from diffatd.formats.numerals import number_in
+from diffatd.formats.tables.delimited import matches, single
+from diffatd.formats.tables.numerals import number_in
 from diffatd.space.grid import Grid, earth_place
 
 MAX_ROWS = 50_000_000
@@ -104,7 +104,9 @@ def blurred(counts: NDArray[np.integer]) -> NDArray[np.float64]:
     return gaussian_filter(np.sqrt(counts, dtype=float), 0.6)
 
 
-def read_occurrences(path: PathLike, *, species: str | Sequence[str] = ()) -> Occurrences:
+def read_occurrences(
+    path: PathLike, *, species: str | Sequence[str] = (), encoding: str | None = None
+) -> Occurrences:
     """Read an export as it was downloaded. `species` keeps some scientific names or genera."""
     path, asked = Path(path), [species] if isinstance(species, str) else species
     wanted, names = tuple(_words(name) for name in asked), set[str]()
@@ -118,7 +120,7 @@ def read_occurrences(path: PathLike, *, species: str | Sequence[str] = ()) -> Oc
     left_out = Counter(
         dict.fromkeys(["of other species"] * bool(wanted) + ["absences", "with no position"], 0)
     )
-    with open_records(path, NAMES) as table:
+    with open_records(path, NAMES, encoding) as table:
         columns = single(table, matches(table.header, NAMES))
         pick = itemgetter(*(columns.get(key, -1) for key in NAMES))
         # In a search's own export, a blank outcome is a cell that is yet to be visited.

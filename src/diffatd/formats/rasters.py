@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from diffatd.base.errors import DiffATDError, FileError
 from diffatd.base.extras import need
-from diffatd.base.files import PathLike, read_text, write_atomically
+from diffatd.base.files import PathLike, write_atomically
 from diffatd.base.remarks import remark
+from diffatd.base.text import read_text
 from diffatd.formats.scene import COLOURS, WHOLE, Band, Scene, Window, check_size
 from diffatd.space.grid import Grid
 from diffatd.space.place import Place

@@ -45,7 +45,7 @@ class Scene:
     path: Path
     place: Place | None = None
     stage: Stage | None = None
-    """From an ImageJ or OME TIFF that gives the size of its pixels."""
+    """From an ImageJ or OME TIFF that gives the size of its pixels, or from NeXus axes."""
     nodata: float | None = None
     """A value that the user says is a gap, beside any that the file declares."""
 

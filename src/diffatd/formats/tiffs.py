@@ -25,18 +25,17 @@ logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 def open_tiff(path: Path, index: Slice, stored: bool) -> Scene:
     with tifffile.TiffFile(path) as file:
-        scene = _scene(path, file, index, stored)
-        scene.stage = None if scene.place else stage_of(file)
+        images = sum(not page.aspage().subfiletype & (REDUCED | MASK) for page in file.pages)
+        if images > 1 or set(file.series[0].axes) - set("YXS"):
+            return _from_stack(path, file, index, stored)
+        choose_slice(path, 1, index)
+        scene = _single(path, file, stored)
+        scene.stage = None if scene.place else stage_of(file, file.series[0], {})
     return scene
 
 
-def _scene(path: Path, file: Any, index: Slice, stored: bool) -> Scene:
-    """The channels of a microscope's stack stay together; its other axes count as slices."""
+def _single(path: Path, file: Any, stored: bool) -> Scene:
     page = file.pages.first
-    images = sum(not other.aspage().subfiletype & (REDUCED | MASK) for other in file.pages)
-    if images > 1 or set(file.series[0].axes) - set("YXS"):
-        return _from_stack(path, file, index, stored)
-    choose_slice(path, 1, index)
     if _is_for_gdal(path, page, stored) or len(file.pages) > 1 or page.size > WHOLE_PIXELS:
         return Raster(path, "GTiff")
     if _shows_other_values(page, stored):
@@ -66,7 +65,10 @@ def _shows_other_values(page: Any, stored: bool) -> bool:
 
 
 def _from_stack(path: Path, file: Any, index: Slice, stored: bool) -> Scene:
-    """Each scene of a microscope makes a series, and so do pages saved one at a time."""
+    """Each scene of a microscope makes a series, and so do pages saved one at a time.
+
+    A series' channels stay together, and its other axes count as slices.
+    """
     first = file.series[0]
     series = [one for one in file.series if one.shape == first.shape or _is_scene(file, one)]
     if index is ... and first.axes == "QYX":  # Saved from an array, whose bands may come last.
@@ -75,11 +77,17 @@ def _from_stack(path: Path, file: Any, index: Slice, stored: bool) -> Scene:
     if index is ...:
         alike = [one for one in series if one.shape == first.shape]
         check_size(path, (len(alike), *first.shape))
-        return Scene(path, np.dstack([plane for one in alike for plane in _pixels(path, one)]))
+        scene = Scene(path, np.dstack([plane for one in alike for plane in _pixels(path, one)]))
+        scene.stage = stage_of(file, first, {})
+        return scene
     counts = [math.prod(one.shape[n] for n in _stacked(one)) for one in series]
     slices = [(one, n) for one, count in zip(series, counts, strict=True) for n in range(count)]
     chosen, within = slices[choose_slice(path, len(slices), index)]
-    return Scene(path, _pixels(path, chosen)[within], bands=_bands(chosen.keyframe, stored))
+    scene = Scene(path, _pixels(path, chosen)[within], bands=_bands(chosen.keyframe, stored))
+    axes = _stacked(chosen)
+    at = np.unravel_index(within, [chosen.shape[n] for n in axes] or [1])
+    scene.stage = stage_of(file, chosen, {chosen.axes[n]: int(at[k]) for k, n in enumerate(axes)})
+    return scene
 
 
 def _is_scene(file: Any, series: Any) -> bool:

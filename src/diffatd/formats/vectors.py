@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 
 from diffatd.base.errors import FileError, InputError
 from diffatd.base.extras import need
-from diffatd.base.files import PathLike, file_and_part, read_text, read_whole
+from diffatd.base.files import PathLike, file_and_part, read_whole
 from diffatd.base.remarks import remark
+from diffatd.base.text import read_text
 from diffatd.formats.kinds import check_not_search
 
 JSON = (".geojson", ".json", ".topojson")
@@ -42,6 +43,8 @@ class Layer:
     crs: str | None
     fields: dict[str, Any]
     """For each property a sequence, with a value for each feature."""
+    guessed: bool = False
+    """Whether it is a shapefile that does not state its encoding, and so was read as Western."""
 
 
 def is_vector(name: PathLike) -> bool:
@@ -60,7 +63,9 @@ def is_vector(name: PathLike) -> bool:
     return bool(inside & {*SUFFIXES})
 
 
-def read_vector(name: PathLike, with_fields: bool = False) -> list[Layer]:
+def read_vector(
+    name: PathLike, with_fields: bool = False, encoding: str | None = None
+) -> list[Layer]:
     """The layers that have features, or the one that `FILE::LAYER` names."""
     path, part = file_and_part(name)
     check_not_search(path, "a file of shapes")
@@ -69,7 +74,7 @@ def read_vector(name: PathLike, with_fields: bool = False) -> list[Layer]:
             layers = [
                 layer
                 for file in _unpacked(path, Path(scratch))
-                for layer in _layers(file, Path(scratch), with_fields)
+                for layer in _layers(file, Path(scratch), with_fields, encoding)
                 if len(layer.shapes)
             ]
         except InputError as error:
@@ -135,7 +140,7 @@ def _unpacked(path: Path, scratch: Path) -> list[Path]:
     return [file for file in files if file.suffix.lower() != ".json"] or files
 
 
-def _layers(path: Path, scratch: Path, with_fields: bool) -> Iterator[Layer]:
+def _layers(path: Path, scratch: Path, with_fields: bool, encoding: str | None) -> Iterator[Layer]:
     if path.suffix.lower() in JSON:
         data = read_json(path)
         # Esri's JSON and TopoJSON have these keys.
@@ -148,11 +153,15 @@ def _layers(path: Path, scratch: Path, with_fields: bool) -> Iterator[Layer]:
     source = _AS_IT_IS * bool(re.search("[!;?#]", str(path.absolute()))) + str(path.absolute())
     with warnings.catch_warnings(action="ignore"):
         names = need("pyogrio").list_layers(source)
+    shapefile = path.suffix.lower() == ".shp"
+    guessed = shapefile and not (encoding or path.with_suffix(".cpg").exists())
     for number, (name, kind) in enumerate(names):
         if kind is not None and name not in REPEATED:
-            about, shapes, _, values = _read(source, number, with_fields)
+            about, shapes, _, values = _read(
+                source, number, with_fields, encoding if shapefile else None
+            )
             fields = dict(zip(about["fields"], values, strict=True))
-            yield Layer(name, _shapes(shapes, name), about["crs"], fields)
+            yield Layer(name, _shapes(shapes, name), about["crs"], fields, guessed)
 
 
 def _for_gdal(shape: re.Match[bytes]) -> bytes:
@@ -164,12 +173,15 @@ def _for_gdal(shape: re.Match[bytes]) -> bytes:
     return b"" if shape[1].endswith(b"Overlay") else shape[0]
 
 
-def _read(source: str | bytes, layer: int, with_fields: bool) -> tuple[Any, Any, list[str], Any]:
+def _read(
+    source: str | bytes, layer: int, with_fields: bool, encoding: str | None = None
+) -> tuple[Any, Any, list[str], Any]:
     """What GDAL says of a layer, its shapes as WKB, GDAL's complaints, and the fields' values."""
     with warnings.catch_warnings(record=True, action="always") as said:
         about, _, shapes, values = need("pyogrio.raw").read(
             source,
             layer=layer,
+            encoding=encoding,
             columns=None if with_fields else [],
             force_2d=True,
             datetime_as_string=True,

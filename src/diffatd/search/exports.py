@@ -13,7 +13,7 @@ from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.paths import Paths, pending_paths
 from diffatd.campaign.rows import Row, columns_of, rows_of
 from diffatd.campaign.settings import Settings
-from diffatd.formats.sheets import csv_text, workbook
+from diffatd.formats.sheets.writing import csv_text, workbook
 from diffatd.formats.waypoints import WRITERS
 from diffatd.search.explanation import Explanation
 from diffatd.space.grid import Grid

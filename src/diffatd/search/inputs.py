@@ -7,7 +7,7 @@ from typing import Any
 from diffatd.base.errors import InputError
 from diffatd.campaign.rows import Row, place_key
 from diffatd.formats.images import read_scene
-from diffatd.formats.sheets import read_sheet
+from diffatd.formats.sheets.reading import read_sheet
 from diffatd.search import Search, access
 from diffatd.space.grid import Grid
 from diffatd.space.space import Space, Spot, grid_of
@@ -70,9 +70,10 @@ def tell_sheet(
     team: str | None = None,
     repeat: bool = False,
     amend: bool = False,
+    encoding: str | None = None,
 ) -> tuple[dict[str, Any], str]:
     """Record it whole or not at all. Gives the counts, and a sentence that says them."""
-    read = read_sheet(sheet, search.space, outcomes=search.status()["outcomes"])
+    read = read_sheet(sheet, search.space, outcomes=search.status()["outcomes"], encoding=encoding)
     scene = read_scene(image, slice=index) if image else None
     if scene and scene.shape[:2] != search.grid.shape[:2]:
         raise InputError(

@@ -14,11 +14,12 @@ from diffatd.base.errors import InputError, naming
 from diffatd.base.spellings import respelt
 from diffatd.campaign.layers import GAP, Layer
 from diffatd.search.maps import shapes_of
+from diffatd.space.sites import MAX_LAYERS
 from diffatd.space.space import Space, grid_of
 
 Layers = ArrayLike | Mapping[str, ArrayLike | None]
 Categorical = Sequence[str | int] | str
-MAX_LAYERS, MAX_VALUES, MAX_NAME = 8192, 2**30, 200
+MAX_VALUES, MAX_NAME = 2**30, 200
 
 
 def layers_from(

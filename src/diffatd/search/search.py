@@ -20,7 +20,7 @@ from diffatd.campaign.settings import (
     entry_of,
     visit_number,
 )
-from diffatd.formats.sheets import read_sheet
+from diffatd.formats.sheets.reading import read_sheet
 from diffatd.models.priors.prior import Prior
 from diffatd.policies import Policy, Scores
 from diffatd.policies.registry import policy_from
@@ -286,9 +286,11 @@ class Search:
         """
         return telling.tell_rows(self._record, rows, amend)
 
-    def tell_sheet(self, path: PathLike, *, amend: bool = False) -> int:
+    def tell_sheet(
+        self, path: PathLike, *, amend: bool = False, encoding: str | None = None
+    ) -> int:
         """`tell_many`, from a CSV, TSV or xlsx file. A blank outcome means not visited."""
-        sheet = read_sheet(path, self.space, outcomes=self._record.settings.outcomes)
+        sheet = read_sheet(path, self.space, outcomes=self._record.settings.outcomes, encoding=encoding)
         recorded, resent = telling.tell_sheet(self._record, sheet.rows, amend)
         for said in filter(None, [resent, *sheet.remarks]):
             remark(said)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from diffatd.base.arrays import Floats, Index, Ints, to_numpy
 from diffatd.base.errors import InputError
 
-MAX_SITES, MAX_ID = 2**21, 1000
+MAX_SITES, MAX_ID, MAX_LAYERS = 2**21, 1000, 8192
 EARTH_KM = 6371.0088
 LONGITUDES, LATITUDES = {"lon", "long", "lng", "longitude"}, {"lat", "latitude"}
 
@@ -239,7 +239,10 @@ def _ids(given: Iterable[Any]) -> list[Any]:
     first: dict[Any, int] = {}
     for index, name in enumerate(ids):
         if not isinstance(name, str | Integral) or not 0 < len(str(name)) <= MAX_ID:
-            raise InputError(f"Site {index} has the id {name!r:.40}; give text or a whole number.")
+            raise InputError(
+                f"Site {index} has the id {name!r:.40}; give a whole number, or text of 1 to "
+                f"{MAX_ID:,} characters."
+            )
         if first.setdefault(int(name) if whole else str(name), index) != index:
             other = first[int(name) if whole else str(name)]
             raise InputError(

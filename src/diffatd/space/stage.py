@@ -11,7 +11,13 @@ import numpy as np
 from diffatd.base.errors import InputError
 
 MICRONS = {"pm": 1e-6, "å": 1e-4, "nm": 1e-3, "um": 1, "mm": 1e3, "cm": 1e4, "m": 1e6, "in": 25400}
+MICRONS |= {"dm": 1e5, "km": 1e9, "thou": 25.4}
 SPELLINGS = {"µm": "um", "μm": "um", "micron": "um", "microns": "um", "inch": "in"}
+SPELLINGS |= {"angstrom": "å", "angstroms": "å"} | {
+    f"{prefix}met{ending}": unit
+    for prefix, unit in {"nano": "nm", "micro": "um", "milli": "mm", "centi": "cm", "": "m"}.items()
+    for ending in ("er", "re", "ers", "res")
+}
 
 
 @dataclass(frozen=True, init=False)

@@ -121,9 +121,12 @@ def sheet(
     team: str | None = None,
     amend: bool = False,
     repeat: bool = False,
+    encoding: str | None = None,
 ) -> Reply:
     with _uploaded(file) as path:
-        counts, text = inputs.tell_sheet(handles.quick, path, team=team, amend=amend, repeat=repeat)
+        counts, text = inputs.tell_sheet(
+            handles.quick, path, team=team, amend=amend, repeat=repeat, encoding=encoding
+        )
     return status(handles) | counts | {"message": text}
 
 

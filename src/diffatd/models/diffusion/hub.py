@@ -10,8 +10,8 @@ from torch import Tensor
 
 from diffatd.base.errors import FileError, InputError
 from diffatd.base.extras import need
-from diffatd.base.files import read_text
 from diffatd.base.packing import nest, unnest
+from diffatd.base.text import read_text
 from diffatd.models.diffusion.process import Denoiser, level
 from diffatd.models.priors.prior import Part, Prior, Scaling
 from diffatd.nets.networks import mixed_precision, place, tensors, weights_of

@@ -42,9 +42,14 @@ export function watchForms(map, { refresh, select, reveal }) {
     reveal();
   });
 
-  handle("sheet", refresh, async ({ file, kind }) => {
+  handle("sheet", refresh, async ({ file, kind, encoding }) => {
     const chosen = await upload(file.files[0] ?? refuse(file, "Choose a file first."));
-    const reply = await post("sheet", { file: chosen, amend: kind.value === "amend", repeat: kind.value === "repeat" });
+    const how = { amend: kind.value === "amend", repeat: kind.value === "repeat", encoding: encoding.value.trim() || null };
+    const reply = await post("sheet", { file: chosen, ...how }).catch((error) => {
+      if (!error.message.includes("--encoding")) throw error;
+      $("encoding").hidden = false;
+      refuse(encoding, error.message.replaceAll("--encoding ", ""));
+    });
     $("sheet").reset();
     return reply.message;
   });

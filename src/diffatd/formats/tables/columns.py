@@ -1,6 +1,7 @@
 """The columns of a table, as text or as numbers."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import cached_property
@@ -10,19 +11,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from diffatd.base.arrays import Floats
-from diffatd.base.errors import InputError
+from diffatd.base.errors import FileError, InputError
 from diffatd.base.remarks import remark
-from diffatd.formats.delimited import plain
-from diffatd.formats.numerals import (
+from diffatd.formats.tables.delimited import plain
+from diffatd.formats.tables.files import check_rows
+from diffatd.formats.tables.numerals import (
     MISSING,
     NotANumber,
     Stored,
+    TooLarge,
     decimal_mark,
     doubtful_mark,
     number_in,
 )
 
 SAMPLE = 1000  # Rows that tell what a column holds.
+MAX_VALUES = 2**28
+REMEDY = "keep fewer sites or columns"
+UNNAMED = "(index)"  # The heading that row names get.
 _ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # As a spreadsheet shows a formula that failed.
 
 
@@ -35,11 +41,12 @@ class Columns(Mapping[str, list[str]]):
         columns: dict[str, NDArray[Any]],
         positions: Sequence[int] | None = None,
         delimiter: str = "",
+        index: str | None = None,
     ) -> None:
-        """`positions` are the rows' numbers in the file."""
-        self.name, self._columns, self._delimiter = name, columns, delimiter
+        """`positions` are the rows' numbers in the file, and `index` heads their names."""
+        self.name, self._columns, self.delimiter, self.index = name, columns, delimiter, index
         self.rows = len(next(iter(columns.values()), ()))
-        self._positions = positions or range(1, self.rows + 1)
+        self.positions = positions or range(1, self.rows + 1)
         if not self.rows:
             raise InputError(f"{name} has no rows of values; add one for each site.")
 
@@ -58,7 +65,11 @@ class Columns(Mapping[str, list[str]]):
 
     def row_name(self, index: int) -> str:
         """For messages, as in "ponds.csv, row 7"."""
-        return f"{self.name}, row {self._positions[index]}"
+        return f"{self.name}, row {self.positions[index]}"
+
+    def is_text(self, heading: str) -> bool:
+        """Whether it was stored as text, as all of a CSV file is."""
+        return self._columns[self.heading(heading)].dtype.kind in "TO"
 
     def numbers(self, heading: str) -> Floats | None:
         """With NaN for a blank or NA. None if the column holds anything else."""
@@ -66,15 +77,26 @@ class Columns(Mapping[str, list[str]]):
         column = self._columns[heading]
         if column.dtype.kind in "iuf":
             return None if np.isinf(column).any() else column.astype(np.float64)
+        texts = self[heading]
+        if not all(is_number(text) or is_blank(text) for text in texts[:20]):
+            return None  # Among codes, 2E345 is no number that is too large.
         try:
-            return self.parsed(heading, self[heading])
+            return self.parsed(heading, texts)
         except NotANumber:
             return None
 
     def parsed(self, heading: str, texts: list[str]) -> Floats:
         """Texts that stand for a column's cells, read with the table's decimal mark."""
         mark = decimal_mark(texts[:SAMPLE]) or self._mark
-        values = np.fromiter((_number(text, mark) for text in texts), float, len(texts))
+        values = np.empty(len(texts))
+        try:
+            for index, text in enumerate(texts):
+                values[index] = _number(text, mark)
+        except TooLarge as error:
+            raise InputError(
+                f"{self.row_name(index)}: {heading} is {text:.40}, which is {error}; correct it, "
+                "or use a larger unit."
+            ) from None
         self._check_thousands(heading, texts, values, mark)
         return self._on_one_scale(heading, texts, values)
 
@@ -91,7 +113,7 @@ class Columns(Mapping[str, list[str]]):
         return decimal_mark(text for column in typed for text in column[:100].tolist())
 
     def _on_one_scale(self, heading: str, texts: list[str], values: Floats) -> Floats:
-        """Among percentages, 87 has lost its sign. But 0.87 may be a share, or a small one."""
+        """Among percentages, 87 has lost its sign. But among small ones, 0.87 may be either."""
         signed = np.array([text.endswith("%") for text in texts])
         if not signed.any():
             return values
@@ -99,7 +121,11 @@ class Columns(Mapping[str, list[str]]):
         bare = ~signed & (abs(values) > 0) & (typed | (abs(values) > 1))
         for index in np.flatnonzero(bare)[:1].tolist():
             said = f"{self.row_name(index)}: {heading} is {texts[index]}, among per cent signs"
-            if abs(values[bare]).min() <= 1 or abs(values[signed]).max() > 1:
+            sizes, others = abs(values[bare]), abs(values[signed])
+            if sizes.max() <= 1 and others.min() >= 0.1:
+                remark(f"{said}, so it and any others without the sign are shares of 1.")
+                return values
+            if sizes.min() <= 1 or others.max() > 1:
                 raise InputError(f"{said}; give all of its numbers the sign, or none.")
             remark(f"{said}, so it and any others without the sign are percentages too.")
         return np.where(bare, values / 100, values)
@@ -107,7 +133,7 @@ class Columns(Mapping[str, list[str]]):
     def _check_thousands(self, heading: str, texts: list[str], values: Floats, mark: str) -> None:
         """Say how 1.234 or 1,234 was read, unless the table shows that it is a decimal."""
         # Programs write points, and part their columns by anything but semicolons.
-        sure = mark or "." * (self._delimiter in (",", "\t", "|"))
+        sure = mark or "." * (self.delimiter in (",", "\t", "|"))
         for other in {",", "."} - {sure}:
             for index, text in enumerate(texts):
                 if other in text and doubtful_mark(text):
@@ -137,7 +163,7 @@ def as_text(value: Any) -> str:
 
 def _number(text: str, mark: str = "") -> float:
     if text[-1:] == "%":
-        return _number(text[:-1], mark) / 100
+        return _number(text[:-1], "" if isinstance(text, Stored) else mark) / 100
     value = None if text[:1] == "#" and _ERROR.fullmatch(text) else number_in(text, mark)
     return np.nan if value is None else value
 
@@ -150,5 +176,21 @@ def is_blank(text: str) -> bool:
 def is_number(text: str) -> bool:
     try:
         return not np.isnan(_number(text[:100]))
-    except NotANumber:
-        return False
+    except NotANumber as error:
+        return isinstance(error, TooLarge)
+
+
+def is_padded(text: str) -> bool:
+    """Whether it has leading zeros, which make a code of a number."""
+    return text[:1] == "0" and text[1:].isdecimal()
+
+
+def check_size(name: object, rows: int, columns: int) -> None:
+    check_rows(name, rows, REMEDY)
+    if rows * columns > MAX_VALUES:
+        raise FileError(f"{name} has more than {MAX_VALUES:,} values; {REMEDY}.")
+
+
+def check_distinct(name: object, headings: Sequence[str]) -> None:
+    if twice := [heading for heading, count in Counter(headings).items() if heading and count > 1]:
+        raise InputError(f"{name} has two columns named {twice[0]}; rename one of them.")

@@ -3,9 +3,9 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice, pairwise, zip_longest
 from typing import TextIO
 
 from diffatd.base.errors import FileError, InputError
@@ -13,12 +13,15 @@ from diffatd.base.errors import FileError, InputError
 HEADER_ROWS = 60
 MAX_LINE = 2**24
 _SPLIT = re.compile(r"(^|,)\d+,\d+(,|$)")
+_PUBCHEM = re.compile(r"RESULT_[A-Z_]+|")
 
 Rows = list[list[str]]
 Names = Mapping[str, Sequence[str]]
 """For each column that is wanted, the headings it may have, as `plain` gives them."""
-Finder = Callable[[Rows], int | None]
-"""Which of a table's first rows is its header."""
+Header = tuple[int, list[str]]
+"""The position of its last row, and the headings."""
+Finder = Callable[[Rows], Header | None]
+"""It is given a table's first rows."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Table:
     rows: Iterator[tuple[int, list[str]]]
     """Each with its number as a spreadsheet shows it. All are as long as the header."""
     delimiter: str = ""
+    hidden: Container[int] = ()
+    """The numbers of the rows that a spreadsheet does not show."""
 
 
 def plain(heading: str) -> str:
@@ -55,7 +60,16 @@ def single(table: Table, found: Mapping[str, list[int]]) -> dict[str, int]:
 
 
 def first_row(is_header: Callable[[list[str]], object]) -> Finder:
-    return lambda top: next((n for n, row in enumerate(top) if is_header(row)), None)
+    """Or else the first two rows that make one, where some headings stand above the others."""
+
+    def find(top: Rows) -> Header | None:
+        pairs = (
+            (n, [below.strip() or above for above, below in zip_longest(*pair, fillvalue="")])
+            for n, pair in enumerate(pairwise(top), 1)
+        )
+        return next(((n, row) for n, row in chain(enumerate(top), pairs) if is_header(row)), None)
+
+    return find
 
 
 def table_of(
@@ -63,10 +77,13 @@ def table_of(
 ) -> Table | None:
     """The table under the header, if there is one near the top."""
     top = list(islice(rows, HEADER_ROWS))
-    if (index := find(top)) is None:
+    if (found := find(top)) is None:
         return None
+    index, header = found
     numbered = islice(enumerate(chain(top, rows), start=1), index + 1, None)
-    return Table(name, top[index], _body(name, numbered, top[index], delimiter), delimiter)
+    # PubChem describes its columns in rows of their own.
+    rest = dropwhile(lambda item: _PUBCHEM.fullmatch(next(filter(None, item[1]), "")), numbered)
+    return Table(name, header, _body(name, rest, header, delimiter), delimiter)
 
 
 def delimited(
@@ -78,6 +95,7 @@ def delimited(
     """
     lines = iter(lambda: text.readline(MAX_LINE), "")
     top = list(islice(lines, HEADER_ROWS))
+    top[:1] = (line.removeprefix("\ufeff") for line in top[:1])
     quote = "" if top and unquoted and unquoted.search(top[0]) else '"'
 
     def merit(delimiter: str) -> tuple[bool, tuple[int, int]]:

@@ -1,5 +1,6 @@
 """Which columns of a table are the sites' ids, coordinates and features."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -9,15 +10,16 @@ import numpy as np
 
 from diffatd.base.arrays import Floats
 from diffatd.base.errors import InputError, naming
+from diffatd.base.remarks import remark
 from diffatd.base.spellings import usual_spellings
-from diffatd.formats.amounts import amounts
-from diffatd.formats.columns import Columns, is_blank, is_number
-from diffatd.formats.delimited import matches, plain
-from diffatd.formats.numerals import MISSING, degrees_in
-from diffatd.formats.sheets import NAMES
-from diffatd.space.sites import MAX_ID, Sites
+from diffatd.formats.sheets.headings import NAMES
+from diffatd.formats.tables.amounts import amount_in, amounts
+from diffatd.formats.tables.columns import SAMPLE, UNNAMED, Columns, is_blank, is_number, is_padded
+from diffatd.formats.tables.delimited import matches, plain
+from diffatd.formats.tables.numerals import MISSING, degrees_in
+from diffatd.space.sites import MAX_ID, MAX_LAYERS, Sites
 
-IDS = ["id", "siteid", "site", "name", "plot", "station", "sample"]
+IDS = ["id", "siteid", "site", "name", "plot", "station", "sample", "pubchemsid"]
 AXES = {key: NAMES[key] for key in ("lon", "lat")} | {
     "x": ["x", "easting"],
     "y": ["y", "northing"],
@@ -25,6 +27,12 @@ AXES = {key: NAMES[key] for key in ("lon", "lat")} | {
 }
 OF_SHEETS = {"order", *(name for key in ("outcome", "team", "note", "cost") for name in NAMES[key])}
 MAX_CATEGORIES = 255
+_CODES = re.compile(r"(.*[_ .])?[cs]?id|pubchem_result_tag", re.IGNORECASE)
+_MIDNIGHT = re.compile(r"\d{4}-\d\d-\d\d 00:00:00")
+_RESULTS = re.compile(
+    r"(?<![a-z])(yield|results?|response|activity|conversion|measured|p?[ie]c50)(?![a-z])",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +64,12 @@ def sites_from(table: Columns, choice: Choice) -> tuple[Sites, Roles]:
         for names in (choice.features, choice.categorical, choice.ignore)
     )
     unclaimed = [name for name in table if name not in wanted and name not in ignored]
+    offered = wanted or unclaimed
+    if len(offered) > MAX_LAYERS + 4:  # An id and three coordinates may be among them.
+        raise InputError(
+            f"{table.name} has {len(offered):,} columns, and the limit is {MAX_LAYERS:,} features; "
+            "choose some with --feature or --ignore."
+        )
     roles = Roles(headings(table, [choice.id])[0] if choice.id else _id(table, unclaimed))
     axes = _axes(table, choice.coordinates, [name for name in unclaimed if name != roles.id])
     roles.coordinates, features = list(axes.values()), dict[str, Any]()
@@ -63,13 +77,17 @@ def sites_from(table: Columns, choice: Choice) -> tuple[Sites, Roles]:
         if name not in wanted and name in (roles.id, *roles.coordinates):
             continue
         named = name in wanted or name in labelled
-        unwanted = not named and (wanted or plain(name) in OF_SHEETS)
+        unwanted = not named and (wanted or plain(name) in OF_SHEETS or name == UNNAMED)
         values = None if unwanted or name in ignored else _feature(table, name, labelled, named)
         if values is None:
             roles.left_out.append(name)
         else:
             features[name] = values
             (roles.numbers if values.dtype.kind == "f" else roles.categories).append(name)
+    for name in [] if wanted else _results(table, {name: features[name] for name in roles.numbers}):
+        roles.numbers.remove(name)
+        roles.left_out.append(name)
+        del features[name]
     coordinates = {axis: _coordinate(table, name, axis) for axis, name in axes.items()}
     ids = _ids(table, roles.id) if roles.id else None
     with naming(table.name):
@@ -79,8 +97,9 @@ def sites_from(table: Columns, choice: Choice) -> tuple[Sites, Roles]:
 def headings(table: Columns, names: Sequence[str]) -> list[str]:
     found = []
     for name in names:
-        alike = [table.heading(name)] if name in table else []
-        if not (alike := alike or [heading for heading in table if fnmatchcase(heading, name)]):
+        exact = table.heading(name) == name and name in table
+        alike = [name] if exact else [heading for heading in table if fnmatchcase(heading, name)]
+        if not (alike := alike or [table.heading(name)] * (name in table)):
             raise InputError(
                 f"{table.name} has no column {name}; it has {', '.join(list(table)[:30])}."
             )
@@ -104,26 +123,70 @@ def number_column(table: Columns, name: str) -> Floats:
     return values
 
 
+def _results(table: Columns, numbers: dict[str, Floats]) -> list[str]:
+    """Columns that look like results so far, from which a search would learn only what is known.
+
+    Many sparse columns, each filled in its own rows, are the parts of mixtures.
+    """
+    filled = {name: ~np.isnan(values) for name, values in numbers.items()}
+    sparse = {name: rows.tobytes() for name, rows in filled.items() if rows.mean() <= 0.5}
+    few = len(set(sparse.values())) <= 2 and 0 < len(sparse) <= max(len(numbers) / 2, 2)
+    names = [
+        name
+        for name, rows in filled.items()
+        if (few and name in sparse) or (_RESULTS.search(name) and not rows.all())
+    ]
+    for name in names[:5]:
+        remark(
+            f"{table.name}: {name} is filled in {filled[name].sum():,} rows of {table.rows:,}, so "
+            f"it may hold results, and is no feature. To record them, make the search with "
+            f"--results {name!r}. If it is a feature, name all of the features with --feature."
+        )
+    return names
+
+
+def _is_code(table: Columns, name: str) -> bool:
+    """Whether it holds numbers that name things, and measure nothing."""
+    if not (table.is_text(name) or _CODES.fullmatch(name)):
+        return False
+    texts = table[name]
+    whole = _CODES.fullmatch(name) and all(t.isdecimal() or is_blank(t) for t in texts[:SAMPLE])
+    return bool(whole) or (
+        any(map(is_padded, texts)) and all(t.isalnum() or is_blank(t) for t in texts)
+    )
+
+
 def _id(table: Columns, names: list[str]) -> str | None:
-    """A column with such a name; or else one of text that tells all rows apart."""
+    """A column with such a name; or else one of text or codes that tells all rows apart."""
 
     def distinct(name: str) -> bool:
         return len(set(table[name])) == table.rows
 
+    for name in (name for name in names if plain(name) == "id"):
+        return name
+    index = [name for name in names if name == table.index and distinct(name)]
+    # With no name, an index of numbers is what was left when some rows were dropped.
+    for name in (name for name in index if name != UNNAMED or table.numbers(name) is None):
+        return name
     for name in (name for usual in IDS for name in names if plain(name) == usual):
-        if plain(name) == "id" or distinct(name):
+        if distinct(name):
             return name
+    names = [name for name in names if name != UNNAMED]
     for name in (name for name in names[:1] if distinct(name)):
-        padded = any(text[:1] == "0" and text[1:].isdecimal() for text in table[name])
-        if padded or name.lower().endswith(("_id", " id")) or table.numbers(name) is None:
+        if _is_code(table, name) or table.numbers(name) is None:
             return name
     # Further right such a column may be remarks, so it must look like codes: one word in each row.
     known = OF_SHEETS.union(*AXES.values())
     for name in (name for name in names[1:] if table.rows > 2 and plain(name) not in known):
-        codes = (len(text.split()) == 1 and len(text) <= MAX_ID for text in table[name])
-        if all(codes) and distinct(name) and sum(map(is_number, table[name])) <= table.rows / 2:
+        if distinct(name) and (_is_code(table, name) or _is_words(table[name])):
             return name
-    return None
+    return index[0] if index else None
+
+
+def _is_words(texts: list[str]) -> bool:
+    """One in each row, and most of them no amounts."""
+    single = all(len(text.split()) == 1 and len(text) <= MAX_ID for text in texts)
+    return single and sum(map(bool, map(amount_in, texts[:SAMPLE]))) <= len(texts[:SAMPLE]) / 2
 
 
 def _ids(table: Columns, name: str) -> list[str]:
@@ -137,6 +200,12 @@ def _ids(table: Columns, name: str) -> list[str]:
                 f"{table.row_name(index)}: the {name} {text!r:.60} is also that of "
                 f"{table.row_name(first[text])}; give each site its own."
             )
+    dates = [index for text, index in first.items() if _MIDNIGHT.fullmatch(text)]
+    if 0 < len(dates) < len(first) / 2:
+        raise InputError(
+            f"{table.row_name(dates[0])}: its {name} is the date {table[name][dates[0]][:10]}, "
+            "as a spreadsheet makes of SEPT9; format the column as text, and type the id again."
+        )
     return list(first)
 
 
@@ -175,10 +244,20 @@ def _degrees(text: str, axis: str) -> float | None:
 
 def _feature(table: Columns, name: str, labelled: dict[str, None], named: bool) -> Any:
     """None for an empty column, and for free text, in which hardly a value comes twice."""
-    if name not in labelled and (numbers := amounts(table, name)) is not None:
+    is_label = name in labelled or (not named and _is_code(table, name))
+    if not is_label and (numbers := amounts(table, name)) is not None:
         return numbers if named or not np.isnan(numbers).all() else None
-    texts = np.array(["" if text.casefold() in MISSING else text for text in table[name]], object)
+    unknown = _unknown(set(table[name]))
+    texts = np.array(["" if text in unknown else text for text in table[name]], object)
     kinds = len(set(usual_spellings(texts).values()) - {""})
     filled = np.count_nonzero(texts != "")
     free_text = kinds > MAX_CATEGORIES or (kinds > 0.8 * filled and kinds > 2)
     return texts if named or (kinds and not free_text) else None
+
+
+def _unknown(labels: set[str]) -> set[str]:
+    """Those that mark a gap. `Na` is sodium, and among `EU` and `AF`, `NA` is a place."""
+    gaps = {label for label in labels if label.casefold() in MISSING and not label.istitle()}
+    others = labels - gaps
+    paired = len(others) > 1 and all(re.fullmatch("[A-Z]{2}", label) for label in others)
+    return (gaps | {"N/A", "N/a", "NaN"}) - ({"NA"} if paired else set())

@@ -8,7 +8,7 @@ import numpy as np
 
 from diffatd.base.arrays import Floats
 from diffatd.base.remarks import remark
-from diffatd.formats.columns import SAMPLE, Columns, is_blank, is_number
+from diffatd.formats.tables.columns import SAMPLE, Columns, is_blank, is_number
 
 _AMOUNT = re.compile(
     r"(?P<doubt>[<>≤≥]=?|[~≈]|(?i:about|approx|around|circa|ca|c)[. ])? *(?P<money>[$€£¥])? *"

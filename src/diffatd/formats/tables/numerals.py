@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 MAX_SIZE = 1e100
 MISSING = {"", "na", "n/a", "nan", "null", "-", "–", "—"}
-_PLAIN = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,3})?")
+_PLAIN = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,4})?")
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 # Thousands set off by spaces, or by a mark that a second group or a decimal mark shows to be that.
 _GROUPED = re.compile(
@@ -20,6 +20,10 @@ _ANGLE_MARKS = re.compile("[°\u00ba\u02da'\"\u2018\u2019\u201c\u201d\u2032\u203
 
 class NotANumber(ValueError):
     """Its message ends a sentence such as "The cost is 'lots', which is ..."."""
+
+
+class TooLarge(NotANumber):
+    """A number that would overflow the models."""
 
 
 class Stored(str):
@@ -42,7 +46,7 @@ def number_in(text: str, mark: str = "") -> float | None:
         if not _PLAIN.fullmatch(text):
             raise NotANumber("not a number")
     if abs(value := float(text.replace(",", "."))) > MAX_SIZE:
-        raise NotANumber(f"beyond the limit of ±{MAX_SIZE:g}")
+        raise TooLarge(f"beyond the limit of ±{MAX_SIZE:g}")
     return value
 
 

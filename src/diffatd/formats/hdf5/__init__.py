@@ -1,0 +1,1 @@
+"""HDF5 files, with what NeXus and detectors add to them."""

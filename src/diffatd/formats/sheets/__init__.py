@@ -1,0 +1,1 @@
+"""Field sheets: written to be filled in, and read back."""

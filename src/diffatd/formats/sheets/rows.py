@@ -1,0 +1,93 @@
+"""One row of a sheet, and the measurement that it holds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from diffatd.base.errors import InputError
+from diffatd.formats.sheets.writing import unguarded
+from diffatd.formats.tables.delimited import Table
+from diffatd.formats.tables.numerals import NotANumber, decimal_mark, doubtful_mark, number_in
+
+WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+NUMBERS = ("outcome", "cost", "detection", "lon", "lat", "x", "y")
+
+
+@dataclass(frozen=True)
+class Row:
+    table: Table
+    number: int
+    fields: dict[str, str]
+    marks: Mapping[str, str]
+    """The decimal mark of each column for which the other rows show it."""
+    doubts: list[str]
+
+    @property
+    def name(self) -> str:
+        return f"{self.table.name}, row {self.number}"
+
+    def __getitem__(self, key: str) -> str:
+        return self.fields.get(key, "").strip()
+
+    def text(self, key: str) -> str:
+        return unguarded(self.fields.get(key, ""))
+
+    def quantity(self, key: str, may_be_large: bool = True, unit: str = "") -> float | None:
+        text = self[key].removesuffix(unit)
+        try:
+            value = number_in(text)
+        except NotANumber as error:
+            raise InputError(f"{key} is {text!r:.60}, which is {error}; correct it.") from None
+        mark = doubtful_mark(self.fields[key]) if may_be_large and value else None
+        if value and mark not in (None, self.marks.get(key)):
+            # Between commas, a point is a decimal point. Elsewhere either mark may be either.
+            if (mark, self.table.delimiter) != (".", ","):
+                raise InputError(
+                    f"{key} {text} could mean {1000 * value:.0f} or {value:.4f}; write it as one "
+                    "of those."
+                )
+            self.doubts.append(
+                f"{self.name}: {key} {text} was read as {value:g}, not as {1000 * value:.0f}."
+            )
+        return value
+
+
+def decimal_marks(rows: list[list[str]], columns: Mapping[str, int]) -> dict[str, str]:
+    """A comma in one column speaks for the others. A point does not, as we may have written it."""
+    own = {
+        key: {decimal_mark([text]) for text in {row[n] for row in rows}} - {""}
+        for key, n in columns.items()
+        if key in NUMBERS
+    }
+    anywhere = set[str]().union(*own.values()) & {","}
+    return {
+        key: min(marks or anywhere) for key, marks in own.items() if len(marks or anywhere) == 1
+    }
+
+
+def measurement_in(row: Row, kind: str, percent: bool) -> dict[str, Any] | None:
+    """All but its place. None if it has no outcome."""
+    text, shares = row["outcome"], kind in ("share", "detection")
+    percent = percent or text.endswith("%")
+    outcome = WORDS.get(text.casefold())
+    if outcome is not None and (kind == "value" or (outcome and not shares)):
+        remedy = "how many" if kind == "count" else "the number"
+        raise InputError(f"The outcome is {text}, but this search takes {kind}s; write {remedy}.")
+    if outcome is None:
+        # Raw values often have three decimals, so only a comma is in doubt there.
+        doubtful = not (shares or percent or (kind == "value" and "," not in text))
+        outcome = row.quantity("outcome", doubtful, "%")
+        if outcome is None:
+            return None
+        if percent and kind == "count":
+            raise InputError(f"The outcome {text} is a percentage, but this search takes counts.")
+        if percent and shares:
+            outcome = float(f"{outcome / 100:.14g}")
+    told: dict[str, Any] = {"outcome": outcome}
+    if (cost := row.quantity("cost")) is not None:
+        told["cost"] = cost
+    if (visit := row.quantity("visit")) is not None:
+        told["visit"] = visit if visit % 1 else int(visit)
+    if (detection := row.quantity("detection", False, "%")) is not None:
+        told["detection"] = detection / 100 if row["detection"].endswith("%") else detection
+    return told | {key: row.text(key) for key in ("team", "note") if row.text(key)}
