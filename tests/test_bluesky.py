@@ -62,7 +62,8 @@ def test_a_run_finds_the_peak_and_stops_at_the_budget(beamline, build, n_points)
     ((_, at, outcome),) = optimizer.get_best_points()
     assert np.hypot(at["x"] - 107, at["y"] + 17) < 0.6
     assert outcome == {"peak": search.status()["best"]}
-    assert optimizer.suggest() == []
+    with pytest.raises(diffatd.Exhausted, match="done"):
+        optimizer.suggest()
 
 
 def test_a_step_that_fails_gives_its_places_back(beamline):
@@ -134,3 +135,45 @@ def test_the_motors_must_match_the_axes(motors):
 def test_it_imports_no_bluesky():
     code = "import sys, diffatd; diffatd.bluesky.Optimizer; assert 'bluesky' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def plan(optimizer, n_points):
+    """The calls that blop's plan makes. Returns the places in their order."""
+    places = []
+    while not (places and optimizer.should_stop()[0]):
+        points = optimizer.suggest(n_points)
+        assert points
+        places += [point["_id"] for point in points]
+        optimizer.ingest([point | {"s": 1.5} for point in points])
+    return places
+
+
+@pytest.mark.parametrize("budget", [2, 3, 9])
+def test_the_next_plan_takes_up_the_points_of_one_that_was_halted(budget):
+    optimizer = Optimizer(search := on_a_stage(budget=budget), ["x", "y"], "s")
+    halted = {point["_id"] for point in optimizer.suggest(2)}
+    assert halted <= set(plan(optimizer, 2)[:4])
+    assert (len(search.measurements), search.pending) == (budget, [])
+
+
+def test_a_loop_ends_with_no_points_and_a_plan_cannot_start_with_none():
+    optimizer = Optimizer(search := on_a_stage(budget=3), ["x", "y"], "s")
+    while points := optimizer.suggest(2):
+        optimizer.ingest([point | {"s": 1} for point in points])
+    with pytest.raises(diffatd.Exhausted, match="done, after 3"):
+        Optimizer(search, ["x", "y"], "s").suggest()
+
+
+@pytest.mark.parametrize("failed", [np.array(np.nan), np.array([np.inf]), np.ma.masked])
+def test_readings_may_be_arrays(failed):
+    optimizer = Optimizer(search := on_a_stage(), ["x", "y"], "s")
+    good, bad = optimizer.suggest(2)
+    optimizer.ingest([good | {"s": np.array([41.0])}, bad | {"s": failed}])
+    assert ([told.outcome for told in search.measurements], search.pending) == ([41], [])
+
+
+def test_a_plan_may_ask_for_checkpoints(beamline, tmp_path, caplog):
+    beamline(on_a_stage(path=tmp_path / "a.atd"), iterations=2, checkpoint_interval=1)
+    assert len(diffatd.Search.open(tmp_path / "a.atd").measurements) == 2
+    beamline(on_a_stage(), iterations=2, checkpoint_interval=1)
+    assert caplog.text.count("no checkpoint is kept") == 1

@@ -10,6 +10,7 @@ import numpy as np
 
 from diffatd.base.checks import text, whole_number
 from diffatd.base.errors import Exhausted, InputError, naming
+from diffatd.base.remarks import remark
 from diffatd.search import Search
 from diffatd.search.access import reading
 from diffatd.space.grid import Cell
@@ -51,17 +52,28 @@ class Optimizer:
         if len({*names, signal, ID}) < len(names) + 2:
             raise InputError(f"The motors and the signal need different names, and not {ID}.")
         self._search, self._motors, self._signal = search, names, signal
-        self._team, self._given = text("team", team), set[int]()
-        self._n_failures = 0
+        self._team, self._n_failures = text("team", team), 0
+        self._given: dict[int, int] = {}
+        """The places that are out for measuring, and the step that handed out each."""
+        self._step, self._offered_again, self._starting = 0, False, True
+        self._warned = False
 
     def suggest(self, num_points: int | None = None) -> list[dict[str, Any]]:
-        """Up to so many points, by default one. There are none once the budget is spent."""
+        """Up to so many points, by default one. There are none once the budget is spent.
+
+        A plan that starts with nothing left to measure gets `Exhausted` instead.
+        """
         count = whole_number("num_points", 1 if num_points is None else num_points)
         spots = self._left_over()[:count]
         if len(spots) < count:
             with suppress(Exhausted):
                 spots += self._search.ask_batch(count - len(spots), team=self._team)
-        self._given |= {spot.index for spot in spots}
+        if not spots and not self._offered_again:  # A plan that is halted tells us nothing.
+            spots, self._offered_again = self._pending()[:count], True
+        if not spots and self._starting:
+            raise Exhausted(self.should_stop()[1] or "The budget allows no further place.")
+        self._starting = False
+        self._hand_out([spot.index for spot in spots])
         return [self._position(spot) | {ID: spot.index} for spot in spots]
 
     def ingest(self, points: Sequence[Point]) -> None:
@@ -69,10 +81,14 @@ class Optimizer:
 
         A signal that is NaN, infinite or None counts as a failure.
         """
+        latest = max((self._given.get(point.get(ID, -1), 0) for point in points), default=0)
         try:
             self._record(points)
         finally:  # Any that were refused are still pending, and are suggested again.
-            self._given -= {point.get(ID) for point in points}
+            self._take_back([point.get(ID) for point in points])
+            # Those of earlier steps were left by a plan that was halted.
+            self._take_back([n for n, step in self._given.items() if step < latest])
+            self._offered_again = False
 
     def _record(self, points: Sequence[Point]) -> None:
         rows, failed = dict[str, dict[str, Any]](), []
@@ -80,7 +96,7 @@ class Optimizer:
             with naming(f"Nothing was recorded. Point {number}"):
                 if self._signal not in point:
                     raise InputError(f"It has no {self._signal!r}; its keys are {list(point)}.")
-                spot, value = self._spot(point), point[self._signal]
+                spot, value = self._spot(point), _plain(point[self._signal])
             if value is None or (isinstance(value, Real) and not math.isfinite(value)):
                 failed.append(spot)
             else:
@@ -89,7 +105,7 @@ class Optimizer:
                 told = {"cell": spot, "outcome": value, "repeat": again}
                 rows[f"Point {number}"] = told | {"team": self._team}
         self._search.tell_many(rows)
-        self._given -= {row["cell"].index for row in rows.values()}
+        self._take_back([row["cell"].index for row in rows.values()])
         self._n_failures = 0 if rows else self._n_failures + len(failed)
         self._release(failed)
 
@@ -108,7 +124,7 @@ class Optimizer:
         ids = [self._located(point).index for point in suggestions]
         if len(set(ids)) < len(ids):
             raise InputError("Two of the points lie in one place; measure them one at a time.")
-        self._given |= set(ids)
+        self._hand_out(ids)
         return [{**point, ID: index} for point, index in zip(suggestions, ids, strict=True)]
 
     def register_failures(self, suggestions: Sequence[Point]) -> None:
@@ -117,16 +133,36 @@ class Optimizer:
 
     def should_stop(self) -> tuple[bool, str | None]:
         """Whether nothing more can be suggested, or ten points in a row have failed; and why."""
+        reason = self._reason_to_stop()
+        self._starting = bool(reason)
+        return bool(reason), reason
+
+    def checkpoint(self) -> None:
+        """There is nothing to write, since a search with a `path` saves each point as it comes."""
+        with reading(self._search) as now:
+            if not (now.has_file or self._warned):
+                remark("The search is only in memory, so no checkpoint is kept; give it a path.")
+                self._warned = True
+
+    def _hand_out(self, places: list[int]) -> None:
+        self._step += 1
+        self._given |= dict.fromkeys(places, self._step)
+
+    def _take_back(self, places: list[Any]) -> None:
+        for place in places:
+            self._given.pop(place, None)
+
+    def _reason_to_stop(self) -> str | None:
         search = self._search
         if search.done:
-            return True, f"The search is done, after {len(search.measurements)} measurements."
+            return f"The search is done, after {len(search.measurements)} measurements."
         if self._n_failures >= MOST_FAILURES:
-            return True, f"The last {self._n_failures} points gave no usable {self._signal}."
+            return f"The last {self._n_failures} points gave no usable {self._signal}."
         with reading(search) as now:
             more = now.ledger.left and now.ledger.free.any()
-        if not (more or self._left_over()):
-            return True, "The rest of the budget, or of the places, is handed out already."
-        return False, None
+        if not (more or self._pending()):
+            return "The rest of the budget, or of the places, is handed out already."
+        return None
 
     def _pending(self) -> list[Spot]:
         with reading(self._search) as now:
@@ -138,7 +174,7 @@ class Optimizer:
         return [spot for spot in self._pending() if spot.index not in self._given]
 
     def _release(self, spots: Sequence[Spot]) -> None:
-        self._given -= {spot.index for spot in spots}
+        self._take_back([spot.index for spot in spots])
         self._search.release([spot for spot in self._pending() if spot in spots])
 
     def _position(self, spot: Spot) -> dict[str, float]:
@@ -153,7 +189,7 @@ class Optimizer:
         return self._located(point)
 
     def _located(self, point: Point) -> Spot:
-        at = [point.get(motor) for motor in self._motors]
+        at = [_plain(point.get(motor)) for motor in self._motors]
         if not all(isinstance(value, Real) and math.isfinite(value) for value in at):
             raise InputError(
                 f"Give it the {ID} of a suggestion, or a number for each of {self._motors}."
@@ -164,6 +200,13 @@ class Optimizer:
         assert sites.positions is not None
         site = sites[int(np.square(sites.positions - np.array(at)).sum(1).argmin())]
         others = np.linalg.norm(sites.positions - sites.positions[site.index], axis=1)
-        if math.dist(site.position or (), at) > others.min(where=others > 0, initial=np.inf) / 2:  # type: ignore[arg-type]
+        if math.dist(site.position or (), at) > others.min(where=others > 0, initial=np.inf) / 2:
             raise InputError(f"No site is at {at}; the nearest is {site}, at {site.position}.")
         return site
+
+
+def _plain(value: Any) -> Any:
+    """Detectors and databases give one number as an array, and a failed one masked."""
+    if np.ma.is_masked(value) and np.size(value) == 1:
+        return None
+    return value.item() if hasattr(value, "item") and math.prod(value.shape) == 1 else value

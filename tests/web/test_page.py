@@ -428,3 +428,17 @@ def test_on_a_phone_the_card_comes_into_view_and_the_map_lets_the_page_scroll(pa
     expect(button(page, "Record")).to_be_in_viewport()
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     expect(page.locator("#map")).to_have_css("touch-action", "pan-y")
+
+
+def test_a_sheet_in_another_encoding_asks_for_it(page, serve, search, tmp_path):
+    (tmp_path / "day.csv").write_bytes("row,col,outcome,note\n1,1,1,东坡\n".encode("gbk"))
+    opened(page, serve, search)
+    page.get_by_label("Filled sheet").set_input_files(tmp_path / "day.csv")
+    button(page, "Upload").press("Enter")
+    settled(page)
+    assert "another encoding" in page.inner_text("#sheet .message")
+    assert "400" in page.errors.pop()
+    page.get_by_label("Encoding").fill("gbk")
+    button(page, "Upload").press("Enter")
+    settled(page)
+    assert search.measurements[0].note == "东坡"

@@ -11,10 +11,10 @@ from diffatd.base.remarks import remark
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 REMEDY = "save it as UTF-8, or state a table's encoding, as in --encoding gbk or --encoding cp1253"
-_HIGH = r"[^\0-\xa0\u2013\u2014\u2018\u2019“”«»…•€£]"
+_HIGH = r"[^\0-\xa0\u2013\u2014\u2018\u2019“”…•€]"
 # Almost any bytes are valid Windows-1252, but no Western word is all accents or has a ¶ in it.
 _GARBLED = re.compile(
-    rf"{_HIGH}{{4}}|(?<!\w)({_HIGH})(?!\1){_HIGH}{{2}}(?!\w)"
+    rf"({_HIGH})(?!\1){_HIGH}{{3}}|(?<![\w«])(?!«)({_HIGH})(?!\2){_HIGH}{{2}}(?!\w)"
     r"|[a-zA-Z][¡-©¬¯¶\xb8¹¿÷\u201aƒ„†‡\u02c6‰\u2039\u203a\u02dc][a-zA-Z]"
 )
 

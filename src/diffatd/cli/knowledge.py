@@ -7,7 +7,7 @@ from typer import Option
 import diffatd
 from diffatd.base.checks import UNCHANGED
 from diffatd.base.errors import InputError
-from diffatd.base.remarks import without_remarks
+from diffatd.base.remarks import keeping_remarks
 from diffatd.campaign.words import listed
 from diffatd.cli import options as o
 from diffatd.cli.status import summary
@@ -78,7 +78,7 @@ def set(
         if barrier or remove_barriers:
             each.set_barriers(blocked)
 
-    with without_remarks():  # On a copy first, so that a refusal leaves no change made.
+    with keeping_remarks():  # On a copy first, so that a refusal leaves no change made.
         change(search.snapshot())
     change(search)
     data, text = summary(search)

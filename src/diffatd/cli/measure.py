@@ -100,9 +100,7 @@ def _hand_out(
     if costs and (warning := crossing(costs, ledger, line)):
         echo(warning, err=True)
     for path in out:
-        exports.write_rows(
-            path, ledger.settings, "pending", rows, {team: line} if needed else {}, overwrite
-        )
+        exports.write_rows(path, ledger, "pending", rows, {team: line} if needed else {}, overwrite)
     return rows, "\n".join(lines)
 
 

@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from itertools import count, product
+from string import ascii_uppercase
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -22,7 +24,7 @@ def gpx(points: Points, lines: Lines | None = None) -> bytes:
     )
     for point in points:
         waypoint = SubElement(root, "wpt", _position(point))
-        _add(waypoint, "name", _name(point))
+        _add(waypoint, "name", point["name"])
         _add(waypoint, "desc", _description(point))
     for team, line in (lines or {}).items():
         # A track, since receivers cut a route short at a few hundred points, or lay it along roads.
@@ -36,7 +38,7 @@ def kml(points: Points, lines: Lines | None = None) -> bytes:
     document = SubElement(root, "Document")
     for point in points:
         mark = SubElement(document, "Placemark")
-        _add(mark, "name", _name(point))
+        _add(mark, "name", point["name"])
         # Viewers show a description as HTML, so it is escaped for that as well as for XML.
         _add(mark, "description", _description(point).replace("&", "&amp;").replace("<", "&lt;"))
         _add(SubElement(mark, "Point"), "coordinates", _coordinates(point))
@@ -52,7 +54,7 @@ def geojson(points: Points, lines: Lines | None = None) -> bytes:
         {
             "type": "Feature",
             "geometry": {"type": "Point", "coordinates": [point["lon"], point["lat"]]},
-            "properties": {"name": _name(point), **point},
+            "properties": dict(point),
         }
         for point in points
     ] + [
@@ -69,10 +71,21 @@ def geojson(points: Points, lines: Lines | None = None) -> bytes:
 WRITERS = {".gpx": gpx, ".kml": kml, ".geojson": geojson}
 
 
-def _name(point: Mapping[str, Any]) -> str:
-    """Short, as receivers cut names, and with the order first, as they sort by name."""
-    place = point["id"] if "id" in point else f"r{point['row']}c{point['col']}"
-    return f"{point['order']:03d} {place}"
+def named(points: Points, teams: Sequence[str]) -> Points:
+    """Each with a `name`, which starts with the letter of its team among `teams`, and its order.
+
+    Receivers sort by name, some keep only six characters, and a twin replaces a waypoint.
+    """
+    letters = (
+        "".join(word) for length in count(1) for word in product(ascii_uppercase, repeat=length)
+    )
+    initials = dict(zip(teams, letters, strict=False))
+
+    def name(point: Mapping[str, Any]) -> str:
+        place = point["id"] if "id" in point else f"r{point['row']}c{point['col']}"
+        return f"{initials.get(point.get('team', ''), '')}{point['order']:03d} {place}"
+
+    return [{"name": name(point), **point} for point in points]
 
 
 def _path_name(team: str | None) -> str:
@@ -89,7 +102,11 @@ def _coordinates(point: Mapping[str, Any]) -> str:
 
 
 def _description(point: Mapping[str, Any]) -> str:
-    shown = (key for key in point if key not in ("order", "lon", "lat") and point[key] is not None)
+    shown = (
+        key
+        for key in point
+        if key not in ("name", "order", "lon", "lat") and point[key] is not None
+    )
     return ", ".join(f"{key} {point[key]}" for key in shown)
 
 

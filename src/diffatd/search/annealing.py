@@ -8,9 +8,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from diffatd.base.arrays import Floats, Ints
+from diffatd.base.compiled import compiled
 
 NEIGHBOURS = 12
 SCOUTS, MOVES_A_STOP, LEAST_MOVES, MOST_MOVES = 8, 12_000, 600_000, 8_000_000
@@ -59,7 +59,7 @@ def best_route(outing: Outing, rng: np.random.Generator, start: Ints | None = No
     return run(start, moves // 8, WARM, 0.01, strict=True)
 
 
-@njit(cache=True)
+@compiled()
 def _anneal(
     legs: Floats,
     prizes: Floats,
@@ -168,7 +168,7 @@ def _anneal(
 
 
 # With signatures, or they are compiled anew for each constant that they are called with.
-@njit("i8(i8[::1], i8[::1], i8, i8, i8, i8)", cache=True)
+@compiled("i8(i8[::1], i8[::1], i8, i8, i8, i8)")
 def _splice(route: Ints, at: Ints, n: int, i: int, j: int, new: int) -> int:
     """Put `new`, or if that is 0 nothing, in the place of route[i:j]. Returns the new count."""
     for k in range(i, j):
@@ -183,7 +183,7 @@ def _splice(route: Ints, at: Ints, n: int, i: int, j: int, new: int) -> int:
     return n + shift
 
 
-@njit("i8(i8[::1], i8)", cache=True)
+@compiled("i8(i8[::1], i8)")
 def _below(luck: Ints, count: int) -> int:
     """By Knuth's congruential generator, which compiles in a fraction of the time of NumPy's."""
     luck[0] = luck[0] * 6364136223846793005 + 1442695040888963407

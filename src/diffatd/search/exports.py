@@ -14,7 +14,7 @@ from diffatd.campaign.paths import Paths, pending_paths
 from diffatd.campaign.rows import Row, columns_of, rows_of
 from diffatd.campaign.settings import Settings
 from diffatd.formats.sheets.writing import csv_text, workbook
-from diffatd.formats.waypoints import WRITERS
+from diffatd.formats.waypoints import WRITERS, named
 from diffatd.search.explanation import Explanation
 from diffatd.space.grid import Grid
 from diffatd.space.space import Space, grid_of
@@ -36,14 +36,14 @@ def check_export(
 
 def write_rows(
     path: PathLike,
-    settings: Settings,
+    ledger: Ledger,
     what: str,
     rows: Sequence[Row],
     paths: Paths,
     overwrite: bool,
 ) -> None:
     """To a path that has passed `check_export`."""
-    suffix = Path(path).suffix.lower()
+    suffix, settings = Path(path).suffix.lower(), ledger.settings
     if suffix == ".csv":
         data = csv_bytes(table_text(settings, what, rows))
     elif suffix == ".xlsx":
@@ -55,7 +55,7 @@ def write_rows(
         lines = {
             team: [describe(spot) for spot in line] for team, line in paths.items() if line[1:]
         }
-        data = WRITERS[suffix](rows, lines)
+        data = WRITERS[suffix](named(rows, ledger.teams() * (what == "pending")), lines)
     write_atomically(path, data, overwrite)
 
 
@@ -83,7 +83,7 @@ def export(
         _write_maps(path, grid_of(space), ledger, explain(), overwrite)
     else:
         paths = pending_paths(costs, ledger, team) if what == "pending" else {}
-        write_rows(path, ledger.settings, what, rows_of(ledger, what, team), paths, overwrite)
+        write_rows(path, ledger, what, rows_of(ledger, what, team), paths, overwrite)
 
 
 def _forecasts(ledger: Ledger, why: Explanation) -> str:

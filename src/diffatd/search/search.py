@@ -290,7 +290,9 @@ class Search:
         self, path: PathLike, *, amend: bool = False, encoding: str | None = None
     ) -> int:
         """`tell_many`, from a CSV, TSV or xlsx file. A blank outcome means not visited."""
-        sheet = read_sheet(path, self.space, outcomes=self._record.settings.outcomes, encoding=encoding)
+        sheet = read_sheet(
+            path, self.space, outcomes=self._record.settings.outcomes, encoding=encoding
+        )
         recorded, resent = telling.tell_sheet(self._record, sheet.rows, amend)
         for said in filter(None, [resent, *sheet.remarks]):
             remark(said)

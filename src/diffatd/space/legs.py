@@ -2,12 +2,11 @@
 
 import math
 
-from numba import njit
-
 from diffatd.base.arrays import Floats, Ints
+from diffatd.base.compiled import compiled
 
 
-@njit(cache=True)
+@compiled()
 def leg_cost(prices: Floats, tall: float, wide: float, origin: int, end: int) -> float:
     """Each cell's price times the length in it. It is infinite if it even touches a barrier."""
     cols = prices.shape[1]
@@ -34,7 +33,7 @@ def leg_cost(prices: Floats, tall: float, wide: float, origin: int, end: int) ->
     )
 
 
-@njit(cache=True)
+@compiled()
 def shorten(
     table: Floats, prices: Floats, tall: float, wide: float, index: Ints, reach: int
 ) -> None:

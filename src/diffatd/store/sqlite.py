@@ -45,6 +45,10 @@ def connect(path: Path, mode: str = "rw") -> Iterator[sqlite3.Connection]:
 
 
 def begin_writing(connection: sqlite3.Connection) -> None:
+    # Another program may have turned on write-ahead logging, which stays on in the file. SQLite
+    # answers with the mode that it is left in, and not always with an error.
+    if connection.execute("PRAGMA journal_mode = DELETE").fetchone()[0] != "delete":
+        raise FileError("Another program keeps the search in SQLite's WAL mode; close that.")
     # EXTRA also syncs the folder once the journal is gone, which is what makes a commit final.
     connection.execute("PRAGMA synchronous = EXTRA")
     connection.execute("PRAGMA fullfsync = ON")

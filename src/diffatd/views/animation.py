@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
 from PIL import Image
 
 from diffatd.base.arrays import Floats
 from diffatd.views.figure import race_figure
+from diffatd.views.fonts import Figure
 from diffatd.views.style import show
 from diffatd.views.trace import FRAMES, Trace
 

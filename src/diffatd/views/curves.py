@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from matplotlib.figure import Figure
 
+from diffatd.views.fonts import Figure
 from diffatd.views.style import BLUE, GREEN, GREY, ORANGE, RED, plain, tidy
 
 COLOURS = (BLUE, ORANGE, GREEN, RED, "#cc79a7", "#56b4e9", "#000000", GREY)

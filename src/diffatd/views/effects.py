@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 import numpy as np
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from diffatd.models.effects import Effect
+from diffatd.views.fonts import Figure
 from diffatd.views.style import BLUE, plain
 
 MOST_PANELS, ACROSS = 8, 4

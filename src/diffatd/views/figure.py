@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from diffatd.base.arrays import Floats
+from diffatd.views.fonts import Figure
 from diffatd.views.style import BLUE, GREEN, GREY, ORANGE, RED, Palette, show, tidy
 from diffatd.views.trace import Trace
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from diffatd.base.arrays import Floats
 from diffatd.space.space import Spot, placed
+from diffatd.views.fonts import Figure
 from diffatd.views.frame import Layout
 from diffatd.views.ground import BARRIER, CLOSED, Where, draw_ground
 from diffatd.views.style import BLUE, GREY, ORANGE, plain, tidy

@@ -10,6 +10,7 @@ from typing import Any
 
 from diffatd.base.errors import InputError, naming
 from diffatd.base.files import PathLike
+from diffatd.base.remarks import keeping_remarks
 from diffatd.formats.kinds import check_not_misplaced
 from diffatd.formats.sheets.headings import OWN_COLUMNS, PLACES, columns_in
 from diffatd.formats.sheets.places import place_in
@@ -54,7 +55,8 @@ def read_sheet(
     columns = partial(columns_in, space=space, visits=visits)
     find = first_row(lambda row: columns(row) or (visits and columns(long_header(row))))
     data = read_unpacked(path, MAX_BYTES, "split it")
-    tables, skipped = tables_in(path, data, find, "split it", encoding)
+    with keeping_remarks() as remarks:
+        tables, skipped = tables_in(path, data, find, "split it", encoding)
     if not tables:
         check_not_misplaced(path, "a sheet with an outcome column")
         needed = "id and outcome"
@@ -64,7 +66,7 @@ def read_sheet(
         raise InputError(
             f"{path} has no header with the columns {needed}; add those names above the values."
         )
-    reader = _Reader(space, outcomes, Sheet(skipped=skipped))
+    reader = _Reader(space, outcomes, Sheet(skipped=skipped, remarks=remarks))
     for table in tables:
         wide = not columns(table.header)
         reader.read(long_table(table) if wide else table, wide)
