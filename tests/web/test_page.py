@@ -437,7 +437,7 @@ def test_a_sheet_in_another_encoding_asks_for_it(page, serve, search, tmp_path):
     button(page, "Upload").press("Enter")
     settled(page)
     assert "another encoding" in page.inner_text("#sheet .message")
-    assert "400" in page.errors.pop()
+    assert "422" in page.errors.pop()
     page.get_by_label("Encoding").fill("gbk")
     button(page, "Upload").press("Enter")
     settled(page)

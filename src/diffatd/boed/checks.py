@@ -9,14 +9,20 @@ from torch import Tensor
 from diffatd.base.errors import InputError
 from diffatd.boed.distributions import log_prob
 from diffatd.boed.model import Model, sample
-from diffatd.boed.tensors import seeded, tensor
+from diffatd.boed.tensors import lacks_double, precise, seeded, tensor
 
 WOBBLE = 0.01  # Nats by which a log-likelihood may differ between calls, as a fine integral would.
 
 
-def checked_model(model: Any) -> Model:
+def checked_model(model: Any, *, double: bool = True) -> Model:
+    """`double` says that the work is summed in double precision."""
     if not isinstance(model, Model):
         raise InputError(f"model must be a boed.Model, not {type(model).__name__}.")
+    if double and lacks_double(model.device):
+        raise InputError(
+            f"The prior is on {model.device}, which lacks the float64 that estimates are summed "
+            "in; make it on the CPU. The likelihood may still move its own work there and back."
+        )
     return model
 
 
@@ -27,7 +33,8 @@ def need_likelihood(model: Model, purpose: str, remedy: str) -> None:
 
 def checked(model: Model, name: str, value: Any) -> Tensor:
     """A user's designs or outcomes, as a tensor on the model's device."""
-    return tensor(name, value, model.dtype).to(model.device)
+    make = tensor if lacks_double(model.device) else precise
+    return make(name, value, model.dtype).to(model.device)
 
 
 def checked_outcome(model: Model, design: Tensor, outcome: Any) -> Tensor:

@@ -6,23 +6,20 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
 
 from diffatd.base.checks import whole_number
 from diffatd.base.errors import InputError, NumericalError
+from diffatd.boed.dropout import SharedDropout, item_axes
 from diffatd.boed.ensembles import Estimator, member_probabilities
-from diffatd.boed.tensors import seeded, tensor
+from diffatd.boed.items import Items
+from diffatd.boed.tensors import seeded
 
 Classifier = nn.Module | Estimator | Sequence[nn.Module] | Sequence[Estimator]
-DROPOUTS = {
-    F.dropout,
-    F.dropout1d,
-    F.dropout2d,
-    F.dropout3d,
-    F.alpha_dropout,
-    F.feature_alpha_dropout,
-}
+SQUASHING = {"sigmoid", "expit", "softmax", "hardsigmoid", "ndtr"}
+LINEAR = {"linear", "matmul", "addmm", "mm", "conv1d", "conv2d", "conv3d"}
+RESHAPING = {"squeeze", "unsqueeze", "view", "reshape", "flatten", "getitem", "select", "narrow"}
+RESHAPING |= {"to", "float", "double", "cpu", "clone", "detach", "contiguous"}
 
 
 @torch.no_grad()
@@ -37,11 +34,12 @@ def class_probabilities(
     """`probs` (items, draws, classes) for the pool rules. The classifier is left as it was found.
 
     Args:
-        classifier: A module, or a list of them for a deep ensemble. It gives logits,
-            log-probabilities or probabilities, (items, classes); one column is a binary logit. Or
-            a fitted scikit-learn classifier, or a list of them. Each member of a forest, or of a
-            bagging or voting ensemble, is a draw, and column k is the class numbered k.
-        inputs: The pool, along the first axis.
+        classifier: A module, or a list of them for a deep ensemble. It gives logits, log-
+            probabilities or probabilities, (items, classes); one column is a binary logit, unless
+            the last step is a sigmoid. Or a fitted scikit-learn classifier, or a list of them. Each
+            member of a forest, or of a bagging or voting ensemble, is a draw, and column k is the
+            class numbered k.
+        inputs: The pool, along the first axis. It may be sparse.
         draws: Dropout masks for each module, each shared by the whole pool. With none, dropout is
             off and each module is one draw.
         batch: Items in one pass.
@@ -54,57 +52,69 @@ def class_probabilities(
             "classifier must be a torch module, or a fitted scikit-learn classifier that has "
             "predict_proba, or a list of either."
         )
-    inputs = tensor("inputs", inputs)
-    if not inputs.ndim or not len(inputs):
-        raise InputError("inputs must hold at least one item along its first axis; it is empty.")
+    items = inputs if isinstance(inputs, Items) else Items(inputs)
     if not modules:
         if draws is not None:
             raise InputError("draws asks for MC dropout, which needs a torch module; leave it out.")
-        return torch.from_numpy(member_probabilities(members, inputs.numpy(force=True)))
-    chunks = inputs.split(whole_number("batch", batch))
+        return torch.from_numpy(member_probabilities(members, items.matrix()))
+    size = whole_number("batch", batch)
     count = None if draws is None else whole_number("draws", draws)
     with seeded(seed):
-        outputs = [_outputs(member, chunks, count) for member in members]
-    if len({output.shape for output in outputs}) > 1:
+        probs = [_probabilities(member, items, size, count) for member in members]
+    if len({each.shape for each in probs}) > 1:
         raise InputError("The members of the ensemble give different numbers of classes.")
-    return torch.cat([_probabilities(output) for output in outputs], 1)
+    return torch.cat(probs, 1)
 
 
-def _outputs(member: nn.Module, chunks: Sequence[Tensor], draws: int | None) -> Tensor:
-    masks = [_SharedDropout() for _ in range(draws or 1)]
-    weight, outputs = next(member.parameters(), None), []
+def _probabilities(member: nn.Module, items: Items, size: int, draws: int | None) -> Tensor:
     with _evaluating(member):
-        for chunk in chunks:
-            if weight is not None:
-                chunk = chunk.to(weight if chunk.is_floating_point() else weight.device)
-            passes = []
-            for mask in masks:
-                with mask.start(len(chunk)) if draws else nullcontext():
-                    output = member(chunk)
-                output = getattr(output, "logits", output)
-                if not isinstance(output, Tensor) or output.ndim > 2 or len(output) != len(chunk):
-                    raise InputError("classifier must give a tensor of shape (items, classes).")
-                passes.append(output.reshape(len(chunk), -1))
-            if draws and not masks[0].masks:
-                raise InputError(
-                    "draws asks for MC dropout, but the classifier has no dropout. Add some, or "
-                    "leave draws out and give a list of classifiers as an ensemble."
-                )
-            outputs.append(torch.stack(passes, 1))
-    return torch.cat(outputs)
-
-
-def _probabilities(outputs: Tensor) -> Tensor:
-    outputs = outputs.to(torch.promote_types(outputs.dtype, torch.float32))
-    binary, shares = outputs.shape[2] == 1, bool(outputs.min() >= 0 and outputs.max() <= 1)
-    if binary:
-        yes = outputs if shares else outputs.sigmoid()
-        outputs = torch.cat([1 - yes, yes], 2)
-    elif not shares or (outputs.sum(2) - 1).abs().max() > 1e-3:
-        outputs = outputs.softmax(2)
+        pair = _placed(items[[0, 0]].dense(), member)
+        axes = item_axes(member, pair[0]) if draws else []
+        masks = [SharedDropout(axes) for _ in range(draws or 0)]
+        outputs = torch.cat([_outputs(member, chunk, masks) for chunk in items.chunks(size)])
+        outputs = outputs.to(torch.promote_types(outputs.dtype, torch.float32))
+        shares = bool(outputs.min() >= 0 and outputs.max() <= 1)
+        if outputs.shape[2] == 1:
+            yes = outputs if shares and _gives_chances(member, pair) else outputs.sigmoid()
+            outputs = torch.cat([1 - yes, yes], 2)
+        elif not shares or (outputs.sum(2) - 1).abs().max() > 1e-3:
+            outputs = outputs.softmax(2)
     if len(broken := outputs.isnan().nonzero()):
         raise NumericalError(f"classifier gave NaN for item {int(broken[0, 0])}; train it again.")
     return outputs
+
+
+def _outputs(member: nn.Module, chunk: Tensor, masks: list[SharedDropout]) -> Tensor:
+    """(items, draws, columns)."""
+    chunk, passes = _placed(chunk, member), []
+    for draw in range(len(masks) or 1):
+        with masks[draw].start() if masks else nullcontext():
+            output = member(chunk)
+        output = getattr(output, "logits", output)
+        if not isinstance(output, Tensor) or output.ndim > 2 or len(output) != len(chunk):
+            raise InputError("classifier must give a tensor of shape (items, classes).")
+        passes.append(output.reshape(len(chunk), -1))
+    return torch.stack(passes, 1)
+
+
+def _placed(inputs: Tensor, member: nn.Module) -> Tensor:
+    if (weight := next(member.parameters(), None)) is None:
+        return inputs
+    return inputs.to(weight if inputs.is_floating_point() else weight.device)
+
+
+def _gives_chances(member: nn.Module, inputs: Tensor) -> bool:
+    """Of one column that lies from 0 to 1, as small logits also do. How it is computed tells."""
+    with _Steps() as steps:
+        member(inputs)
+    last = "".join(steps.names[-1:])
+    hidden = any(isinstance(part, torch.jit.ScriptModule) for part in member.modules())
+    if hidden or (last not in SQUASHING | LINEAR and SQUASHING & {*steps.names}):
+        raise InputError(
+            "classifier gives one column from 0 to 1, which may hold logits or probabilities; "
+            "make it give a column for each of the two classes."
+        )
+    return last in SQUASHING
 
 
 @contextmanager
@@ -119,32 +129,17 @@ def _evaluating(module: nn.Module) -> Iterator[None]:
             part.training = training
 
 
-class _SharedDropout(TorchFunctionMode):
-    """One draw: each call of dropout, by a module or by function, has one mask for all items."""
+class _Steps(TorchFunctionMode):
+    """The names of the functions that compute a tensor, in their order."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.masks: dict[int, tuple[Tensor, Tensor | None]] = {}
-
-    def start(self, items: int) -> "_SharedDropout":
-        self.items, self.calls = items, 0
-        return self
+        self.names: list[str] = []
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        if func not in DROPOUTS or not kwargs["p"]:
-            return func(*args, **(kwargs or {}))
-        values, self.calls = args[0], self.calls + 1
-        if self.calls not in self.masks:
-            if self.items not in values.shape:
-                raise InputError("The classifier's dropout must see the items along one axis.")
-            one = torch.ones_like(values.narrow(values.shape.index(self.items), 0, 1))
-            # Given its mask, every dropout is affine, so two probes give its slope and shift.
-            seed, probes = int(torch.randint(2**31, ())), []
-            for probe in (one, one * 0):
-                with seeded(seed):
-                    probes.append(func(probe, kwargs["p"], True))
-            self.masks[self.calls] = probes[0] - probes[1], probes[1] if probes[1].any() else None
-        slope, shift = self.masks[self.calls]
-        return values * slope if shift is None else values * slope + shift
+        result, name = func(*args, **(kwargs or {})), getattr(func, "__name__", "").strip("_")
+        if isinstance(result, Tensor) and name not in RESHAPING:
+            self.names.append(name.removeprefix("special_"))
+        return result

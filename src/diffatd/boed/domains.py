@@ -58,7 +58,8 @@ class Candidates(Domain):
         nearest, apart = self.points[number], np.abs(self._scaled - self._scaled[number]).max(1)
         # On a logarithmic grid, neighbours can be closer than any fixed share of the range.
         share = min(1e-5, 0.01 * float(apart.min(initial=1, where=apart > 0)))
-        rounding = share * (self.high - self.low) + 2**-23 * nearest.abs()
+        single = 2**-23 * (point.float() == point)  # It may have been through single precision.
+        rounding = share * (self.high - self.low) + single * nearest.abs()
         return nearest if ((nearest - point).abs() <= rounding).all() else point
 
     def spread(self, taken: Array, rng: np.random.Generator, seed: int) -> Tensor:
@@ -78,9 +79,15 @@ class Ranges(Domain):
     def __init__(self, low: Any, high: Any) -> None:
         try:
             ends = torch.broadcast_tensors(real("low", low), real("high", high))
+            given = (real(*end, torch.float64) for end in (("low", low), ("high", high)))
+            exact = torch.stack(torch.broadcast_tensors(*given)).double()
         except RuntimeError:
             raise InputError("low and high must have one shape, or one be a number.") from None
-        low, high = torch.stack(ends).detach().cpu()
+        # A narrow box far from 0 has few single-precision numbers in it, even if its ends are two.
+        far = (exact.abs().amax(0) > 1e3 * (exact[1] - exact[0])).any() or exact.abs().gt(
+            2**24
+        ).any()
+        low, high = (exact if far else torch.stack(ends)).detach().cpu()
         if not 0 < low.numel() <= MAX_DIMS or not (low < high).all():
             raise InputError(f"A box has 1 to {MAX_DIMS} coordinates, each with low below high.")
         super().__init__(low, high)

@@ -11,6 +11,7 @@ from diffatd.base.errors import Exhausted, InputError
 from diffatd.boed import pool
 from diffatd.boed.classifiers import Classifier, class_probabilities
 from diffatd.boed.ensembles import fitter
+from diffatd.boed.items import Items
 from diffatd.boed.tensors import seeded, subseed, tensor
 
 SCORES: dict[str, Callable[[Tensor], Tensor]] = {
@@ -26,7 +27,7 @@ class Labeller:
     """Chooses items from a pool. Until some are labelled, it chooses at random.
 
     Args:
-        inputs: The pool, along the first axis.
+        inputs: The pool, along the first axis. It may be sparse.
         fit: `fit(inputs, labels)` trains and returns a classifier, or a list of them. It runs with
             torch and NumPy seeded. Or a scikit-learn classifier, of which a copy is fitted.
         rule: `batch-bald`, `bald`, `entropy`, `mean-std`, `uncertainty-reduction`,
@@ -43,10 +44,8 @@ class Labeller:
         draws: int | None = None,
         seed: int = 0,
     ) -> None:
-        self._inputs, self._given = tensor("inputs", inputs), fit
-        self._fit = fit if callable(fit) else fitter(fit)
-        if not self._inputs.ndim or not len(self._inputs):
-            raise InputError("inputs must hold at least one item; the pool is empty.")
+        self._inputs, self._given = Items(inputs), fit
+        self._fit = _with_tensors(fit) if callable(fit) else fitter(fit)
         self._rule = one_of("rule", rule, ["batch-bald", *SCORES, "random"])
         self._draws, self._seed = draws, whole_number("seed", seed, least=0)
         self._classifier: Classifier | None = None
@@ -61,18 +60,25 @@ class Labeller:
         if not self.labels:
             raise InputError("Nothing is labelled yet, so there is no classifier; tell some first.")
         if self._classifier is None:
-            labels = torch.tensor(list(self.labels.values()), device=self._inputs.device)
+            labels = torch.tensor(list(self.labels.values()))
             with seeded(self._seed, len(self.labels)), torch.enable_grad():
                 self._classifier = self._fit(self._inputs[list(self.labels)], labels)
         return self._classifier
 
     def ask(self, n: int = 1) -> Tensor:
-        """The indices of up to `n` items that are neither labelled nor pending."""
+        """The indices of up to `n` items that are neither labelled nor pending.
+
+        Unless the rule is `random`, a copy of a pending item comes only when no other is left.
+        """
         taken = self.pending | self.labels.keys()
-        free = torch.tensor([item for item in range(len(self._inputs)) if item not in taken])
-        if not len(free):
+        free = [item for item in range(len(self._inputs)) if item not in taken]
+        if not free:
             raise Exhausted("Every item of the pool is labelled or pending.")
-        asked = free[self._choose(free, min(whole_number("n", n), len(free)), len(taken)).cpu()]
+        n, twins = min(whole_number("n", n), len(free)), list[int]()
+        if self._rule != "random":
+            free, twins = self._apart(free)
+        picks = self._choose(free, min(n, len(free)), len(taken)).tolist() if free else []
+        asked = torch.tensor([*(free[pick] for pick in picks), *twins][:n])
         self.pending.update(asked.tolist())
         return asked
 
@@ -81,7 +87,7 @@ class Labeller:
         indices, labels = tensor("indices", indices).flatten(), tensor("labels", labels).flatten()
         if len(indices) != len(labels):
             raise InputError(f"There are {len(indices)} indices but {len(labels)} labels.")
-        indices, labels = indices.double(), labels.double()
+        indices, labels = indices.cpu().double(), labels.cpu().double()
         if ((indices < 0) | (indices >= len(self._inputs)) | (indices % 1 != 0)).any():
             raise InputError(f"indices must be whole numbers from 0 to {len(self._inputs) - 1}.")
         if ((labels < 0) | (labels % 1 != 0)).any():
@@ -90,21 +96,40 @@ class Labeller:
         self.pending -= self.labels.keys()
         self._classifier = None
 
-    def _choose(self, free: Tensor, n: int, taken: int) -> Tensor:
+    def _apart(self, free: list[int]) -> tuple[list[int], list[int]]:
+        """The items that are new, and those that equal a pending or an earlier one."""
+        kinds, new, twins = self._inputs.kinds, list[int](), list[int]()
+        seen = {kinds[item] for item in self.pending}
+        for item in free:
+            (twins if kinds[item] in seen else new).append(item)
+            seen.add(kinds[item])
+        return new, twins
+
+    def _choose(self, free: list[int], n: int, taken: int) -> Tensor:
         seed = subseed(self._seed, taken)
         # Fitted to one class, scikit-learn's classifiers fail, or are sure of everything.
         needed = 1 if callable(self._given) else 2
         if self._rule == "random" or len(set(self.labels.values())) < needed:
             return torch.randperm(len(free), generator=torch.Generator().manual_seed(seed))[:n]
-        probs = class_probabilities(
-            self.classifier, self._inputs[free], draws=self._draws, seed=seed
-        )
+        items = self._inputs[free + sorted(self.pending)]
+        probs = class_probabilities(self.classifier, items, draws=self._draws, seed=seed)
         if probs.shape[1] == 1 and self._rule != "entropy":
             raise InputError(
                 f"{self._rule} scores disagreement, which one model lacks. Give draws for MC "
                 "dropout, use an ensemble such as a forest (boosting is one model), or use the "
                 "rule 'entropy'."
             )
+        awaited = range(len(free), len(items))
         if self._rule == "batch-bald":
-            return pool.batch_bald(probs, n, samples=2000, seed=seed).indices
-        return SCORES[self._rule](probs).topk(n).indices
+            return pool.batch_bald(probs, n, given=awaited, samples=2000, seed=seed).indices
+        return SCORES[self._rule](probs[: len(free)]).topk(n).indices
+
+
+def _with_tensors(
+    fit: Callable[[Tensor, Tensor], Classifier],
+) -> Callable[[Items, Tensor], Classifier]:
+    def fitted(items: Items, labels: Tensor) -> Classifier:
+        inputs = items.dense()
+        return fit(inputs, labels.to(inputs.device))
+
+    return fitted

@@ -44,11 +44,7 @@ def bald(probs: Any, *, given: Sequence[int] = (), seed: int = 0) -> Tensor:
     probs = _checked(probs)
     if not len(given):
         return (_entropy(probs.mean(1)) - _entropy(probs).mean(1)).clamp_min(0)
-    labels = _Labels(probs, 1000, seed)
-    for item in given:
-        if whole_number("Each of given", item, least=0) >= len(probs):
-            raise InputError(f"given has item {item}, but the pool has only {len(probs)}.")
-        labels.add(probs[item])
+    labels = _awaited(probs, given, 1000, seed)
     entropy = torch.cat([labels.entropy(part) for part in probs.split(labels.block(probs))])
     return (entropy - _entropy(probs).mean(1)).clamp_min(0)
 
@@ -77,25 +73,30 @@ def entropy_search(probs: Any, base: Any = None) -> Tensor:
     return bald(probs) - (base / base.mean()).log().mean()
 
 
-def batch_bald(probs: Any, size: int, *, samples: int = 10_000, seed: int = 0) -> Batch:
+def batch_bald(
+    probs: Any, size: int, *, given: Sequence[int] = (), samples: int = 10_000, seed: int = 0
+) -> Batch:
     """Greedily maximise H[y_1..y_b] - sum_i E H[y_i | draw] (Kirsch et al. 2019).
 
     The labels of the earlier picks are enumerated while they have at most `samples` combinations,
     and sampled after that. No batch can tell more than log(draws), so large ones need many draws.
+    The items `given`, whose labels are awaited, count as earlier picks.
     """
     probs = _checked(probs).detach()
     items, draws, _ = probs.shape
-    if whole_number("size", size) > items:
-        raise InputError(f"size is {size}, but the pool has only {items} items.")
+    if whole_number("size", size) > (free := items - len(set(map(int, given)))):
+        raise InputError(f"size is {size}, but the pool has only {free} items.")
     if whole_number("samples", samples) * draws > MAX_JOINT_VALUES:
         raise InputError(f"samples x draws must be at most {MAX_JOINT_VALUES:,}; use fewer.")
-    labels = _Labels(probs, samples, seed)
+    labels = _awaited(probs, given, samples, seed)
     noise = _entropy(probs).mean(1)
     gains = _entropy(probs.mean(1)) - noise
     picks, scores, exact = list[int](), list[Tensor](), 0
+    gains[list(map(int, given))] = -math.inf
     while len(picks) < size:
         if picks:
             labels.add(probs[picks[-1]])
+        if picks or len(given):
             _refresh(gains, probs, noise, labels)
         picks.append(int(gains.argmax()))
         scores.append(labels.information + gains[picks[-1]].clamp_min(0))
@@ -144,6 +145,15 @@ class _Labels:
         """H[label | the picked labels] for each item."""
         predicted = _floored(probs.mT) @ _floored(self.posteriors.to(probs)).T
         return -(predicted.log().mul_(predicted).sum(1) * self.chances.to(probs)).sum(1)
+
+
+def _awaited(probs: Tensor, given: Sequence[int], samples: int, seed: int) -> _Labels:
+    labels = _Labels(probs, samples, seed)
+    for item in given:
+        if whole_number("Each of given", item, least=0) >= len(probs):
+            raise InputError(f"given has item {item}, but the pool has only {len(probs)}.")
+        labels.add(probs[item])
+    return labels
 
 
 def _refresh(gains: Tensor, probs: Tensor, noise: Tensor, labels: _Labels) -> None:

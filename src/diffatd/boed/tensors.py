@@ -19,7 +19,7 @@ BLOCK = 2**18
 def tensor(name: str, value: Any, dtype: torch.dtype | None = None) -> Tensor:
     """A finite tensor. Python's floats have no precision of their own, so they take `dtype`."""
     try:
-        if isinstance(value, list | tuple) and value and isinstance(value[0], Tensor | np.ndarray):
+        if _has_precision(value):
             value = torch.stack([tensor(name, part) for part in value])
         elif isinstance(value, list | tuple | range | float | int):
             whole = np.asarray(value).dtype.kind in "biu"
@@ -36,9 +36,42 @@ def tensor(name: str, value: Any, dtype: torch.dtype | None = None) -> Tensor:
 
 
 def real(name: str, value: Any, dtype: torch.dtype | None = None) -> Tensor:
-    """As `tensor`, with whole numbers made floats."""
-    value = tensor(name, value, dtype)
-    return value if value.is_floating_point() else value.to(dtype or torch.get_default_dtype())
+    """As `precise`, with whole numbers made floats, on a device that has double precision."""
+    value = precise(name, value, dtype)
+    value = value.cpu() if lacks_double(value.device) else value
+    return value if value.is_floating_point() else narrowed(value.double(), dtype)
+
+
+def precise(name: str, value: Any, dtype: torch.dtype | None = None) -> Tensor:
+    """As `tensor`, but Python's floats stay in double precision if `dtype` would lose them."""
+    if isinstance(value, list | tuple | float) and not _has_precision(value):
+        value = tensor(name, value, torch.float64)
+        return narrowed(value, dtype) if value.is_floating_point() else value
+    return tensor(name, value, dtype)
+
+
+def narrowed(values: Tensor, dtype: torch.dtype | None = None) -> Tensor:
+    """In `dtype`, unless that changes a large number, or blurs rows that lie close together."""
+    narrow = values.to(dtype or torch.get_default_dtype())
+    if not values.numel():
+        return narrow
+    error = (narrow - values).abs()
+    span = values.amax(0) - values.amin(0) if values.ndim else values * 0
+    lost = (values.abs() > 2**24) | ((error > 1e-4 * span) & (span > 1e-12 * values.abs()))
+    return values if (lost & (error > 0)).any() else narrow
+
+
+def lacks_double(device: torch.device) -> bool:
+    """As Apple's GPUs do."""
+    return device.type == "mps"
+
+
+def _has_precision(value: Any) -> bool:
+    return (
+        isinstance(value, list | tuple)
+        and bool(value)
+        and isinstance(value[0], Tensor | np.ndarray)
+    )
 
 
 def rows(values: Tensor) -> Tensor:

@@ -45,7 +45,7 @@ def rollouts(
     `design_shape` is needed for a function of your own whose designs are not scalars.
     """
     whole_number("horizon", horizon)
-    checked_model(model)
+    checked_model(model, double=False)
     with seeded(seed):
         theta = model.draw(whole_number("count", count))
         choose = _chooser(model, policy, horizon, count)

@@ -24,7 +24,7 @@ from diffatd.boed.interest import split_of
 from diffatd.boed.model import Model
 from diffatd.boed.posteriors import Posterior, check_draws, gains_about
 from diffatd.boed.sequence.particles import Particles
-from diffatd.boed.tensors import seeded, subseed
+from diffatd.boed.tensors import seeded, subseed, tensor
 
 
 class Experiment:
@@ -64,6 +64,7 @@ class Experiment:
             )
         fixed = None if callable(candidates) else checked_designs(model, "candidates", candidates)
         self._candidates: Callable[[Tensor], Any] = candidates if fixed is None else lambda _: fixed
+        self._double = fixed is not None and fixed.dtype == torch.float64
         if fixed is not None and not callable(cost):
             costs_of(cost, fixed)
         self._options, self._now = options, model
@@ -138,6 +139,7 @@ class Experiment:
     @torch.no_grad()
     def tell(self, design: Any, outcome: Any) -> None:
         """Record the outcome of any design, suggested or not."""
+        design = tensor("design", design, torch.float64) if self._double else design
         design = checked(self._model, "design", design).detach().clone()
         outcome = checked_outcome(self._model, design, outcome).detach().clone()
         check_not_random(model := self._model, [design])

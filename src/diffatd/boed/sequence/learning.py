@@ -60,7 +60,7 @@ def train_design_policy(
         checkpoint: A file that is written every half minute, and resumed if it exists.
         progress: Called after each step. Its `loss` is minus the objective.
     """
-    need_likelihood(checked_model(model), "A design policy", "use Experiment")
+    need_likelihood(checked_model(model, double=False), "A design policy", "use Experiment")
     one_of("objective", objective, ("spce", "posterior", "greedy"))
     run = Run(
         Limit.of(minutes, steps),
