@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from torch.utils._pytree import tree_leaves
 
 from diffatd import InputError, boed
-from diffatd.boed import items
+from diffatd.boed.labelling import items
 
 
 class Net(nn.Module):

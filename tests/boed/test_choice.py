@@ -5,7 +5,7 @@ import torch
 from torch.distributions import Bernoulli, Normal, constraints
 
 from diffatd import InputError, boed
-from diffatd.boed.ascent import lower_bound
+from diffatd.boed.designs.ascent import lower_bound
 from diffatd.boed.tensors import seeded
 
 PLANE = boed.Model(

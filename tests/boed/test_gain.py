@@ -164,7 +164,7 @@ def test_exact_refines_its_rule_for_a_likelihood_that_oscillates(time, seed):
 
 
 def test_the_error_of_a_rule_that_cannot_settle_covers_the_truth(monkeypatch):
-    monkeypatch.setattr("diffatd.boed.exact.MAX_WORK", 2**15)
+    monkeypatch.setattr("diffatd.boed.estimators.exact.MAX_WORK", 2**15)
     model = boed.Model(Uniform(0.0, 1.0), lambda t, x: Bernoulli((x * t).cos() ** 2))
     with pytest.warns(boed.EstimateWarning, match="did not settle"):
         gains = [boed.eig(model, [3000 * math.pi], "exact", seed=seed) for seed in range(5)]

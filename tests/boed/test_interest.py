@@ -10,8 +10,8 @@ from scipy import special, stats
 from torch import distributions as d
 
 from diffatd import InputError, boed
-from diffatd.boed import even
-from diffatd.boed.gain import METHODS
+from diffatd.boed.estimators import even
+from diffatd.boed.estimators.gain import METHODS
 
 pytestmark = pytest.mark.filterwarnings("error::diffatd.boed.EstimateWarning")
 LINE = [[1.0, 0], [1, 1], [1, 2]]

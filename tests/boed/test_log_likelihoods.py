@@ -2,8 +2,8 @@ import pytest
 import torch
 from torch.distributions import Bernoulli, Binomial, MultivariateNormal, Normal, Poisson
 
-from diffatd.boed import log_likelihoods
-from diffatd.boed.distributions import Stack, joined
+from diffatd.boed.estimators import log_likelihoods
+from diffatd.boed.model.distributions import Stack, joined
 
 SPREAD = torch.tensor([[2.0, 0.5, 0], [0.5, 1, 0], [0, 0, 3]], dtype=torch.float64)
 FAMILIES = {

@@ -8,8 +8,8 @@ from scipy.spatial.distance import pdist
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from diffatd import Exhausted, InputError, boed
-from diffatd.boed.gaussian_process import GaussianProcess, surprise
-from diffatd.boed.maximiser import RULES
+from diffatd.boed.maximising.gaussian_process import GaussianProcess, surprise
+from diffatd.boed.maximising.maximiser import RULES
 
 
 def branin(x):

@@ -40,7 +40,7 @@ def test_sampling_takes_over_and_stays_near_the_exact_scores(reference):
 
 
 def test_skipping_hopeless_items_changes_no_pick(reference, monkeypatch):
-    monkeypatch.setattr("diffatd.boed.pool.BLOCK", 1)
+    monkeypatch.setattr("diffatd.boed.labelling.pool.BLOCK", 1)
     picks = boed.batch_bald(reference["pool_probs"], 6).indices
     assert picks.tolist() == reference["pool_batchbald_picks"].tolist()
 

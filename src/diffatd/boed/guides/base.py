@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from diffatd.base.errors import NumericalError
-from diffatd.boed.distributions import checks_kept
+from diffatd.boed.model.distributions import checks_kept
 from diffatd.boed.tensors import rows
 
 BATCH, RATE, HIDDEN = 256, 1e-2, (32, 32)

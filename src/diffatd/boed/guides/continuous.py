@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.distributions.constraints import Constraint
 
-from diffatd.boed.distributions import unconstraining
 from diffatd.boed.guides.base import HIDDEN, Guide, Standard, zero_output, zuko
+from diffatd.boed.model.distributions import unconstraining
 from diffatd.boed.tensors import rows
 
 MISFIT = 0.005  # Nats that a flow must promise to be worth its training.

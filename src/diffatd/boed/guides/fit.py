@@ -10,13 +10,13 @@ from torch.distributions.constraints import Constraint
 
 from diffatd.base.checks import one_of
 from diffatd.base.errors import InputError
-from diffatd.boed.distributions import joined, log_prob
 from diffatd.boed.estimate import warn
 from diffatd.boed.guides.base import Guide, train
 from diffatd.boed.guides.continuous import Continuous
 from diffatd.boed.guides.discrete import Discrete
-from diffatd.boed.model import sample
-from diffatd.boed.positions import discrete_positions, each_support, together
+from diffatd.boed.model.distributions import joined, log_prob
+from diffatd.boed.model.model import sample
+from diffatd.boed.model.positions import discrete_positions, each_support, together
 from diffatd.boed.tensors import rows, seeded
 
 GuideLike = str | Callable[[Tensor | None, Tensor], Distribution]

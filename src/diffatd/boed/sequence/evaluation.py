@@ -9,14 +9,14 @@ from torch import Tensor
 
 from diffatd.base.checks import whole_number
 from diffatd.base.errors import InputError
-from diffatd.boed.checks import check_not_random, checked, checked_model, need_likelihood
 from diffatd.boed.estimate import Bound, Estimate, mean_of
-from diffatd.boed.gain import checked_designs, doubted
-from diffatd.boed.interest import interest_of, split_of
-from diffatd.boed.log_likelihoods import log_sum_
-from diffatd.boed.model import Model
-from diffatd.boed.nested import log_ratio
-from diffatd.boed.nuisance import nested_terms
+from diffatd.boed.estimators.gain import checked_designs, doubted
+from diffatd.boed.estimators.interest import interest_of, split_of
+from diffatd.boed.estimators.log_likelihoods import log_sum_
+from diffatd.boed.estimators.nested import log_ratio
+from diffatd.boed.estimators.nuisance import nested_terms
+from diffatd.boed.model.checks import check_not_random, checked, checked_model, need_likelihood
+from diffatd.boed.model.model import Model
 from diffatd.boed.sequence.experiment import Experiment, reseeded
 from diffatd.boed.tensors import BLOCK, seeded, sizes, subseed
 

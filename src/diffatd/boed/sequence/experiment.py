@@ -9,20 +9,20 @@ from torch import Tensor
 
 from diffatd.base.checks import whole_number
 from diffatd.base.errors import Exhausted, InputError
-from diffatd.boed.checks import (
+from diffatd.boed.designs.choice import judged
+from diffatd.boed.designs.costs import Constraint, Cost, allows, costs_of
+from diffatd.boed.estimate import Estimate, Mean
+from diffatd.boed.estimators.gain import checked_designs, eig, method_options
+from diffatd.boed.estimators.interest import split_of
+from diffatd.boed.model.checks import (
     check_not_random,
     checked,
     checked_model,
     checked_outcome,
     default_method,
 )
-from diffatd.boed.choice import judged
-from diffatd.boed.costs import Constraint, Cost, allows, costs_of
-from diffatd.boed.estimate import Estimate, Mean
-from diffatd.boed.gain import checked_designs, eig, method_options
-from diffatd.boed.interest import split_of
-from diffatd.boed.model import Model
-from diffatd.boed.posteriors import Posterior, check_draws, gains_about
+from diffatd.boed.model.model import Model
+from diffatd.boed.posteriors.importance import Posterior, check_draws, gains_about
 from diffatd.boed.sequence.particles import Particles
 from diffatd.boed.tensors import seeded, subseed, tensor
 

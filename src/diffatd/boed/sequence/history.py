@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from diffatd.boed.distributions import log_prob
 from diffatd.boed.guides.base import Guide
 from diffatd.boed.guides.fit import fit_guide, new_guide
-from diffatd.boed.model import Model, no_nan
+from diffatd.boed.model.distributions import log_prob
+from diffatd.boed.model.model import Model, no_nan
 from diffatd.boed.sequence.parallel import is_parallel, outcomes_at
 from diffatd.boed.tensors import BLOCK
 

@@ -11,11 +11,11 @@ from torch.quasirandom import SobolEngine
 from diffatd.base.checks import amount, one_of, whole_number
 from diffatd.base.errors import InputError
 from diffatd.base.files import PathLike, check_writable
-from diffatd.boed.checks import check_not_random, checked_model, example, need_likelihood
-from diffatd.boed.distributions import unconstraining
-from diffatd.boed.interest import interest_of
-from diffatd.boed.limits import Box, Ends
-from diffatd.boed.model import Model
+from diffatd.boed.designs.limits import Box, Ends
+from diffatd.boed.estimators.interest import interest_of
+from diffatd.boed.model.checks import check_not_random, checked_model, example, need_likelihood
+from diffatd.boed.model.distributions import unconstraining
+from diffatd.boed.model.model import Model
 from diffatd.boed.sequence.networks import NETWORKS
 from diffatd.boed.sequence.objectives import Greedy, PosteriorBound, spce
 from diffatd.boed.sequence.parallel import is_parallel, outcomes_at

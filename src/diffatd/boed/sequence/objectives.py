@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 from torch.distributions import Distribution
 
-from diffatd.boed.ascent import with_score
-from diffatd.boed.distributions import log_prob, unconstraining
-from diffatd.boed.interest import interest_of, split_of
-from diffatd.boed.model import Model, sample
-from diffatd.boed.nested import log_ratio
+from diffatd.boed.designs.ascent import with_score
+from diffatd.boed.estimators.interest import interest_of, split_of
+from diffatd.boed.estimators.nested import log_ratio
+from diffatd.boed.model.distributions import log_prob, unconstraining
+from diffatd.boed.model.model import Model, sample
 from diffatd.boed.sequence.parallel import outcomes_at
 from diffatd.boed.sequence.policy import DesignPolicy
 from diffatd.boed.tensors import rows

@@ -9,9 +9,9 @@ from torch.distributions import Distribution, MultivariateNormal, Transform
 from torch.distributions.transforms import _InverseTransform
 
 from diffatd.base.errors import InputError
-from diffatd.boed.checks import example
-from diffatd.boed.distributions import checks_kept, log_prob
-from diffatd.boed.model import Model
+from diffatd.boed.model.checks import example
+from diffatd.boed.model.distributions import checks_kept, log_prob
+from diffatd.boed.model.model import Model
 
 
 def outcomes_at(

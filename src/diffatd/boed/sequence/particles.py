@@ -9,11 +9,11 @@ from torch.distributions import Distribution
 from torch.distributions.constraints import Constraint
 
 from diffatd.base.errors import NumericalError
-from diffatd.boed.distributions import support_of, unconstraining
-from diffatd.boed.model import Model
-from diffatd.boed.positions import discrete_positions, relaxed
-from diffatd.boed.posteriors import check_possible
-from diffatd.boed.quadrature import lattice_of, particle_rule
+from diffatd.boed.estimators.quadrature import lattice_of, particle_rule
+from diffatd.boed.model.distributions import support_of, unconstraining
+from diffatd.boed.model.model import Model
+from diffatd.boed.model.positions import discrete_positions, relaxed
+from diffatd.boed.posteriors.importance import check_possible
 from diffatd.boed.sequence.history import History
 from diffatd.boed.tensors import resampled, rows
 

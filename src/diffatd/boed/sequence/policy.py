@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from diffatd.base.errors import FileError, InputError
 from diffatd.base.files import PathLike, read_whole, write_atomically
 from diffatd.base.packing import of_format, pack, unpack
-from diffatd.boed.limits import Box
+from diffatd.boed.designs.limits import Box
 from diffatd.boed.sequence.networks import NETWORKS, Network, Proposal
 from diffatd.boed.tensors import real, seeded
 from diffatd.nets.networks import tensors, weights_of

@@ -11,8 +11,8 @@ from torch.distributions import Bernoulli, Binomial, Distribution, Normal, const
 from torch.special import ndtr, ndtri
 
 from diffatd.base.checks import one_of
-from diffatd.boed.limits import Ends
-from diffatd.boed.model import Model
+from diffatd.boed.designs.limits import Ends
+from diffatd.boed.model.model import Model
 
 
 @dataclass(frozen=True)

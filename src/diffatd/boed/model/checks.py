@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from diffatd.base.errors import InputError
-from diffatd.boed.distributions import log_prob
-from diffatd.boed.model import Model, sample
+from diffatd.boed.model.distributions import log_prob
+from diffatd.boed.model.model import Model, sample
 from diffatd.boed.tensors import lacks_double, precise, seeded, tensor
 
 WOBBLE = 0.01  # Nats by which a log-likelihood may differ between calls, as a fine integral would.

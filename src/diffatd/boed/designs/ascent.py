@@ -9,18 +9,18 @@ from torch.distributions import Distribution
 
 from diffatd.base.checks import amount, one_of, whole_number
 from diffatd.base.errors import InputError, NumericalError
-from diffatd.boed import nuisance, variational
-from diffatd.boed.checks import check_not_random, checked_model, example, need_likelihood
-from diffatd.boed.choice import Choice, judged
-from diffatd.boed.costs import Constraint, cost_of, nearest_allowed
-from diffatd.boed.distributions import log_prob, support_of
+from diffatd.boed.designs.choice import Choice, judged
+from diffatd.boed.designs.costs import Constraint, cost_of, nearest_allowed
+from diffatd.boed.designs.limits import Box, Within, transform_of
+from diffatd.boed.estimators import nuisance, variational
+from diffatd.boed.estimators.interest import interest_of, split_of
+from diffatd.boed.estimators.log_likelihoods import table
+from diffatd.boed.estimators.nested import log_ratio
 from diffatd.boed.guides.base import RATE, Guide
 from diffatd.boed.guides.fit import GuideLike, new_guide
-from diffatd.boed.interest import interest_of, split_of
-from diffatd.boed.limits import Box, Within, transform_of
-from diffatd.boed.log_likelihoods import table
-from diffatd.boed.model import Model, sample
-from diffatd.boed.nested import log_ratio
+from diffatd.boed.model.checks import check_not_random, checked_model, example, need_likelihood
+from diffatd.boed.model.distributions import log_prob, support_of
+from diffatd.boed.model.model import Model, sample
 from diffatd.boed.tensors import real, seeded
 
 INNER = {"pce": 512, "ace": 10, "posterior": 0}

@@ -8,15 +8,12 @@ from torch import Tensor
 from torch.distributions import Distribution, MultivariateNormal, Normal
 
 from diffatd.base.errors import InputError
-from diffatd.boed.checks import draw_size
-from diffatd.boed.distributions import Stack, bare, support_of
 from diffatd.boed.estimate import Mean, mean_of, warn
-from diffatd.boed.even import power_of_two
-from diffatd.boed.interest import split_of
-from diffatd.boed.log_likelihoods import table
-from diffatd.boed.model import Model, no_nan
-from diffatd.boed.nuisance import SETS, SHARED, grouped
-from diffatd.boed.quadrature import (
+from diffatd.boed.estimators.even import power_of_two
+from diffatd.boed.estimators.interest import split_of
+from diffatd.boed.estimators.log_likelihoods import table
+from diffatd.boed.estimators.nuisance import SETS, SHARED, grouped
+from diffatd.boed.estimators.quadrature import (
     MAX_POINTS,
     Lattice,
     Rule,
@@ -25,6 +22,9 @@ from diffatd.boed.quadrature import (
     particle_rule,
     volume,
 )
+from diffatd.boed.model.checks import draw_size
+from diffatd.boed.model.distributions import Stack, bare, support_of
+from diffatd.boed.model.model import Model, no_nan
 from diffatd.boed.tensors import BLOCK, rows
 
 MAX_DRAWN = 2**22  # Values held when the prior is sampled.

@@ -16,8 +16,8 @@ from torch.distributions import (
 )
 from torch.nn import functional as F
 
-from diffatd.boed.distributions import Stack, bare, log_prob, support_of
-from diffatd.boed.model import no_nan
+from diffatd.boed.model.distributions import Stack, bare, log_prob, support_of
+from diffatd.boed.model.model import no_nan
 from diffatd.boed.tensors import BLOCK, rows
 
 Factors = tuple[Tensor, Tensor]

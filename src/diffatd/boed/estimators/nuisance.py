@@ -12,15 +12,15 @@ from torch import Tensor
 from torch.distributions import Distribution
 
 from diffatd.base.errors import InputError
-from diffatd.boed import even, variational
-from diffatd.boed.checks import draw_size
-from diffatd.boed.distributions import log_prob, support_of
 from diffatd.boed.estimate import Mean, mean_of
+from diffatd.boed.estimators import even, variational
+from diffatd.boed.estimators.interest import Split
+from diffatd.boed.estimators.log_likelihoods import grouped_table, log_sum_, log_total, table
 from diffatd.boed.guides.base import Guide
 from diffatd.boed.guides.fit import GuideLike, fit_guide, new_guide
-from diffatd.boed.interest import Split
-from diffatd.boed.log_likelihoods import grouped_table, log_sum_, log_total, table
-from diffatd.boed.model import Model, no_nan
+from diffatd.boed.model.checks import draw_size
+from diffatd.boed.model.distributions import log_prob, support_of
+from diffatd.boed.model.model import Model, no_nan
 from diffatd.boed.tensors import BLOCK, rows, seeded, sizes
 
 SETS = 8  # Of even draws. The standard error is from the spread between them.

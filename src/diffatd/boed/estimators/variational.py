@@ -8,13 +8,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from diffatd.boed.checks import draw_size
-from diffatd.boed.distributions import fixed_support
 from diffatd.boed.estimate import Mean, mean_of
+from diffatd.boed.estimators.interest import interest_of
 from diffatd.boed.guides.base import Guide
 from diffatd.boed.guides.fit import GuideLike, fit_guide, new_guide
-from diffatd.boed.interest import interest_of
-from diffatd.boed.model import Model
+from diffatd.boed.model.checks import draw_size
+from diffatd.boed.model.distributions import fixed_support
+from diffatd.boed.model.model import Model
 from diffatd.boed.tensors import BLOCK, sizes
 
 MAX_TRAINING_VALUES, MAX_TRAINING = 2**22, 50_000

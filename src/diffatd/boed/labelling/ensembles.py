@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from diffatd.base.errors import InputError
-from diffatd.boed.items import Items
+from diffatd.boed.labelling.items import Items
 
 Draw = tuple[NDArray[Any], NDArray[Any]]
 

@@ -5,11 +5,11 @@ import math
 import torch
 from torch import Tensor
 
-from diffatd.boed.checks import draw_size
-from diffatd.boed.distributions import log_prob
 from diffatd.boed.estimate import Mean, mean_of
-from diffatd.boed.log_likelihoods import log_total
-from diffatd.boed.model import Model, no_nan, sample
+from diffatd.boed.estimators.log_likelihoods import log_total
+from diffatd.boed.model.checks import draw_size
+from diffatd.boed.model.distributions import log_prob
+from diffatd.boed.model.model import Model, no_nan, sample
 from diffatd.boed.tensors import BLOCK, sizes
 
 GROUPS = 4

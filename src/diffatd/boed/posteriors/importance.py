@@ -10,7 +10,11 @@ from torch import Tensor
 
 from diffatd.base.checks import whole_number
 from diffatd.base.errors import InputError
-from diffatd.boed.checks import (
+from diffatd.boed.estimate import Estimate, Mean, warn
+from diffatd.boed.estimators.even import shifted
+from diffatd.boed.estimators.interest import Split, split_of
+from diffatd.boed.guides.fit import fitted_density
+from diffatd.boed.model.checks import (
     check_not_random,
     checked,
     checked_model,
@@ -18,11 +22,7 @@ from diffatd.boed.checks import (
     draw_size,
     need_likelihood,
 )
-from diffatd.boed.estimate import Estimate, Mean, warn
-from diffatd.boed.even import shifted
-from diffatd.boed.guides.fit import fitted_density
-from diffatd.boed.interest import Split, split_of
-from diffatd.boed.model import Model
+from diffatd.boed.model.model import Model
 from diffatd.boed.tensors import BLOCK, resampled, rows, seeded
 
 FEW = 50  # Effective draws, below which a summary cannot be trusted.

@@ -8,8 +8,8 @@ from torch.distributions import Bernoulli, Binomial, Categorical, Distribution, 
 from torch.quasirandom import SobolEngine
 from torch.special import ndtri
 
-from diffatd.boed.distributions import Stack, bare
-from diffatd.boed.model import sample
+from diffatd.boed.model.distributions import Stack, bare
+from diffatd.boed.model.model import sample
 
 BITS = 22  # So that no point rounds to 0 or 1 on its way through an icdf in single precision.
 POOL = 2048

@@ -9,15 +9,15 @@ from torch import Tensor
 
 from diffatd.base.checks import amount, whole_number
 from diffatd.base.errors import InputError
-from diffatd.boed.checks import checked, checked_model, checked_outcome, draw_size
 from diffatd.boed.estimate import Mean
+from diffatd.boed.estimators.interest import interest_of
+from diffatd.boed.estimators.variational import examples, score
 from diffatd.boed.guides.base import Standard
 from diffatd.boed.guides.continuous import Continuous
-from diffatd.boed.interest import interest_of
-from diffatd.boed.model import Model
-from diffatd.boed.positions import discrete_positions
+from diffatd.boed.model.checks import checked, checked_model, checked_outcome, draw_size
+from diffatd.boed.model.model import Model
+from diffatd.boed.model.positions import discrete_positions
 from diffatd.boed.tensors import BLOCK, rows, seeded, sizes, tensor
-from diffatd.boed.variational import examples, score
 
 Summary = Callable[[Tensor], Tensor]
 

@@ -7,11 +7,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from diffatd.boed.estimate import Mean
+from diffatd.boed.estimators.interest import interest_of
+from diffatd.boed.estimators.variational import examples, score
 from diffatd.boed.guides.base import Standard, train, zero_output
 from diffatd.boed.guides.continuous import Continuous
-from diffatd.boed.interest import interest_of
-from diffatd.boed.model import Model
-from diffatd.boed.variational import examples, score
+from diffatd.boed.model.model import Model
 
 WIDTH, OTHERS = 32, 64
 

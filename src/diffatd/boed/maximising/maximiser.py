@@ -9,10 +9,10 @@ from torch import Tensor
 
 from diffatd.base.checks import one_of, whole_number
 from diffatd.base.errors import InputError
-from diffatd.boed import acquisition
-from diffatd.boed.domains import Candidates, Ranges, Score
-from diffatd.boed.gaussian_process import GaussianProcess
 from diffatd.boed.kriging import Array
+from diffatd.boed.maximising import acquisition
+from diffatd.boed.maximising.domains import Candidates, Ranges, Score
+from diffatd.boed.maximising.gaussian_process import GaussianProcess
 from diffatd.boed.tensors import real
 
 RULES = ("ei", "pi", "ucb", "thompson", "entropy-search")

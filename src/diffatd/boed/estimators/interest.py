@@ -12,11 +12,11 @@ from torch.distributions import Distribution, MultivariateNormal
 from torch.distributions.constraints import Constraint
 from torch.special import ndtri
 
-from diffatd.boed import even
-from diffatd.boed.distributions import Stack, bare, log_prob, support_of, unconstraining
+from diffatd.boed.estimators import even
 from diffatd.boed.guides.fit import fitted_density
-from diffatd.boed.model import Model
-from diffatd.boed.positions import each_support, positions_of, relaxed, together
+from diffatd.boed.model.distributions import Stack, bare, log_prob, support_of, unconstraining
+from diffatd.boed.model.model import Model
+from diffatd.boed.model.positions import each_support, positions_of, relaxed, together
 from diffatd.boed.tensors import resampled, rows, seeded
 
 POOL = 2**15  # Draws that stand for a prior whose conditionals are not known.

@@ -12,12 +12,12 @@ from torch import Tensor
 
 from diffatd.base.checks import positive, whole_number
 from diffatd.base.errors import InputError
-from diffatd.boed.checks import checked_model
-from diffatd.boed.costs import Constraint, Cost, allows, costs_of
+from diffatd.boed.designs.costs import Constraint, Cost, allows, costs_of
 from diffatd.boed.estimate import Estimate
-from diffatd.boed.gain import checked_designs, eig
-from diffatd.boed.interest import split_of
-from diffatd.boed.model import Model
+from diffatd.boed.estimators.gain import checked_designs, eig
+from diffatd.boed.estimators.interest import split_of
+from diffatd.boed.model.checks import checked_model
+from diffatd.boed.model.model import Model
 from diffatd.boed.tensors import subseed
 
 MAX_BATCH, SWEEPS = 1000, 3

@@ -8,9 +8,9 @@ from torch import Tensor
 from torch.distributions import Distribution
 
 from diffatd.base.errors import DiffATDError, InputError, NumericalError
-from diffatd.boed.distributions import Several, Stack, joined, log_prob, support_of
-from diffatd.boed.positions import each_support, positions_of
-from diffatd.boed.simulators import Simulator, forms
+from diffatd.boed.model.distributions import Several, Stack, joined, log_prob, support_of
+from diffatd.boed.model.positions import each_support, positions_of
+from diffatd.boed.model.simulators import Simulator, forms
 from diffatd.boed.tensors import seeded, tensor
 
 Likelihood = Callable[[Tensor, Tensor], Distribution]

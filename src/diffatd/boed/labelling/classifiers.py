@@ -10,9 +10,9 @@ from torch.overrides import TorchFunctionMode
 
 from diffatd.base.checks import whole_number
 from diffatd.base.errors import InputError, NumericalError
-from diffatd.boed.dropout import SharedDropout, item_axes
-from diffatd.boed.ensembles import Estimator, member_probabilities
-from diffatd.boed.items import Items
+from diffatd.boed.labelling.dropout import SharedDropout, item_axes
+from diffatd.boed.labelling.ensembles import Estimator, member_probabilities
+from diffatd.boed.labelling.items import Items
 from diffatd.boed.tensors import seeded
 
 Classifier = nn.Module | Estimator | Sequence[nn.Module] | Sequence[Estimator]

@@ -8,10 +8,10 @@ from torch import Tensor
 
 from diffatd.base.checks import one_of, whole_number
 from diffatd.base.errors import Exhausted, InputError
-from diffatd.boed import pool
-from diffatd.boed.classifiers import Classifier, class_probabilities
-from diffatd.boed.ensembles import fitter
-from diffatd.boed.items import Items
+from diffatd.boed.labelling import pool
+from diffatd.boed.labelling.classifiers import Classifier, class_probabilities
+from diffatd.boed.labelling.ensembles import fitter
+from diffatd.boed.labelling.items import Items
 from diffatd.boed.tensors import seeded, subseed, tensor
 
 SCORES: dict[str, Callable[[Tensor], Tensor]] = {

@@ -11,18 +11,19 @@ from torch import Tensor
 
 from diffatd.base.checks import one_of, whole_number
 from diffatd.base.errors import InputError
-from diffatd.boed import exact, nested, nuisance, ratio, rejection, variational
-from diffatd.boed.checks import (
+from diffatd.boed.estimate import Bound, Estimate, Mean, warn
+from diffatd.boed.estimators import exact, nested, nuisance, ratio, variational
+from diffatd.boed.estimators.interest import interest_of, split_of
+from diffatd.boed.guides.fit import GuideLike
+from diffatd.boed.model.checks import (
     check_not_random,
     checked,
     checked_model,
     default_method,
     need_likelihood,
 )
-from diffatd.boed.estimate import Bound, Estimate, Mean, warn
-from diffatd.boed.guides.fit import GuideLike
-from diffatd.boed.interest import interest_of, split_of
-from diffatd.boed.model import Model
+from diffatd.boed.model.model import Model
+from diffatd.boed.posteriors import rejection
 from diffatd.boed.tensors import seeded
 
 

@@ -8,10 +8,10 @@ from torch import Tensor
 from torch.distributions import Transform
 from torch.nn import functional as F
 
-from diffatd.boed.distributions import support_of, unconstraining
-from diffatd.boed.interest import Split, split_of
-from diffatd.boed.model import Model
-from diffatd.boed.positions import discrete_positions, relaxed
+from diffatd.boed.estimators.interest import Split, split_of
+from diffatd.boed.model.distributions import support_of, unconstraining
+from diffatd.boed.model.model import Model
+from diffatd.boed.model.positions import discrete_positions, relaxed
 from diffatd.boed.tensors import rows
 
 NODES = {0: 1, 1: 2048, 2: 256, 3: 64}

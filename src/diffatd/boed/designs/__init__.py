@@ -1,0 +1,1 @@
+"""The best design: among candidates, or by gradients; with costs and limits."""

@@ -1,0 +1,1 @@
+"""Ways to work out a design's expected information gain. `gain.py` chooses among them."""

@@ -1,0 +1,1 @@
+"""Active learning: which items of a pool to label."""

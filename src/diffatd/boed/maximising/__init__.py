@@ -1,0 +1,1 @@
+"""Bayesian optimisation: where a costly function is highest."""

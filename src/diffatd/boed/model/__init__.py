@@ -1,0 +1,1 @@
+"""What an experiment would show: a prior, and a likelihood or a simulator."""

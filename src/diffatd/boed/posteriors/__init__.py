@@ -1,0 +1,1 @@
+"""What an observed outcome has taught."""
