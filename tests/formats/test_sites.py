@@ -126,6 +126,11 @@ def test_units_totals_and_footnotes_are_no_sites(tmp_path, caplog):
     assert re.findall(r"row (\d), seems to be no site", caplog.text) == ["2", "6", "8"]
 
 
+def test_a_first_row_of_guesses_is_no_row_of_units(tmp_path):
+    (tmp_path / "a.csv").write_text("id,area,ph\na,about 2,<7\nb,3,6\nc,4,7\n")
+    assert read_columns(tmp_path / "a.csv")["id"] == ["a", "b", "c"]
+
+
 def test_ids_are_found_in_any_column_and_by_either_form_of_an_accent(tmp_path):
     rows = "depth,remark,area,pond\n1,quite dry,1,Süd\n2,wet,2?,b2\n3,mud,3,007\n"
     (tmp_path / "a.csv").write_text(rows, "utf-8")
@@ -166,6 +171,7 @@ def test_one_odd_cell_does_not_cost_a_feature(cell, value, said, tmp_path, caplo
     ("cells", "values"),
     [
         (["5 mg/L", "12,5 mg/L", "<1 mg/L", "40"], [5, 12.5, 1, 40]),
+        (["5\xa0\xb5M", "7 \u03bcM", "9\u202f\xb5M"], [5, 7, 9]),
         (["20°C", "-5°C", "37 °C"], [20, -5, 37]),
         (["$5", "$1,200.50", "$7"], [5, 1200.5, 7]),
         (["98%", "87", "0", "<1%"], [0.98, 0.87, 0, 0.01]),

@@ -29,7 +29,8 @@ class Amount(NamedTuple):
 def amount_in(text: str) -> Amount | None:
     if is_number(text):
         return Amount(text, "", True)
-    if not (match := _AMOUNT.fullmatch(text[:100])) or not is_number(match["number"]):
+    text = " ".join(text[:100].replace("\N{MICRO SIGN}", "\N{GREEK SMALL LETTER MU}").split())
+    if not (match := _AMOUNT.fullmatch(text)) or not is_number(match["number"]):
         return None
     number, unit = match["number"], match["money"] or (match["unit"] or "").strip()
     exact = not (match["doubt"] or match["query"])

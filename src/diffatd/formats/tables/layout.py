@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 
 from diffatd.base.remarks import remark
+from diffatd.formats.tables.amounts import amount_in
 from diffatd.formats.tables.columns import is_number
 from diffatd.formats.tables.delimited import Header, Rows, Table, plain
 from diffatd.formats.tables.numerals import MISSING
@@ -85,7 +86,7 @@ def site_rows(table: Table) -> Iterator[tuple[int, list[str]]]:
 
 def _is_units(header: list[str], rows: Rows) -> bool:
     """Whether the first row has no numbers, and either no name or words above numbers."""
-    if len(rows) < 2 or any(map(is_number, rows[0])):
+    if len(rows) < 2 or any(amount_in(text.strip()) for text in rows[0]):
         return False
     unnamed = rows[0][0].strip().casefold() in {*MISSING, header[0].strip().casefold()}
     numeric = any(map(is_number, chain(*rows[1:])))
