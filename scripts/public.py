@@ -26,6 +26,7 @@ BUILT_BY_USERS = {
     "Grid",
     "Sites",
     "Stage",
+    "Motion",
     "Scores",
     "Model",
     "Experiment",

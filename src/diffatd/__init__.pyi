@@ -10,6 +10,7 @@ from .base.errors import NumericalError as NumericalError
 from .campaign.costs import Costs as Costs
 from .campaign.events import Event as Event
 from .campaign.events import Measurement as Measurement
+from .campaign.motion import Motion as Motion
 from .campaign.paths import Route as Route
 from .formats.grids import area_grid as area_grid
 from .formats.grids import scene_grid as scene_grid

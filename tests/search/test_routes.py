@@ -285,3 +285,57 @@ def test_a_new_barrier_keeps_a_pending_route_within_its_limit_and_its_sheet_true
     assert (len(sheet), true <= limit) == (3 if limit < 50 else 6, True)
     search.undo()
     assert (len(search.pending), search.status()["reserved"]) == (6, pytest.approx(28))
+
+
+def test_a_search_that_had_no_costs_gets_travel_barriers_and_routes(tmp_path):
+    worth, wall = np.zeros((9, 9)), np.zeros((9, 9), bool)
+    worth[0, 8], wall[:8, 4] = 1, True
+    search = Search(shape=(9, 9), budget=9, policy=Fixed(worth), path=tmp_path / "a.atd")
+    cell = search.ask(team="A")
+    search.set_barriers(wall)
+    search.set_travel(2, cost=3, start=(0, 0))
+    fresh = Search(
+        shape=(9, 9), budget=9, policy=Fixed(worth), travel=2, cost=3, start=(0, 0), barriers=wall
+    )
+    fresh.ask(team="A")
+    search = Search.open(tmp_path / "a.atd", policy=Fixed(worth))
+    assert (search.table("pending"), search.settings()) == (
+        fresh.table("pending"),
+        fresh.settings(),
+    )
+    search.tell(cell, outcome=1)
+    assert search.ask_route(20, team="A").cost <= 20
+    search.release(search.pending)
+    for _ in range(4):
+        search.undo()
+    assert (search.settings()["travel"], search.barriers.any()) == (None, False)
+
+
+def test_a_team_with_a_new_base_starts_there_and_the_others_go_on():
+    wall = np.indices((5, 9))[1] == 4
+    search = Search(shape=(5, 9), budget=40, travel=1, barriers=wall, start={"A": (0, 0)})
+    search.tell((1, 1), outcome=0, team="A")
+    assert search.status()["unreachable"] == 25
+    with pytest.raises(InputError, match="inside a barrier"):
+        search.set_travel(start={"a": (0, 4)})
+    search.set_travel(start={"a": (4, 8), "B": (2, 2)})
+    assert (search.settings()["start"], search.status()["unreachable"]) == (
+        {"A": (4, 8), "B": (2, 2)},
+        5,
+    )
+    path = search.ask_route(6, team="A", home=True).path
+    assert tuple(path[0]) == tuple(path[-1]) == (4, 8)
+    search = Search(shape=(5, 9), budget=40)
+    cell = search.ask(team="South")
+    search.set_travel(1, start={"North": (0, 0)})
+    search.tell(cell, outcome=0)
+    assert search.ask_route(5, team="South").path[0] == cell
+
+
+def test_a_table_of_travel_that_is_set_later_cuts_off_its_islands():
+    search = Search(sites=Sites(features=np.eye(3)), budget=3, policy="raster")
+    search.ask_batch(3)
+    search.set_travel([[0, 2, np.inf], [2, 0, np.inf], [np.inf] * 3], start=0)
+    assert ([site.index for site in search.pending], search.status()["reserved"]) == ([0, 1], 4)
+    search.set_travel(start=2)
+    assert (search.pending, search.status()["unreachable"]) == ([], 2)

@@ -16,6 +16,7 @@ from diffatd.campaign.costs import Costs, check_team, position
 from diffatd.campaign.detection import check_countable
 from diffatd.campaign.events import Event, Measurement
 from diffatd.campaign.ledger import Ledger, place_of
+from diffatd.campaign.pursuit import is_recent, time_of
 from diffatd.campaign.settings import Entry, check_budget
 from diffatd.campaign.words import listed
 from diffatd.space.space import Spot, named
@@ -61,7 +62,8 @@ def tell(
         told = replace(told, detection=float(detection.flat[cell.index]))
     team = asked.team if asked and told.team is None else told.team
     if team is not None:
-        check_team(costs, team)
+        check_team(ledger, team)
+    told = replace(told, when=time_of(ledger, told.when, asked))
     cost = told.cost
     if cost is None and costs:
         cost = asked.cost if asked else costs.of(cell, position(costs, ledger, team, planned=False))
@@ -109,6 +111,8 @@ def amend(
         )
     old = visits[(visit or len(visits)) - 1]
     told = replace(told, team=ledger.team_named(told.team))
+    if told.when is not None:
+        told = replace(told, when=time_of(ledger, told.when))
     if keep_outcome:
         told = replace(told, outcome=old.outcome)
     if says_nothing_new(told, old):
@@ -141,6 +145,8 @@ def still_open(
     # Those would move the team's way, or give it a pending cell to resume.
     upset = any(
         (event.kind in ("blocked", "undone") and costed)
+        or event.kind == "advanced"
+        or "costs" in (event.change or {})
         or (event.kind == "asked" and event.team == asked[0].team and (costed or len(asked) == 1))
         for event in ledger.events[since:]
     )
@@ -242,6 +248,13 @@ def spelt(ledger: Ledger, entry: Entry) -> Entry:
     return entry if team == entry.told.team else entry._replace(told=replace(entry.told, team=team))
 
 
+def recent_visits(ledger: Ledger, told: Measurement) -> tuple[Measurement, ...]:
+    """Those to its place that it may repeat. Unless time has passed, that is all of them."""
+    index = told.cell.index
+    pairs = zip(ledger.visits.get(index, ()), ledger.tellings(index), strict=True)
+    return tuple(old for old, number in pairs if is_recent(ledger, number, old.when, told.when))
+
+
 def _numbered(ledger: Ledger, rows: Mapping[str, Entry]) -> dict[str, Entry]:
     """Rows that give all of a cell's visits, and number none, stand for them in turn."""
     names, numbered = defaultdict(list), dict(rows)
@@ -262,14 +275,13 @@ def _meant(ledger: Ledger, entry: Entry, correct: bool = False) -> tuple[Measure
         if entry.repeat:
             return ()
         if correct or not (asked := ledger.pending.get(cell.index)):
-            return visits
+            return visits if correct or entry.asked_as else recent_visits(ledger, entry.told)
         if entry.asked_as:
             return visits[entry.asked_as - 1 : entry.asked_as]
         # A team that has been there is repeating itself, and not answering another's request.
         team = entry.told.team
-        return (
-            () if team in (None, asked.team) else tuple(old for old in visits if old.team == team)
-        )
+        own = (old for old in recent_visits(ledger, entry.told) if old.team == team)
+        return () if team in (None, asked.team) else tuple(own)
     if entry.visit > len(visits) + 1:
         raise InputError(
             f"{_title(cell)} has {len(visits)} visit(s), so its next is {len(visits) + 1}, not "

@@ -119,6 +119,11 @@ def travel_prices(travel: Any, has_start: bool, space: Space) -> tuple[float, tu
     return 1, tuple(amount("travel", price) for price in travel)
 
 
+def ground_of(travel: Any, space: Space) -> str | None:
+    """As `Settings.ground`."""
+    return None if np.ndim(travel) != 2 else "map" if space.has_ground else "table"
+
+
 def position(costs: Costs, ledger: Ledger, team: str | None, planned: bool = True) -> Spot | None:
     """Where a team is, or if `planned`, where it will be when its pending cells are done."""
     last = next((ask for ask in reversed(ledger.pending.values()) if ask.team == team), None)
@@ -127,10 +132,12 @@ def position(costs: Costs, ledger: Ledger, team: str | None, planned: bool = Tru
     return ledger.last_seen(team, costs.barriers)
 
 
-def check_team(costs: Costs | None, team: str | None) -> None:
-    if costs and costs.starts and None not in costs.starts and team not in costs.starts:
+def check_team(ledger: Ledger, team: str | None) -> None:
+    """A team that was at work before any had a start goes on from where it is."""
+    starts = ledger.settings.starts
+    if starts and None not in starts and team not in starts and team not in ledger.teams():
         cause = "Each team has its own start" if team is None else f"Team {team!r} has no start"
-        raise InputError(f"{cause}; name one of {', '.join(map(repr, costs.starts))}.")
+        raise InputError(f"{cause}; name one of {', '.join(map(repr, starts))}, or set a start.")
 
 
 def affords_more(costs: Costs | None, ledger: Ledger) -> bool:

@@ -20,6 +20,13 @@ Kind = Literal[
     "changed",
     "blocked",
     "undone",
+    "moved",
+    "advanced",
+    "swept",
+    "clued",
+    "divided",
+    "assigned",
+    "unassigned",
 ]
 
 
@@ -36,6 +43,8 @@ class Measurement:
     note: str | None = None
     detection: float | None = None
     """The chance that this visit would see target that was there, if the search knows it."""
+    when: float | None = None
+    """The search's time at the visit, if the target moves."""
 
 
 @dataclass(frozen=True)
@@ -43,14 +52,18 @@ class Event:
     """One entry of a search's history. Which optional fields it has depends on its kind."""
 
     kind: Kind
-    """asked, told, amended, released, excluded, included, extended, changed, blocked or undone."""
+    """asked, told, amended, released, excluded, included, extended, changed, blocked or undone.
+
+    For one target, also moved (a new motion), advanced, swept, clued, divided (into segments),
+    assigned or unassigned.
+    """
     cell: Spot | None = None
     measurement: Measurement | None = None
     """Told or amended."""
     team: str | None = None
-    """Who asked."""
+    """Who asked, or swept."""
     cost: float | None = None
-    """What an asked cell is expected to cost, or what an extension adds to the cost budget."""
+    """What an asked cell is expected to cost, a sweep did, or an extension adds to the budget."""
     budget: int | None = None
     """The measurements that an extension adds."""
     area: NDArray[np.integer] | None = field(default=None, compare=False, repr=False)
@@ -64,7 +77,7 @@ class Event:
     time: float = 0
     """Seconds since 1970, UTC."""
     change: Mapping[str, Any] | None = field(default=None, compare=False)
-    """What was changed: the `goal` and `threshold`, the `hint`, or some `layers`, by name."""
+    """What was changed: the `goal` and `threshold`, the `hint`, `layers` by name, or `costs`."""
     visit: int | None = None
     """Which of the cell's visits is amended, from 1, if it is not the latest."""
     chance: float | None = None
@@ -75,3 +88,8 @@ class Event:
     """For such a cell, the most that its route may cost."""
     legs: Sequence[tuple[int, float | None]] = field(default=(), compare=False, repr=False)
     """If the barriers change, pending cells' indices and new costs; None for one taken back."""
+    when: float | None = None
+    """The search's time that it advances to, or at which a motion, sweep or clue counts."""
+    about: Mapping[str, Any] = field(default_factory=dict, hash=False, repr=False)
+    arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict, compare=False, repr=False)
+    """Those two hold the rest of an event about one target; see the file's format."""

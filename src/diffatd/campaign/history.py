@@ -9,13 +9,15 @@ from diffatd.base.errors import InputError
 from diffatd.campaign import actions
 from diffatd.campaign.events import Event
 from diffatd.campaign.ledger import Ledger, place_of
-from diffatd.campaign.rows import change_text
+from diffatd.campaign.rows import change_text, pursuit_text
 from diffatd.campaign.settings import Entry
 from diffatd.campaign.words import listed
 from diffatd.space.space import Spot
 
 Call = Sequence[Event]
 VERBS = {"asked": "asked for", "told": "recorded", "blocked": "set barriers on"}
+VERBS |= {"moved": "set", "clued": "added", "divided": "drew", "assigned": "took"}
+VERBS |= {"unassigned": "gave back"}
 
 
 def calls(events: Sequence[Event]) -> list[Call]:
@@ -32,7 +34,7 @@ def sentence(ledger: Ledger, call: Call) -> str:
     if first.kind in ("excluded", "blocked") and first.number in ledger.undoable:
         taken = ledger.undoable[first.number].requests
         text += f", which withdrew {whose(taken)}" * bool(taken)
-    if teams and first.kind in ("asked", "told"):
+    if teams and first.kind in ("asked", "told", "swept", "assigned", "unassigned"):
         return f"{listed(teams, 3)} {text}"
     return text[0].upper() + text[1:] + f" ({listed(teams, 3)})" * bool(teams)
 
@@ -141,6 +143,8 @@ def _what(ledger: Ledger, call: Call) -> str:
         return f"{len(first.area):,} {noun}{'s' * (len(first.area) != 1)}"
     if first.change:
         return f"the search: {change_text(first.change)}"
+    if first.about or first.kind == "advanced":
+        return pursuit_text(first)
     if first.kind == "extended":
         parts = [
             first.budget and f"{first.budget:,} measurements",

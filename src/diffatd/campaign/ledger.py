@@ -29,7 +29,7 @@ class Ledger:
     """Places are their indices, and masks are flat."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings, self.cost_budget = settings, settings.cost_budget
+        self._first, self.cost_budget = settings, settings.cost_budget
         self.space = settings.space
         self.changes: list[Event] = []
         self._follow_changes()
@@ -61,6 +61,10 @@ class Ledger:
         self.flips: list[tuple[int, Ints]] = []
         """For an audit: each event that closed or opened places, by its number, and which."""
         self._teams: dict[str, None] = {}
+        self.pursuit: list[Event] = []
+        """The events that are about one target's motion, sweeps, clues and segments."""
+        self.clock, self.moves = 0.0, False
+        """The search's time, and whether the target has a motion."""
         self.spent = 0.0
         self.undoable: dict[int, Displaced] = {}
         """By event number."""
@@ -108,7 +112,10 @@ class Ledger:
 
     def last_seen(self, team: str | None, barriers: Mask | None) -> Spot | None:
         """A team's latest place that is no barrier; or its start, if it has not left or is back."""
+        started = self._started.get(team if team in self.settings.starts else None, -1)
         for told, number in zip(reversed(self.measurements), reversed(self.told_at), strict=True):
+            if number < started:
+                break
             if told.team == team and (barriers is None or not barriers[told.cell.index]):
                 homeward = [
                     ask.first for ask in self.undoable[number].requests if ask.route == "home"
@@ -121,7 +128,19 @@ class Ledger:
     def settled(self, index: int) -> bool:
         """Whether a place's visits leave no doubt of what it holds."""
         visits, sure = self.visits.get(index, ()), self.settings.detection is None
-        return any(sure or told.outcome or told.detection == 1 for told in visits)
+        return any(
+            sure or told.outcome or (told.detection == 1 and (told.when or 0) == self.clock)
+            for told in visits
+        )
+
+    def clock_at(self, number: int) -> float:
+        """The search's time when an event was recorded."""
+        advances = (e for e in reversed(self.pursuit) if e.kind == "advanced" and e.number < number)
+        return next((event.when or 0 for event in advances), 0.0)
+
+    def tellings(self, index: int) -> tuple[int, ...]:
+        """The number of the event that told each of a place's visits."""
+        return self._tellings.get(index, ())
 
     def handed_out(self, requests: Iterable[Event]) -> list[Spot]:
         """Their places. Each knows its visit if it may be asked for again."""
@@ -185,6 +204,8 @@ class Ledger:
             case "told":
                 displaced = Displaced(self._take_back(event))
                 self._add(event)
+                if (self.measurements[-1].when or 0) < self.clock:
+                    self.rewritten = event.number
             case "amended":
                 displaced = Displaced((), self._revise(event, event.measurement))
                 if not _only_the_note(displaced.measurement, event.measurement):
@@ -201,9 +222,12 @@ class Ledger:
                 displaced = Displaced()
                 self._extend(event, 1)
             case "changed":
-                displaced, self.rewritten = Displaced(), event.number
                 self.changes.append(event)
                 self._follow_changes()
+                displaced, self.rewritten = Displaced(self._replan(event)), event.number
+            case "moved" | "advanced" | "swept" | "clued" | "divided" | "assigned" | "unassigned":
+                self.pursuit.append(event)
+                displaced, self.rewritten = Displaced(self._pursue(event, 1)), event.number
             case unknown:
                 assert_never(unknown)
         self.undoable[event.number] = displaced
@@ -225,6 +249,8 @@ class Ledger:
             case "changed":
                 self.changes.remove(event)
                 self._follow_changes()
+            case _:
+                self._pursue(self.pursuit.pop(), -1)
         for asked in displaced.requests:
             # Unless its cell, or its place in the budget, has gone to another request since.
             if self.left and self.free[place_of(asked)]:
@@ -233,15 +259,37 @@ class Ledger:
             self.pending = dict(sorted(self.pending.items(), key=lambda item: item[1].number))
 
     def _follow_changes(self) -> None:
-        """Sets the `outcome` with its goal, and the parts that hold the `layers` and `hint`."""
+        """Sets the `outcome`, the `settings` of travel, and the parts with layers, hint, prices."""
+        self.settings, self.prices = self._first, "maps"
         self.outcome, layers = self.settings.outcome, dict(self.settings.layers)
         self.hint: str | None = "maps"
-        for change in (event.change or {} for event in self.changes):
+        self._started: dict[str | None, int] = {}
+        for event in self.changes:
+            if "costs" in (change := event.change or {}):
+                starts = {team: self.space.from_index(n) for team, n in change.get("starts", ())}
+                terms = change["costs"] | {"starts": self.settings.starts | starts}
+                terms["axes"] = tuple(terms.get("axes", ()))
+                self.settings = replace(self.settings, **terms)
+                self.prices = change.get("prices", self.prices)
+                self._started |= dict.fromkeys(starts, event.number)
             if "goal" in change:
                 self.outcome = self.outcome.aimed(change["goal"], change["threshold"])
             layers |= change.get("layers", {})
             self.hint = change.get("hint", self.hint)
         self.layers = {name: part for name, part in layers.items() if part}
+
+    def _pursue(self, event: Event, sign: int) -> tuple[Event, ...]:
+        """Returns the requests that a team's sweep has answered."""
+        self.spent += sign * (event.cost or 0)
+        self.moves = any(one.kind == "moved" for one in self.pursuit)
+        if event.kind == "advanced":  # A place that was surely empty may no longer be.
+            self.clock = self.clock_at(len(self.events))
+            self._withdraw()
+        if event.kind != "swept" or sign < 0:
+            return ()
+        own = [index for index, asked in self.pending.items() if asked.team == event.team]
+        crossed = np.intersect1d(own, event.arrays["index"]).astype(int).tolist()
+        return self._withdraw(crossed) if crossed else ()
 
     def _hand_out(self, asked: Event) -> None:
         self.pending[place_of(asked)] = asked
@@ -286,6 +334,8 @@ class Ledger:
     def _close(self, area: Ints | None, closed: bool) -> tuple[Event, ...]:
         """Returns the requests that this withdraws."""
         self.excluded[area] = closed
+        if self.moves:  # The plan for the next period rests on what is open.
+            self.rewritten = len(self.events) - 1
         return self._withdraw()
 
     def _block(self, event: Event) -> tuple[Event, ...]:

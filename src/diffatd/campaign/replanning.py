@@ -1,4 +1,4 @@
-"""What new barriers do to outings that are already handed out."""
+"""What new barriers, prices or starts do to outings that are already handed out."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -20,9 +20,9 @@ Legs = list[tuple[int, float | None]]
 def with_new_legs(
     ledger: Ledger, events: Sequence[Event], costs_of: Callable[[Ledger], Costs | None]
 ) -> Sequence[Event]:
-    """If the events change the barriers, the last of them also gets the new `legs`."""
+    """If the events change barriers or costs, the last of them also gets the new `legs`."""
     about = (event if event.undoes is None else ledger.events[event.undoes] for event in events)
-    if not (any(event.kind == "blocked" for event in about) and ledger.space.has_ground):
+    if not any(event.kind == "blocked" or "costs" in (event.change or {}) for event in about):
         return events
     trial, (*others, last) = ledger.copy(), events
     for event in (*others, last := replace(last, legs=())):

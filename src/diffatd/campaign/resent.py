@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from diffatd.campaign.actions import says_nothing_new, spelt
+from diffatd.campaign.actions import recent_visits, says_nothing_new, spelt
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.settings import Entry
 
 
 def resent_rows(ledger: Ledger, rows: Mapping[str, Entry]) -> set[str]:
-    """The rows that would answer a pending request, but only repeat an earlier visit.
+    """The rows that would be new visits, but only repeat earlier ones.
 
     One row cannot show that, as a second miss looks just like the first. The sheet does: either it
     also has old rows that answer no request, or it is, row for row, what was told before.
@@ -27,6 +27,11 @@ def resent_rows(ledger: Ledger, rows: Mapping[str, Entry]) -> set[str]:
         same = name and any(says_nothing_new(entries[name].told, old) for old in forms)
         matched[event.first].add(name if same else None)
     old = {name for names in matched.values() for name in names if name}
-    doubtful = {name for name in old if entries[name].told.cell.index in ledger.pending}
+    doubtful = {
+        name
+        for name in old
+        if (told := entries[name].told).cell.index in ledger.pending
+        or not recent_visits(ledger, told)
+    }
     told_whole = {name for names in matched.values() if None not in names for name in names}
     return doubtful if old - doubtful or told_whole == set(rows) else set()

@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from diffatd.base.arrays import distinct
 from diffatd.base.checks import one_of
 from diffatd.base.errors import InputError
 from diffatd.base.packing import Arrays
 from diffatd.campaign.events import Event, Measurement
 from diffatd.campaign.ledger import Ledger, place_of
 from diffatd.campaign.settings import Settings
+from diffatd.campaign.words import listed
 from diffatd.space.space import Space
 
 Row = dict[str, Any]
@@ -134,6 +136,7 @@ def columns_of(settings: Settings, what: str, rows: Sequence[Row]) -> list[str]:
     more = ["visit", "detection"] * bool(settings.detection)
     if what != "measurements" and settings.audit:
         more.append("probe")
+    more += ["when"] * any("when" in row for row in rows)
     more += ["leg_cost", "running_cost"] * any("leg_cost" in row for row in rows)
     if what == "history":
         return ["number", "time", "kind", *shared, "budget", "cells", "undoes", *more]
@@ -160,6 +163,7 @@ def place_key(row: Row) -> tuple[Any, ...]:
 def measurement_row(space: Space, told: Measurement) -> Row:
     details = {"team": told.team, "outcome": told.outcome, "cost": told.cost, "note": told.note}
     own = {"detection": told.detection} if told.detection else {}
+    own |= {} if told.when is None else {"when": told.when}
     return space.describe(told.cell) | details | own
 
 
@@ -170,15 +174,40 @@ def event_row(space: Space, event: Event) -> Row:
     row |= {key: n for key, n in (("visit", event.visit), ("probe", event.chance)) if n}
     if event.area is not None:
         row["cells"] = len(event.area)
-    if event.change:
-        row["note"] = change_text(event.change)
+    if event.change or event.about:
+        row["note"] = change_text(event.change) if event.change else pursuit_text(event)
+    if "index" in event.arrays:
+        row["cells"] = len(distinct(event.arrays["index"]))
+    row |= {} if event.when is None else {"when": event.when}
     if event.measurement:
         return row | measurement_row(space, event.measurement)
     return row | (space.describe(event.cell) if event.cell else {})
 
 
+def pursuit_text(event: Event) -> str:
+    """What an event about one target is of, as in "the track north.gpx"."""
+    about = event.about
+    match event.kind:
+        case "moved":
+            return "a walker" if about["walker"] else "a new motion"
+        case "advanced":
+            return f"the time to {event.when:g}"
+        case "clued":
+            factor = f", {about['factor']:g} times as likely" if about["factor"] is not None else ""
+            return f"a clue{factor}" + f": {about['note']}" * bool(about["note"])
+        case "divided":
+            return f"{len(about['segments']):,} segment(s)"
+        case "swept" if "width" in about or not about.get("segment"):
+            kind = "track" if "width" in about else "polygon"
+            return f"the {kind} {about['name']}" if about["name"] else f"a {kind}"
+    return f"segment {about['segment']}"
+
+
 def change_text(change: Mapping[str, Any]) -> str:
     if "goal" in change:
         return f"goal {change['goal']}, threshold {change['threshold']}"
+    if "costs" in change:
+        teams = [team or "any team" for team, _ in change.get("starts", ())]
+        return f"set the start of {listed(teams)}" if teams else "set the costs"
     homes = change.get("layers") or {"the hint": change["hint"]}
     return ", ".join(f"{'set' if home else 'removed'} {name}" for name, home in homes.items())

@@ -83,6 +83,7 @@ class Settings:
         team: str | None = None,
         note: str | None = None,
         detection: float | None = None,
+        when: float | None = None,
     ) -> Measurement:
         """Check what a user tells, and keep a copy of it."""
         cell = self.space.at(cell)
@@ -102,7 +103,8 @@ class Settings:
                 )
             detection = chance("detection", detection)
         team, note = text("team", team), text("note", note)
-        return Measurement(cell, outcome, pixels, cost, team, note, detection)
+        when = None if when is None else amount("when", when)
+        return Measurement(cell, outcome, pixels, cost, team, note, detection, when)
 
     def rows(self, rows: Rows) -> dict[str, Entry]:
         """`tell_many`'s rows, checked, each by its name."""

@@ -53,7 +53,7 @@ def _advice(status: Mapping[str, Any]) -> str:
         if status["outside"] > 1 - 1e-9:
             return "No chance is left in this area: the target is outside it, or the map was wrong"
         return (
-            f"You cannot stop yet: the visits so far had a {_percent(status['success'])} chance of "
+            f"You cannot stop yet: the search so far had a {_percent(status['success'])} chance of "
             f"finding the target, and it is outside the area with a chance of "
             f"{_percent(status['outside'])}"
         )

@@ -4,6 +4,7 @@ On a grid that is on the Earth they are in longitude and latitude. On one that h
 they are in its units, and otherwise in pixels, with x across and y down.
 """
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -52,6 +53,22 @@ def read_classes(path: PathLike, classes: Sequence[str]) -> Any:
     if classes and not any(any(layer.shapes) for layer in layers):
         raise InputError(f"{path}: No feature has the property value {', '.join(classes)}.")
     return _joined(path, layers)
+
+
+def features_in(source: Any) -> list[tuple[Any, dict[str, Any]]]:
+    """Each feature of a file or of GeoJSON, as a shapely collection and its properties."""
+    if isinstance(source, str | os.PathLike):
+        layers = read_vector(source, with_fields=True)
+    else:
+        layers = [geojson_layer(getattr(source, "__geo_interface__", source))]
+    return [
+        (
+            _collected([Layer("", layer.shapes[n : n + 1], layer.crs, {})]),
+            {key: values[n] for key, values in layer.fields.items()},
+        )
+        for layer in layers
+        for n in range(len(layer.shapes))
+    ]
 
 
 def shapes_of(source: Any) -> Any:

@@ -14,39 +14,46 @@ Points = Sequence[Mapping[str, Any]]
 Lines = Mapping[str | None, Points]
 """Each team's path. Its points need only `lon` and `lat`."""
 
+KML = "http://www.opengis.net/kml/2.2"
 # What XML 1.0 cannot hold, even escaped.
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def gpx(points: Points, lines: Lines | None = None) -> bytes:
-    root = Element(
+def gpx_root() -> Element:
+    return Element(
         "gpx", version="1.1", creator="diffatd", xmlns="http://www.topografix.com/GPX/1/1"
     )
+
+
+def gpx(points: Points, lines: Lines | None = None) -> bytes:
+    root = gpx_root()
     for point in points:
-        waypoint = SubElement(root, "wpt", _position(point))
-        _add(waypoint, "name", point["name"])
-        _add(waypoint, "desc", _description(point))
+        waypoint = SubElement(root, "wpt", position(point))
+        add_text(waypoint, "name", point["name"])
+        add_text(waypoint, "desc", _description(point))
     for team, line in (lines or {}).items():
         # A track, since receivers cut a route short at a few hundred points, or lay it along roads.
-        _add(track := SubElement(root, "trk"), "name", _path_name(team))
-        SubElement(track, "trkseg").extend(Element("trkpt", _position(point)) for point in line)
-    return _document(root)
+        add_text(track := SubElement(root, "trk"), "name", _path_name(team))
+        SubElement(track, "trkseg").extend(Element("trkpt", position(point)) for point in line)
+    return document(root)
 
 
 def kml(points: Points, lines: Lines | None = None) -> bytes:
-    root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
-    document = SubElement(root, "Document")
+    root = Element("kml", xmlns=KML)
+    folder = SubElement(root, "Document")
     for point in points:
-        mark = SubElement(document, "Placemark")
-        _add(mark, "name", point["name"])
+        mark = SubElement(folder, "Placemark")
+        add_text(mark, "name", point["name"])
         # Viewers show a description as HTML, so it is escaped for that as well as for XML.
-        _add(mark, "description", _description(point).replace("&", "&amp;").replace("<", "&lt;"))
-        _add(SubElement(mark, "Point"), "coordinates", _coordinates(point))
+        add_text(
+            mark, "description", _description(point).replace("&", "&amp;").replace("<", "&lt;")
+        )
+        add_text(SubElement(mark, "Point"), "coordinates", _coordinates(point))
     for team, line in (lines or {}).items():
-        _add(mark := SubElement(document, "Placemark"), "name", _path_name(team))
-        _add(string := SubElement(mark, "LineString"), "tessellate", "1")
-        _add(string, "coordinates", " ".join(map(_coordinates, line)))
-    return _document(root)
+        add_text(mark := SubElement(folder, "Placemark"), "name", _path_name(team))
+        add_text(string := SubElement(mark, "LineString"), "tessellate", "1")
+        add_text(string, "coordinates", " ".join(map(_coordinates, line)))
+    return document(root)
 
 
 def geojson(points: Points, lines: Lines | None = None) -> bytes:
@@ -92,7 +99,7 @@ def _path_name(team: str | None) -> str:
     return f"Path of {team}" if team else "Path"
 
 
-def _position(point: Mapping[str, Any]) -> dict[str, str]:
+def position(point: Mapping[str, Any]) -> dict[str, str]:
     lon = (round(point["lon"], 7) + 180) % 360 - 180  # GPX has -180, but not 180.
     return {"lat": f"{point['lat']:.7f}", "lon": f"{lon:.7f}"}
 
@@ -110,10 +117,10 @@ def _description(point: Mapping[str, Any]) -> str:
     return ", ".join(f"{key} {point[key]}" for key in shown)
 
 
-def _add(parent: Element, tag: str, text: str) -> None:
+def add_text(parent: Element, tag: str, text: str) -> None:
     SubElement(parent, tag).text = _FORBIDDEN.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
-def _document(root: Element) -> bytes:
+def document(root: Element) -> bytes:
     indent(root)
     return tostring(root, "UTF-8", xml_declaration=True)

@@ -9,6 +9,7 @@ from diffatd.base.arrays import Floats
 from diffatd.campaign.layers import Layer
 from diffatd.campaign.outcome import Outcome
 from diffatd.campaign.outcomes import OUTCOMES
+from diffatd.campaign.story import Story
 from diffatd.models.priors.prior import Prior
 from diffatd.space.grid import Grid
 from diffatd.space.space import Space, grid_of
@@ -30,6 +31,8 @@ class Problem:
     detection: Floats | None = None
     """A map of the chance that a visit sees target, if outcomes are detections and it is known."""
     one_target: bool = False
+    story: Story = field(default_factory=Story)
+    """Of one target: its motion, and the tracks, clues and visits of earlier times."""
 
     @property
     def grid(self) -> Grid:

@@ -20,7 +20,7 @@ def one_target_scores(state: SearchState, everywhere: bool) -> tuple[Index, Scor
     index = EVERYWHERE if everywhere else likeliest(state, target.first_visit)
     chances = target.chances_at(index)
     parts = {"expected": chances, "uncertainty": np.sqrt(chances * (1 - chances))}
-    return index, Scores(chances * state.detection.flat[index], parts)
+    return index, Scores(chances * target.gains[index], parts)
 
 
 def sighting_scores(

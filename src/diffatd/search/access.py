@@ -26,7 +26,8 @@ class Moment:
     """Where a search stands now. Nothing here changes it, and only the methods read its layers."""
 
     def __init__(self, record: Record) -> None:
-        self._record, self.ledger, self.settings = record, record.ledger(), record.settings
+        self._record, self.ledger = record, record.ledger()
+        self.settings = self.ledger.settings
 
     @property
     def costs(self) -> Costs | None:
@@ -39,7 +40,7 @@ class Moment:
     @property
     def maps(self) -> Arrays:
         """The `cost`, and any `hint` and maps of `detection` and `travel`."""
-        maps, hint = dict(self._record.maps), self._record.hint
+        maps, hint = self._record.maps | self._record.prices, self._record.hint
         maps.pop("hint", None)
         return maps if hint is None else maps | {"hint": hint}
 

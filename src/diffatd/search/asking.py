@@ -74,8 +74,8 @@ class Asker:
     def route(self, limit: float, team: str | None, home: bool) -> Route:
         from diffatd.search.outings import plan_outing
 
-        if self.record.costs is None:
-            raise InputError("A route needs costs; make the search with `cost` and `travel`.")
+        if self.record.ledger().settings.travel is None:
+            raise InputError("A route needs costs; give them with `set_travel` (--travel).")
         path: list[Spot] = []
 
         def decide(ledger: Ledger) -> list[Event]:
@@ -92,5 +92,5 @@ class Asker:
         return Route(places, path, cost)
 
     def _team(self, ledger: Ledger, team: str | None) -> str | None:
-        check_team(self.record.costs, team := ledger.team_named(team))
+        check_team(ledger, team := ledger.team_named(team))
         return team

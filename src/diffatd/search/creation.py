@@ -5,17 +5,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from diffatd.base.checks import amount, whole_number
 from diffatd.base.errors import InputError
 from diffatd.base.files import PathLike
 from diffatd.base.remarks import remark
-from diffatd.campaign import actions
-from diffatd.campaign.costs import travel_prices
+from diffatd.campaign import actions, pursuit
+from diffatd.campaign.costs import ground_of, travel_prices
 from diffatd.campaign.detection import audit_share, detection_setting
 from diffatd.campaign.layers import Layer
+from diffatd.campaign.motion import Motion
 from diffatd.campaign.outcomes import OUTCOMES, Detection
 from diffatd.campaign.settings import Settings, check_budget, start_points
 from diffatd.models.priors.prior import Prior, check_scene
@@ -51,6 +51,7 @@ class Sought(NamedTuple):
     detection: ArrayLike | str | None
     n_targets: int | None
     audit: bool | float
+    motion: Motion | None
 
 
 class Logistics(NamedTuple):
@@ -104,7 +105,7 @@ def new_record(
     seed: int,
     device: str,
 ) -> Record:
-    """In memory, with the events that close what is excluded or blocked from the start."""
+    """In memory, with the events that give the first exclusions, barriers and motion."""
     _check_known(known, space, bool(sought.n_targets))
     closed = None if exclude is None else area_mask(exclude, space)
     sight = detection_setting(sought.detection, sought.n_targets, sought.outcomes)
@@ -139,12 +140,15 @@ def new_record(
     if settings.ground == "table":
         blocked = Network(maps["travel"]).cut_off(settings.starts.values())
     count = sum(area is not None and bool(area.any()) for area in (closed, blocked))
+    count += (motion := sought.motion) is not None
     record = Record(replace(settings, initial_events=count), Memory(), device)
     record.prior, record.parts = known.prior, parts | more | {"maps": ({}, maps)}
     if closed is not None:
         record.add(lambda ledger: actions.close(ledger, closed, True))
     if blocked is not None:
         record.add(lambda ledger: actions.block(ledger, blocked))
+    if motion is not None:
+        record.add(lambda ledger: pursuit.move(ledger, motion))
     return record
 
 
@@ -167,7 +171,7 @@ def _cost_terms(logistics: Logistics, space: Space) -> dict[str, Any]:
     return {
         "travel": price if any(given is not None for given in logistics) else None,
         "axes": axes,
-        "ground": None if np.asarray(travel).ndim != 2 else "map" if space.has_ground else "table",
+        "ground": ground_of(travel, space),
         "cost_budget": None if limit is None else amount("cost_budget", limit),
         "starts": start_points(logistics.start, space),
     }

@@ -27,14 +27,9 @@ def search_maps(
     settings: Settings, hint: ArrayLike | None, cost: ArrayLike, detection: Any, travel: Any
 ) -> Arrays:
     space = settings.space
-    if np.isscalar(cost):
-        maps = {"cost": np.array(amount("cost", cost))}
-    else:
-        maps = {"cost": cell_map("cost", cost, space)}
-        if np.isnan(maps["cost"]).any():
-            raise InputError("cost holds NaN; give such cells any cost, and exclude them.")
+    maps = {"cost": cost_map(cost, space)}
     if settings.ground:
-        maps["travel"] = _travel_map(travel, space)
+        maps["travel"] = travel_map(travel, space)
     if settings.detection == MAP:
         chances = maps["detection"] = cell_map("detection", detection, space)
         for index in np.flatnonzero(~((chances > 0) & (chances <= 1)))[:1].tolist():
@@ -45,7 +40,16 @@ def search_maps(
     return maps if hint is None else maps | {"hint": hint_map(hint, settings)}
 
 
-def _travel_map(travel: ArrayLike, space: Space) -> NDArray[np.float64]:
+def cost_map(cost: ArrayLike, space: Space) -> NDArray[np.float64]:
+    """With no axes, if it is one number."""
+    if np.isscalar(cost):
+        return np.array(amount("cost", cost))
+    if np.isnan(costs := cell_map("cost", cost, space)).any():
+        raise InputError("cost holds NaN; give such cells any cost, and exclude them.")
+    return costs
+
+
+def travel_map(travel: ArrayLike, space: Space) -> NDArray[np.float64]:
     if space.has_ground:
         _check_terrain(space)
         prices = cell_map("travel", travel, space)
@@ -103,7 +107,7 @@ def hint_map(hint: ArrayLike, settings: Settings, revised: bool = False) -> NDAr
 def no_chances(what: str) -> InputError:
     return InputError(
         f"{what} is no map of chances: as one target's hint, it would rule out everywhere else. "
-        "Give the probability of every place; for a clue, raise the present map where it points."
+        "Give the probability of every place; for a clue, use `add_clue` (diffatd clue)."
     )
 
 

@@ -2,12 +2,13 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain, count
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from diffatd.campaign.layers import Layer
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.replanning import with_new_legs
 from diffatd.campaign.settings import Settings
+from diffatd.campaign.story import story_of
 from diffatd.models.priors.prior import Prior, from_bytes, to_bytes
 from diffatd.models.problem import Problem
 from diffatd.policies.state import SearchState, saved_beliefs
@@ -55,7 +57,8 @@ class Record:
         self.parts: dict[str, Part] = {}
         """Those of the maps and layers that have been read or made so far."""
         self._state: tuple[int, SearchState] | None = None
-        self._costs: Costs | None = None
+        self._costs: tuple[Settings, Costs] | None = None
+        self._replayed: dict[tuple[Hashable, ...], Any] = {}
         self._unsaved_seconds = 0.0
         self._earlier: Ledger | None = None
 
@@ -67,6 +70,12 @@ class Record:
     def maps(self) -> Arrays:
         """The `cost`, and any first `hint`, and maps of `detection` and `travel`."""
         return self.part("maps")[1]
+
+    @property
+    def prices(self) -> Arrays:
+        """The present `cost`, and any map or table of `travel`."""
+        maps = self.part(self._ledger.prices)[1]
+        return {name: maps[name] for name in ("cost", "travel") if name in maps}
 
     @property
     def hint(self) -> Floats | None:
@@ -113,16 +122,18 @@ class Record:
         return self._costs_of(self._ledger)
 
     def _costs_of(self, ledger: Ledger) -> Costs | None:
-        settings = self.settings
+        settings = ledger.settings
         if settings.travel is None:
             return None
         blocked = ledger.blockings and settings.space.has_ground and ledger.barriers.any()
         barriers = ledger.barriers if blocked else None
-        if self._costs is None or self._costs.barriers is not barriers:
-            measuring = np.broadcast_to(self.maps["cost"], settings.space.map_shape)
-            terms = settings.travel, settings.starts, settings.axes, self.maps.get("travel")
-            self._costs = Costs(settings.space, measuring, *terms, barriers)
-        return self._costs
+        known = self._costs
+        if known is None or known[0] is not settings or known[1].barriers is not barriers:
+            maps = self.part(ledger.prices)[1]
+            measuring = np.broadcast_to(maps["cost"], settings.space.map_shape)
+            terms = settings.travel, settings.starts, settings.axes, maps.get("travel")
+            known = self._costs = settings, Costs(settings.space, measuring, *terms, barriers)
+        return known[1]
 
     @cached_property
     def detection(self) -> Floats | None:
@@ -159,6 +170,7 @@ class Record:
             earlier=self._layers(settings.earlier),
             detection=self.detection,
             one_target=bool(settings.n_targets),
+            story=story_of(ledger, self._replayed),
         )
 
     def _hint_for_models(self) -> Floats | None:
@@ -214,14 +226,13 @@ class Record:
 
         with self.lock:
             known = len(self.ledger().events)
+            self.parts |= parts or {}
             if not (decided := whole(self._ledger)):
                 return []
             packed = {
                 name: pack(*part) for name, part in (parts or {}).items() if self.store.lasting
             }
-            events = self._commit(decided, known, whole, packed)
-            self.parts |= parts or {}
-            return events
+            return self._commit(decided, known, whole, packed)
 
     def request(self, choose: Decide) -> list[Event]:
         """As `add`, for a policy's choice. That may be slow, so it never runs under the lock."""
@@ -297,5 +308,5 @@ def _parts_named(ledger: Ledger) -> set[str]:
         *ledger.settings.earlier.values(),
     }
     for change in (event.change or {} for event in ledger.events):
-        names |= {change.get("hint"), *change.get("layers", {}).values()}
+        names |= {change.get("hint"), change.get("prices"), *change.get("layers", {}).values()}
     return set(filter(None, names))

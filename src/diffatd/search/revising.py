@@ -4,13 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from diffatd.base.checks import Unchanged
-from diffatd.base.errors import InputError
 from diffatd.base.remarks import remark
 from diffatd.campaign import actions
 from diffatd.campaign.events import Event
 from diffatd.campaign.reopening import reopened
 from diffatd.search.layers import Categorical, Layers, check_count, layers_from
-from diffatd.search.maps import Area, area_mask, barrier_mask, hint_map
+from diffatd.search.maps import Area, area_mask, hint_map
 from diffatd.search.record import Record
 from diffatd.store.layers import Part, layer_parts, part_name
 
@@ -29,16 +28,6 @@ def set_hint(record: Record, hint: ArrayLike | None) -> None:
     home = None if hint is None else part_name("hint", part)
     changed = [Event("changed", change={"hint": home})]
     record.add(lambda ledger: changed * (home != ledger.hint), parts={home: part} if home else None)
-
-
-def set_barriers(record: Record, area: Area | None) -> None:
-    mask = barrier_mask(area, record.settings.space)
-    if record.costs is None:
-        raise InputError(
-            "This search has no travel for barriers to block; exclude the area, or make the "
-            "search with `travel` and a `start`."
-        )
-    record.add(lambda ledger: actions.block(ledger, mask))
 
 
 def set_goal(record: Record, goal: str | None, threshold: float | Unchanged | None) -> None:

@@ -11,9 +11,12 @@ from diffatd.base.checks import UNCHANGED, Unchanged, amount, chance, text, whol
 from diffatd.base.errors import InputError
 from diffatd.base.files import PathLike
 from diffatd.base.remarks import remark
-from diffatd.campaign import actions, rows
+from diffatd.campaign import actions, pursuit, rows
 from diffatd.campaign.events import Event, Measurement
+from diffatd.campaign.motion import Motion
 from diffatd.campaign.paths import Route
+from diffatd.campaign.pursuit import When
+from diffatd.campaign.segments import give_back
 from diffatd.campaign.settings import (
     Entry,
     Rows,
@@ -24,7 +27,16 @@ from diffatd.formats.sheets.reading import read_sheet
 from diffatd.models.priors.prior import Prior
 from diffatd.policies import Policy, Scores
 from diffatd.policies.registry import policy_from
-from diffatd.search import creation, exports, revising, status, telling
+from diffatd.search import (
+    creation,
+    exports,
+    logistics,
+    pursuing,
+    revising,
+    segments,
+    status,
+    telling,
+)
 from diffatd.search.access import reading
 from diffatd.search.asking import Asker
 from diffatd.search.explanation import Explanation
@@ -69,6 +81,7 @@ class Search:
             suggested again, and the budget may exceed their number.
         n_targets: 1 if there is exactly one target. `hint` is then its probability, and what that
             lacks of 1 lies outside the area.
+        motion: How the one target moves when time is made to `advance`.
         audit: Spend 30% of the budget, or the share that is given, on random probes that show how
             much is left. Once the policy stops finding target, they get the rest too.
         exclude: An area that is never suggested; see `exclude`.
@@ -106,6 +119,7 @@ class Search:
         earlier: Sequence["Search | PathLike"] = (),
         detection: ArrayLike | str | None = None,
         n_targets: int | None = None,
+        motion: Motion | None = None,
         audit: bool | float = False,
         exclude: Area | None = None,
         cost: ArrayLike | None = None,
@@ -123,7 +137,7 @@ class Search:
             space,
             policy,
             creation.Known(prior, hint, layers, categorical, searches),
-            creation.Sought(outcomes, goal, threshold, detection, n_targets, audit),
+            creation.Sought(outcomes, goal, threshold, detection, n_targets, audit, motion),
             creation.Logistics(cost, travel, barriers, cost_budget, start),
             budget=budget,
             exclude=exclude,
@@ -264,6 +278,7 @@ class Search:
         repeat: bool = False,
         detection: float | None = None,
         visit: int | None = None,
+        when: When | None = None,
     ) -> None:
         """Record a measurement of any cell, suggested or not. With a file, it is then on disk.
 
@@ -271,10 +286,13 @@ class Search:
         a further visit, which uses budget. `cost` is what it really cost, if not what was planned.
         `detection` is this visit's own, for a hasty or a thorough pass. `visit` says which of the
         cell's visits it is, from 1, so that a retry cannot answer a later request for the cell. A
-        cell that `ask` gave knows that itself.
+        cell that `ask` gave knows that itself. If the target moves, a visit counts at `when`; by
+        default, at the time that it was asked for, or else now.
         """
         record = self._record
-        told = record.settings.measurement(cell, outcome, content, cost, team, note, detection)
+        time = None if when is None else pursuit.time_of(record.ledger(), when)
+        details = cost, team, note, detection, time
+        told = record.settings.measurement(cell, outcome, content, *details)
         telling.tell(record, entry_of(told, cell, repeat, visit))
 
     def tell_many(self, rows: Rows, *, amend: bool = False) -> int:
@@ -298,6 +316,82 @@ class Search:
             remark(said)
         return recorded
 
+    def tell_track(
+        self,
+        track: Any,
+        *,
+        width: float | str | None = None,
+        detection: float | None = None,
+        team: str | None = None,
+        cost: float | None = None,
+        when: When | None = None,
+        repeat: bool = False,
+    ) -> bool:
+        """Record that a team swept some ground and did not see the one target.
+
+        The track is a GPX, KML or GeoJSON file, GeoJSON or shapely lines, or a list of (row, col)
+        in cells from the grid's corner. Its sweep `width` is in cell widths, or a length such as
+        `"40m"`. A polygon has a `detection` instead. It spends its `cost`, and no measurement.
+        Returns whether it was new: telling it again is harmless, unless `repeat` is set.
+        """
+        report = pursuing.report_of(self._record, team, cost, when, repeat)
+        return pursuing.tell_track(self._record, track, width, detection, report)
+
+    def add_clue(
+        self,
+        likelihood: Area,
+        *,
+        factor: float | None = None,
+        radius: float | str | None = None,
+        when: When | None = None,
+        note: str | None = None,
+    ) -> bool:
+        """Multiply the one target's chances by a map. NaN and the outside count as 1.
+
+        With a `factor`, give an area as for `exclude`, which becomes so many times likelier, with
+        all within `radius` of it. `when` is the time that the clue speaks of, by default now.
+        Returns whether it was new.
+        """
+        return pursuing.add_clue(self._record, likelihood, factor, radius, when, note)
+
+    def advance(self, time: When) -> None:
+        """Let so much time pass, or go on to a `datetime`. The one target's chances move."""
+        self._record.add(lambda ledger: pursuit.advance(ledger, time))
+
+    def set_motion(self, motion: Motion) -> None:
+        """Say how the one target moves from now on. `Motion()` stops it."""
+        self._record.add(lambda ledger: pursuit.move(ledger, motion))
+
+    def set_segments(self, polygons: Any) -> None:
+        """Divide a search for one target into segments, in place of any so far. None removes them.
+
+        Give a file, GeoJSON, or a dict of names and shapes. A feature may have a `name`, an
+        `effort` and a `detection`. `table("segments")` ranks them.
+        """
+        segments.set_segments(self._record, polygons)
+
+    def ask_segment(self, *, team: str | None = None) -> str:
+        """Hand out the free segment with the best chance for its effort, and give its name."""
+        return segments.hand_out(self._record, team)
+
+    def tell_segment(
+        self,
+        name: str,
+        *,
+        detection: float | None = None,
+        team: str | None = None,
+        cost: float | None = None,
+        when: When | None = None,
+        repeat: bool = False,
+    ) -> bool:
+        """As `tell_track`, for a segment. By default it has its own detection and effort."""
+        report = pursuing.report_of(self._record, team, cost, when, repeat)
+        return segments.tell(self._record, name, detection, report)
+
+    def release_segment(self, name: str) -> None:
+        """Give back a segment that was not searched."""
+        self._record.add(lambda ledger: give_back(ledger, name))
+
     def amend(
         self,
         cell: Where,
@@ -309,18 +403,20 @@ class Search:
         detection: float | None = None,
         visit: int | None = None,
         team: str | None = None,
+        when: When | None = None,
     ) -> None:
         """Correct a measurement. What is not given stays, and so does the history.
 
         `visit` counts a cell's visits from 1. Without it, the latest is amended.
         """
-        if all(given is None for given in (outcome, content, cost, note, detection, team)):
+        if all(given is None for given in (outcome, content, cost, note, detection, team, when)):
             raise InputError(
                 "Give what is to be amended: outcome, content, cost, note, team or detection."
             )
         settings, visit = replace(self._record.settings, needs_content=False), visit_number(visit)
+        time = None if when is None else pursuit.time_of(self._record.ledger(), when)
         told = settings.measurement(
-            cell, 0 if outcome is None else outcome, content, cost, team, note, detection
+            cell, 0 if outcome is None else outcome, content, cost, team, note, detection, time
         )
         telling.amend(self._record, Entry(told, visit=visit), outcome is None)
 
@@ -357,7 +453,21 @@ class Search:
         it touches. Cells that it cuts off are not suggested, and are given back if pending.
         Other pending cells get new costs, and a route gives back the stops that no longer fit.
         """
-        revising.set_barriers(self._record, area)
+        logistics.set_barriers(self._record, area)
+
+    def set_travel(
+        self,
+        travel: ArrayLike | None = None,
+        *,
+        cost: ArrayLike | None = None,
+        start: Where | Mapping[str, Where] | None = None,
+    ) -> None:
+        """Change the costs, or give teams a new start. They are as for a new search.
+
+        What is not given stays. A team is at its new start from now on. Pending cells get new
+        costs, as for `set_barriers`.
+        """
+        logistics.set_travel(self._record, travel, cost, start)
 
     def extend(self, n: int = 0, *, cost_budget: float = 0) -> None:
         """Add `n` measurements to the budget, or add to the cost budget, or both."""
@@ -453,10 +563,12 @@ class Search:
         return f"<Search: {size} {self.space.noun}s, {text}>"
 
     def settings(self) -> dict[str, Any]:
-        """What the search was made with, as plain values."""
+        """What the search was made with, and its present costs and motion, as plain values."""
         record = self._record
         kind = record.prior.kind if record.prior else None
-        return rows.settings_of(record.settings, kind, record.maps)
+        with reading(self) as now:
+            plain = rows.settings_of(now.settings, kind, record.maps | record.prices)
+            return plain | pursuit.settings_of(now.ledger)
 
     def status(self) -> dict[str, Any]:
         """The counts and totals that `diffatd status --json` prints."""
@@ -464,7 +576,9 @@ class Search:
             return status.status(now)
 
     def table(self, what: str = "measurements", *, team: str | None = None) -> list[dict[str, Any]]:
-        """`"measurements"`, `"pending"` or `"history"` as rows, for one team or for all."""
+        """`"measurements"`, `"pending"`, `"history"` or `"segments"`, for one team or for all."""
+        if what == "segments":
+            return segments.ranking(self._record, team)
         with reading(self) as now:
             return rows.rows_of(now.ledger, what, team)
 
@@ -481,4 +595,6 @@ class Search:
         A .tif or a .csv holds the `"maps"`. An existing file is kept, unless `overwrite` is set.
         """
         with reading(self) as now:
+            if what == "segments":
+                return segments.export(self._record, path, self.table(what, team=team), overwrite)
             exports.export(path, now.ledger, now.costs, what, team, self.explain, overwrite)

@@ -4,6 +4,7 @@ from diffatd.campaign import rows
 from diffatd.campaign.audit import Audit
 from diffatd.campaign.costs import affords_more
 from diffatd.campaign.detection import check_countable
+from diffatd.campaign.pursuit import of_kind
 from diffatd.campaign.words import STOP_CONFIDENCE
 from diffatd.models.single import SingleTarget
 from diffatd.search.access import Moment
@@ -32,7 +33,9 @@ def _stopping(now: Moment) -> rows.Row:
     if now.settings.n_targets:
         target = SingleTarget(now.problem(), now.ledger.measurements)
         found = target.found_at is not None
-        return {"success": target.success, "outside": target.outside, "can_stop": found}
+        row = {"success": target.success, "outside": target.outside, "can_stop": found}
+        row |= {"time": now.ledger.clock} if now.ledger.moves else {}
+        return row | {"sweeps": len(of_kind(now.ledger, "swept"))}
     if not now.settings.audit:
         return {}
     audit = Audit(now.ledger, now.detection)

@@ -42,14 +42,14 @@ def tell_sheet(record: Record, rows: Rows, amend: bool) -> tuple[int, str]:
 
     count = len(record.add(decide))
     return count, bool(resent) * (
-        f"This sheet was told before, so the new requests for {listed(resent)} stay pending. If "
-        "those rows are further visits, number them in a visit column."
+        f"This sheet was told before, so {listed(resent)} got no new visit. If those rows "
+        "are further visits, number them in a visit column."
     )
 
 
 def amend(record: Record, entry: Entry, keep_outcome: bool) -> None:
     if entry.told.team:
-        check_team(record.costs, record.ledger().team_named(entry.told.team))
+        check_team(ledger := record.ledger(), ledger.team_named(entry.told.team))
     events = record.add(lambda ledger: actions.amend(ledger, entry.told, entry.visit, keep_outcome))
     _say_other_visits(record, [entry], events)
 

@@ -7,21 +7,25 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import safetensors.numpy
 
 from diffatd.campaign.events import Event, Measurement
 from diffatd.space.grid import Cell
 from diffatd.space.space import Space, Spot
 
 Row = tuple[int, float, str, str, bytes | None, int]
-"""number, time, kind, details as JSON, pixels or area, checksum."""
+"""number, time, kind, details as JSON, pixels or area or arrays, checksum."""
 EVENT_DETAILS = "team", "cost", "budget", "undoes", "change", "visit", "chance", "route", "limit"
-MEASUREMENT_DETAILS = "outcome", "cost", "team", "note", "detection"
+MEASUREMENT_DETAILS = "outcome", "cost", "team", "note", "detection", "when"
 
 
 def to_row(event: Event, space: Space) -> Row:
     details: dict[str, Any] = {name: getattr(event, name) for name in EVENT_DETAILS}
     details["first"], data = event.first, None
-    details["legs"] = event.legs or None
+    details |= {"legs": event.legs or None, "when": event.when, "about": event.about or None}
+    if event.arrays:
+        arrays = {name: np.ascontiguousarray(array) for name, array in event.arrays.items()}
+        data = zlib.compress(safetensors.numpy.save(arrays), 1)
     if isinstance(cell := event.cell, Cell):
         details |= {"row": cell.row, "col": cell.col}
     elif cell:
@@ -66,6 +70,8 @@ def _from_row(row: Row, space: Space, at: Callable[[tuple[int, int]], Spot]) -> 
         case "excluded" | "included" | "blocked":
             bits = np.unpackbits(np.frombuffer(zlib.decompress(data or b""), np.uint8))
             details = {"area": np.flatnonzero(bits)}
+        case _ if data is not None:
+            details["arrays"] = safetensors.numpy.load(zlib.decompress(data))
     return Event(kind, cell, number=number, first=first, time=time, legs=legs, **details)  # type: ignore[arg-type]
 
 
