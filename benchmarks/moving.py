@@ -116,7 +116,8 @@ def show(target, runs):
     for name in runs[0]:
         pairs = np.array([run[name] for run in runs])
         (true, said), gap = pairs.mean(0), abs(np.diff(pairs)).max()
-        print(f"{target}, {name}: {true:.3f}; it reports {said:.3f}, at worst {gap:.3f} off")
+        claim = "" if np.isnan(said) else f"; it reports {said:.3f}, at worst {gap:.3f} off"
+        print(f"{target}, {name}: {true:.3f}{claim}")
 
 
 def speed():
@@ -130,7 +131,9 @@ def speed():
         "drift": (Motion(DRIFT, SPREAD), None),
         "drift and a barrier": (Motion(DRIFT, SPREAD), wall),
         "currents": (Motion(currents, SPREAD), None),
-        "a walker, 5 cells": (Motion(spread=5, walker=True), wall),
+        "drift, a spread of 30": (Motion(DRIFT, 30), None),
+        "a walker, a spread of 5": (Motion(spread=5, walker=True), wall),
+        "a walker, a spread of 30": (Motion(spread=30, walker=True), wall),
     }.items():
         settings = {"n_targets": 1, "hint": hint, "motion": motion, "barriers": barriers}
         search, seconds = Search(shape=shape, budget=9, **settings), []

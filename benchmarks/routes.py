@@ -19,6 +19,7 @@ from scipy.ndimage import gaussian_filter
 from scipy.spatial.distance import cdist
 
 from diffatd import Search
+from diffatd.search.access import reading
 
 CENTRE, CELL_KM = (30, 30), 0.06
 
@@ -112,7 +113,8 @@ def small(data):
         maps = {"hint": hint, "exclude": hint == 0, "barriers": barriers}
         maps = {name: values.reshape(15, 15) for name, values in maps.items()}
         search = Search(shape=(15, 15), budget=7, n_targets=1, travel=1, start=(0, 0), **maps)
-        way, limit = search._record.costs.way, rng.uniform(25, 50)
+        with reading(search) as now:
+            way, limit = now.costs.way, rng.uniform(25, 50)
         legs = {pair: way(*pair)[1] for pair in permutations([0, *places], 2)}
         orders = (order for count in range(1, 8) for order in permutations(places, count))
         fitting = (

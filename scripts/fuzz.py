@@ -14,6 +14,7 @@ import time
 import traceback
 import warnings
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ from diffatd.bench.methods import method_from
 from diffatd.bench.suite import Suite
 from diffatd.cli import parsing
 from diffatd.cli.maps import Maps
+from diffatd.formats import motions
 from diffatd.formats.scene import Scene
 from diffatd.formats.tables.reading import read_columns
 from diffatd.web import writing
@@ -70,12 +72,34 @@ KML = (
     "</coordinates></LinearRing></Placemark><Placemark><LineString><coordinates>10.02,50.08"
     "</coordinates></LineString></Placemark></Document></kml>"
 )
+FIXES = [(*corner, f"2026-05-01T08:0{n}:00Z") for n, corner in enumerate(RING)]
+TRACK = "<gpx><trk><trkseg>{}</trkseg></trk></gpx>".format(
+    "".join('<trkpt lon="{}" lat="{}"><time>{}</time></trkpt>'.format(*fix) for fix in FIXES)
+)
+KML_TRACK = "<kml><Placemark><Track>{}</Track></Placemark></kml>".format(
+    "".join("<when>{2}</when><coord>{0} {1} 0</coord>".format(*fix) for fix in FIXES)
+)
 
 
 def sheet(path):
     for outcomes in ("share", "count"):
         with suppress(diffatd.DiffATDError):
             diffatd.Search(grid=GRID, budget=9, outcomes=outcomes).tell_sheet(path)
+
+
+def sweep(path):
+    motion = diffatd.Motion(spread=1, since=datetime(2026, 5, 1, tzinfo=UTC))
+    search = diffatd.Search(grid=GRID, budget=9, n_targets=1, motion=motion)
+    search.advance(9)
+    for tell in (
+        lambda: search.tell_track(path, width="40m"),
+        lambda: search.tell_track(path, detection=0.5),
+        lambda: search.set_segments(path),
+        lambda: search.export(path.with_name("out.gpx"), what="segments", overwrite=True),
+    ):
+        with suppress(diffatd.DiffATDError):
+            tell()
+    json.dumps(search.status(), allow_nan=False)
 
 
 def records(path):
@@ -101,6 +125,9 @@ def words(path):
             lambda text: diffatd.area_grid(parsing.survey_area(text), "1km"),
             lambda text: diffatd.area_grid((10, 50, 10.1, 50.1), text),
             lambda text: method_from(f"diffatd{text}") if text.startswith("(") else None,
+            lambda text: diffatd.Motion(motions.drift_in(text, GRID)),
+            lambda text: diffatd.Motion(spread=motions.spread_in(text, GRID)),
+            motions.time_in,
         ):
             with suppress(diffatd.DiffATDError):
                 parse(text)
@@ -127,6 +154,12 @@ PARSERS = {
     "sites.geojson": (sites, json.dumps(SHAPES).replace("{}", '{"id": "007", "area": 1.5}')),
     "meta.xml": (archive, META),
     "shapes.kml": (Maps(GRID).area, KML),
+    "track.gpx": (sweep, TRACK),
+    "track.kml": (sweep, KML_TRACK),
+    "segments.geojson": (
+        sweep,
+        json.dumps(SHAPES).replace("{}", '{"name": "A", "effort": 2, "pod": "70%"}'),
+    ),
     "records.csv": (records, RECORDS, RECORDS.replace("gbifID", "id").replace("\t", ";")),
     "records.gz": (records, gzip.compress(RECORDS.encode(), mtime=0)),
     "outlines.txt": (
@@ -136,7 +169,11 @@ PARSERS = {
     "coco.json": (lambda path: diffatd.read_target(path, SCENE), json.dumps(COCO)),
     "shapes.geojson": (Maps(GRID).area, json.dumps(SHAPES)),
     "suite.toml": (Suite.read, 'images = "a"\nmasks = "b"\nbudgets = [1]\nprior = "c"\ncell = 2\n'),
-    "words": (words, "4x8\n10,50,10.1,50.1\n2.5km\n(alpha=5, schedule=front, steps=3)"),
+    "words": (
+        words,
+        "4x8\n10,50,10.1,50.1\n2.5km\n(alpha=5, schedule=front, steps=3)",
+        "1.5kn,90\n30min\n2026-05-01T14:30+02:00",
+    ),
     "request.json": (
         request,
         '{"row": 1, "col": 2, "outcome": 0.5, "cost": 2, "note": "a", "content": [[7]]}',

@@ -24,7 +24,7 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 CODE = re.compile(r"```(python|sh)\n(.*?)```|\| `(diffatd \w+ \w+\.atd[^`]*)` \|", re.S)
 # The other pages' commands take minutes, or need large downloads, so they are only parsed.
 FOLLOWED = {"README", "campaigns", "instrument", "survey", "imagery", "research"}
-FOLLOWED |= {"layers", "outcomes", "sites", "screening", "missed", "routes"}
+FOLLOWED |= {"layers", "outcomes", "sites", "screening", "missed", "routes", "moving"}
 MEASURED = {
     "survey": ("bees.atd", 8),
     "imagery": ("site.atd", 6),
@@ -49,6 +49,11 @@ def readers_files(tmp_path, monkeypatch, rng, clouds):
         "flooded": (15.02, 46.943, 15.024, 46.947),
     }.items():
         Path(f"{name}.geojson").write_text(json.dumps(shapely.geometry.mapping(shapely.box(*box))))
+    Path("segments.geojson").write_text(
+        shapely.to_geojson(shapely.box(15.002, 46.944, 15.007, 46.95))
+    )
+    fixes = "".join(f'<trkpt lon="{15.002 + n / 1e3}" lat="46.946"/>' for n in range(9))
+    Path("north.gpx").write_text(f"<gpx><trk><trkseg>{fixes}</trkseg></trk></gpx>")
     records = (f"Bombus humilis,{x},{y}" for x, y in rng.normal([10.06, 50.03], 0.01, (50, 2)))
     with zipfile.ZipFile("gbif.zip", "w") as archive:
         archive.writestr("1.csv", "\n".join(["species,decimalLongitude,decimalLatitude", *records]))

@@ -45,6 +45,11 @@ def test_an_odd_area_is_refused_in_a_line(cli, tmp_path, area, cause):
     assert re.search(cause, cli("new", tmp_path / "a.atd", *words, fails=True))
 
 
+def test_a_long_time_is_refused_at_once():
+    with pytest.raises(DiffATDError, match="not a time"):
+        FUZZ["motions"].time_in("9" * 100_000 + " " * 100_000 + "!")
+
+
 @pytest.mark.parametrize("name", PARSERS)
 def test_damaged_input_is_read_or_refused(tmp_path, name):
     assert [trial for trial in FUZZ["trials"](name, range(100), tmp_path) if trial[1]] == []

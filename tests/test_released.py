@@ -4,6 +4,7 @@ The expected values are what the release that wrote each file read from it.
 """
 
 import shutil
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -138,6 +139,20 @@ def test_a_search_that_can_miss_continues_with_its_audit(tmp_path):
     assert search.found == 0
     list(episode(search, None, np.ones((2, 3))))
     assert search.found > 3
+
+
+def test_a_search_for_a_target_that_moves_continues(tmp_path):
+    search = Search.open(shutil.copy(RELEASED / "format-3-moving.atd", tmp_path))
+    # Of (.4, .3, .2, .1), a visit takes half of the first and a track 1 - exp(-1) of the second.
+    # They move on by a cell, a clue doubles the last, and a segment takes a quarter of that.
+    unseen = np.array([0, 0.2, 0.3 / np.e, 0.2, 0.15])
+    assert search.explain().expected[0] == pytest.approx(unseen / unseen.sum())
+    assert search.status()["success"] == pytest.approx(1 - unseen.sum() / 1.1)
+    assert (search.settings()["travel"], search.settings()["start"]) == (2, {"Süd": (0, 4)})
+    assert [(row["team"], row["searches"]) for row in search.table("segments")] == [("Süd", 1)]
+    assert not search.tell_track([(0.5, 1), (0.5, 2)], width=1, when=0)
+    search.advance(datetime(2026, 5, 1, 14, tzinfo=UTC))
+    assert search.status()["outside"] == pytest.approx(0.15 / unseen.sum())
 
 
 @pytest.mark.parametrize(

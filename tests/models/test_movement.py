@@ -37,7 +37,9 @@ def test_the_mean_and_the_variance_are_those_of_the_motion(kind, spread, time):
 
 
 def test_a_long_walk_is_normal():
-    chances = moved(Motion(spread=10), 1, point((101, 101), (50, 50)))
+    chances = moved(
+        Motion(spread=10), 1, point((101, 101), (50, 50)), point((101, 101), (0, 0)) > 0
+    )
     normal = np.exp(-np.square(np.indices((101, 101)) - 50).sum(0) / 200) / (200 * np.pi)
     assert abs(chances - normal).sum() < 0.002
 

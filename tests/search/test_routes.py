@@ -309,6 +309,7 @@ def test_a_search_that_had_no_costs_gets_travel_barriers_and_routes(tmp_path):
     for _ in range(4):
         search.undo()
     assert (search.settings()["travel"], search.barriers.any()) == (None, False)
+    assert (search.pending[0], search.status()["reserved"]) == (cell, 0)
 
 
 def test_a_team_with_a_new_base_starts_there_and_the_others_go_on():

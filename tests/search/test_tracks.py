@@ -189,7 +189,7 @@ def segments():
 
 
 def test_segments_are_ranked_handed_out_and_searched(tmp_path):
-    even(grid=GRID, path=tmp_path / "a.atd").set_segments(segments())
+    even(grid=GRID, cost=1, path=tmp_path / "a.atd").set_segments(segments())
     search, size = Search.open(tmp_path / "a.atd"), GRID.size
 
     def rates():
@@ -210,6 +210,12 @@ def test_segments_are_ranked_handed_out_and_searched(tmp_path):
     search.release_segment(search.ask_segment())
     with pytest.raises(InputError, match="is not out"):
         search.release_segment("Field")
+
+
+def test_a_missing_effort_is_in_the_unit_of_the_others():
+    (search := even(grid=GRID)).set_segments(segments())
+    efforts = {row["segment"]: row["effort"] for row in search.table("segments")}
+    assert efforts["Pond & co"] == pytest.approx(4 * (2 + 1) / (40 + 10), rel=1e-3)
 
 
 def test_a_segment_counts_when_it_was_handed_out_and_must_fit_the_cost_budget():

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import shapely
 from PIL import Image
 
 import diffatd
@@ -207,7 +208,8 @@ def test_a_redo_takes_no_cell_from_another_team(tmp_path):
 
 
 def test_every_kind_of_change_can_be_undone_and_redone_in_turn(tmp_path):
-    search = diffatd.Search(shape=(6, 6), budget=9, travel=1, path=tmp_path / "a.atd")
+    settings = {"travel": 1, "n_targets": 1, "detection": 0.5}
+    search = diffatd.Search(shape=(6, 6), budget=9, **settings, path=tmp_path / "a.atd")
     first, second, third = search.ask_batch(3, team="A")
     handles, seen = Handles(tmp_path / "a.atd"), []
 
@@ -215,13 +217,22 @@ def test_every_kind_of_change_can_be_undone_and_redone_in_turn(tmp_path):
         return search.status(), search.measurements, search.pending, search.barriers.tolist()
 
     for change in (
-        lambda: search.tell_many([{"cell": first, "outcome": 1, "content": [[7]]}]),
+        lambda: search.tell_many([{"cell": first, "outcome": 0, "content": [[7]]}]),
         lambda: search.tell(first, outcome=0, repeat=True),
-        lambda: search.amend(first, outcome=0.5, visit=1),
+        lambda: search.amend(first, detection=0.2, visit=1),
         lambda: search.release(second),
         lambda: search.exclude(third),
         lambda: search.set_barriers([second]),
         lambda: search.extend(2),
+        lambda: search.set_travel(2, start={"A": first}),
+        lambda: search.set_motion(diffatd.Motion((0, 1), 1)),
+        lambda: search.advance(1),
+        lambda: search.tell_track([(0.5, 0), (5.5, 6)], width=1, team="A"),
+        lambda: search.add_clue((2, 2), factor=3),
+        lambda: search.set_segments({"a": shapely.box(0, 0, 4, 4)}),
+        lambda: search.ask_segment(team="A"),
+        lambda: search.release_segment("a"),
+        lambda: search.tell_segment("a"),
         lambda: search.set_layers({"a": np.eye(6)}),
     ):
         seen.append(state())

@@ -249,6 +249,8 @@ class Ledger:
             case "changed":
                 self.changes.remove(event)
                 self._follow_changes()
+                if self.settings.travel is None:
+                    self.pending = {n: replace(ask, cost=None) for n, ask in self.pending.items()}
             case _:
                 self._pursue(self.pursuit.pop(), -1)
         for asked in displaced.requests:

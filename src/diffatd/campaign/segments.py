@@ -110,11 +110,18 @@ def answering(ledger: Ledger, swept: Event) -> Event:
     return swept
 
 
-def effort_of(ledger: Ledger, segment: Segment, costs: Floats) -> float:
-    """Its own, or the cost of measuring its open cells."""
-    index, shares, _ = segment.patch
-    usual = float(shares * ~ledger.closed[index] @ costs.flat[index])
-    return usual if segment.effort is None else segment.effort
+def efforts_of(ledger: Ledger, costs: Floats) -> dict[str, float]:
+    """Each one's own, or that of measuring its open cells. `costs` is a map, or one number."""
+    segments, costs = segments_of(ledger), np.broadcast_to(costs, ledger.space.map_shape)
+    usual = {
+        name: float(shares * ~ledger.closed[index] @ costs.flat[index])
+        for name, (index, shares, _) in ((name, one.patch) for name, one in segments.items())
+    }
+    own = {name: one.effort for name, one in segments.items() if one.effort}
+    scale = 1.0
+    if own and ledger.settings.travel is None:  # Only the others' efforts give the unit.
+        scale = sum(own.values()) / (sum(usual[name] for name in own) or 1)
+    return {name: own.get(name, scale * effort) for name, effort in usual.items()}
 
 
 def ranking(
@@ -122,14 +129,14 @@ def ranking(
 ) -> list[dict[str, Any]]:
     """The best for its effort first. One that overlaps a segment that is out is worth less."""
     segments, out, rows = segments_of(ledger), handed_out(ledger), []
-    chances = chances.ravel() * ~ledger.closed
+    chances, efforts = chances.ravel() * ~ledger.closed, efforts_of(ledger, costs)
     left, searches = chances.copy(), [e.about.get("segment") for e in of_kind(ledger, "swept")]
     for segment in map(segments.__getitem__, out):
         left[segment.patch.index] *= 1 - segment.patch.shares * segment.detections(detection)
     for name, segment in segments.items():
         (index, shares, _), seen = segment.patch, segment.detections(detection)
         success = float((chances if name in out else left)[index] * shares @ seen)
-        effort = effort_of(ledger, segment, costs)
+        effort = efforts[name]
         rows.append(
             {
                 "segment": name,

@@ -1,5 +1,6 @@
 """A search's figures as the sentences that the command line and the report share."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 from unicodedata import normalize
@@ -78,6 +79,31 @@ def _advice(status: Mapping[str, Any]) -> str:
         f"You cannot stop yet: {shown}, and to show {STOP_SHARE:.0%} would take more finds, or "
         f"{needed:,} more probes that find nothing{short}"
     )
+
+
+def chances_now(status: Mapping[str, Any]) -> str:
+    """Of a search for one target."""
+    success, outside = _percent(status["success"]), _percent(status["outside"])
+    return f"The chance of success so far is {success}, and of its being outside {outside}."
+
+
+def motion_text(motion: Mapping[str, Any] | None, metres: tuple[float, float] | None) -> str:
+    """From the plain values in a search's settings, and the size of its cells."""
+    if motion is None:
+        return "The target stays put."
+    (tall, wide), unit = metres or (1, 1), "m" if metres else "cells"
+    said = []
+    if (drift := motion["drift"]) == "map":
+        said.append("drifts with the currents")
+    elif any(drift) and metres:
+        said.append(f"drifts at {math.hypot(drift[0] * tall, drift[1] * wide) / 1852:.3g} kn")
+    elif any(drift):
+        said.append("drifts {:g} rows and {:g} columns an hour".format(*drift))
+    if spread := motion["spread"][1] * wide:
+        said.append(f"spreads by {spread:,.4g} {unit} in an hour")
+    said += ["keeps to the hint's likely ground"] * motion["walker"]
+    since = f" Time counts from {motion['since']}." * bool(motion["since"])
+    return f"The target {' and '.join(said) or 'stays put'}.{since}"
 
 
 def learnt_detection(detection: tuple[float, float, float] | None) -> str:

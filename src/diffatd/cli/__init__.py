@@ -19,6 +19,7 @@ from diffatd.cli import (
     new,
     occurrences,
     prepare,
+    pursuit,
     run,
     serve,
     status,
@@ -30,6 +31,7 @@ COMMANDS: list[Callable[..., None]] = [
     *(new.new, measure.ask, measure.route, measure.tell, status.status, status.export),
     status.backup,
     *(change.release, change.exclude, change.include, change.amend, change.undo, change.extend),
+    *(pursuit.advance, pursuit.clue, pursuit.segments),
     *(knowledge.set, serve.serve, serve.report),
     *(occurrences.occurrences, prepare.prepare, bench.bench, bench.experiment),
 ]

@@ -26,6 +26,7 @@ def release(
     id: o.Id = None,
     every: Annotated[bool, Option("--all", help="Every pending cell, or --team's.")] = False,
     team: o.Team = None,
+    segment: o.Segment = None,
     as_json: o.Json = False,
 ) -> None:
     """Give back a pending cell that was not measured. Others are then offered first.
@@ -38,10 +39,12 @@ def release(
     from diffatd.search import inputs
 
     search = diffatd.Search.open(file)
-    if every == any(given is not None for given in (row, col, lon, lat, x, y, id)) or (
-        team and not every
-    ):
-        raise InputError("Name one cell, or give --all and perhaps --team.")
+    named = any(given is not None for given in (row, col, lon, lat, x, y, id))
+    if every + named + (segment is not None) != 1 or (team and not every):
+        raise InputError("Name one cell or a --segment, or give --all and perhaps --team.")
+    if segment is not None:
+        search.release_segment(segment)
+        return announce(as_json, search, f"Released segment {segment}.")
     if every:
         cells = inputs.pending_of(search, team)
     else:
@@ -137,6 +140,7 @@ def amend(
         int | None, Option(help="Which of the cell's visits, from 1. By default the latest.")
     ] = None,
     team: Annotated[str | None, Option(help="Who measured it.")] = None,
+    when: o.When = None,
     encoding: o.Encoding = None,
     as_json: o.Json = False,
 ) -> None:
@@ -148,15 +152,15 @@ def amend(
       diffatd amend run.atd --row 3 --col 7 --visit 1 --outcome 0
       diffatd amend bees.atd monday.csv
     """
-    from diffatd.search import inputs
+    from diffatd.search import inputs, typed
 
-    search = diffatd.Search.open(file)
+    search, time = diffatd.Search.open(file), typed.time(when)
     if sheet:
         o.check_sheet_alone(
             row, col, lon, lat, x, y, id, outcome, cost, note, detection, visit, team
         )
         counts, text = inputs.tell_sheet(
-            search, sheet, image=content, index=slice, amend=True, encoding=encoding
+            search, sheet, image=content, index=slice, amend=True, when=time, encoding=encoding
         )
         return announce(as_json, search, text, **counts)
     cell = inputs.place(search.space, row, col, lon, lat, x, y, id)
@@ -170,6 +174,7 @@ def amend(
         detection=detection,
         visit=visit,
         team=team,
+        when=time,
     )
     announce(as_json, search, f"Amended {search.space.noun} {cell}.")
 

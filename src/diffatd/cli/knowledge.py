@@ -10,6 +10,7 @@ from diffatd.base.errors import InputError
 from diffatd.base.remarks import keeping_remarks
 from diffatd.campaign.words import listed
 from diffatd.cli import options as o
+from diffatd.cli import spaces
 from diffatd.cli.status import summary
 
 
@@ -27,6 +28,15 @@ def set(
     remove_barriers: Annotated[
         bool, Option("--remove-barriers", help="Take away the barriers so far.")
     ] = False,
+    cost: o.Costs = None,
+    travel: o.Travel = None,
+    start: o.Starts = None,
+    start_lonlat: o.StartsOnMap = None,
+    drift: o.Drift = None,
+    spread: o.Spread = None,
+    walker: o.Walker = None,
+    since: o.Since = None,
+    segments: o.Segments = None,
     nodata: o.Nodata = None,
     goal: o.Goal = None,
     threshold: o.Threshold = None,
@@ -36,7 +46,9 @@ def set(
     encoding: o.Encoding = None,
     as_json: o.Json = False,
 ) -> None:
-    """Add or replace layers, the hint or barriers, or change the goal. All measurements stay.
+    """Change layers, the hint, the goal, barriers, costs, starts, the motion or the segments.
+
+    All measurements stay, and so does what is not given.
 
     A layer replaces one of the same name. The threshold stays, unless --goal is turned round.
     A barrier is added to those so far, unless --remove-barriers is given too.
@@ -46,13 +58,16 @@ def set(
       diffatd set bees.atd --layer flowers.tif
       diffatd set scan.atd --goal low --threshold 0.2
     """
+    from diffatd.campaign.pursuit import motion_of
     from diffatd.cli.maps import Maps
     from diffatd.search.access import reading
 
     search = diffatd.Search.open(file)
     aimed = goal is not None or threshold is not None or remove_threshold
-    if not (layer or remove_layer or hint or remove_hint or aimed or barrier or remove_barriers):
-        raise InputError("Give a layer, a hint, a barrier, a goal or a threshold to set.")
+    costed, moving = cost or travel or start or start_lonlat, (drift, spread, walker, since)
+    known = layer or remove_layer or hint or remove_hint or segments or {*moving} != {None}
+    if not (known or aimed or costed or barrier or remove_barriers):
+        raise InputError("Give something to set, such as a layer, a hint, a barrier or a goal.")
     if (hint and remove_hint) or (categorical and not layer):
         raise InputError("Give --categorical with its --layer, and --remove-hint without --hint.")
     if remove_threshold and threshold is not None:
@@ -60,11 +75,14 @@ def set(
     bar = UNCHANGED if threshold is None and not remove_threshold else threshold
     maps = Maps(search.space, nodata, encoding=encoding)
     with reading(search) as now:
-        known = now.layers() if layer else {}
-    classes = [name for name, old in known.items() if old.categorical]
+        classes = [name for name, old in (now.layers() if layer else {}).items() if old.categorical]
+        motion = maps.motion(motion_of(now.ledger), *moving)
     layers, paletted = maps.layers(layer or [], [*(categorical or []), *classes])
     chances = maps.hint(hint or [], species or [], bool(search.settings()["n_targets"]))
-    blocked = maps.barriers(barrier or [], False if remove_barriers else search.barriers)
+    prices, unpriced = (None, False) if cost is None else maps.cost(cost)
+    speeds, impassable = maps.travel(travel)
+    blocked = maps.barriers(barrier or [], impassable | (not remove_barriers and search.barriers))
+    starts = spaces.starts(maps.space, start or [], start_lonlat or [])
     pending = search.pending
 
     def change(each: diffatd.Search) -> None:
@@ -75,8 +93,18 @@ def set(
             each.set_layers(changed, categorical=[*(categorical or []), *paletted])
         if hint or remove_hint:
             each.set_hint(chances)
-        if barrier or remove_barriers:
+        if remove_barriers and costed:  # A new start may lie on one.
+            each.set_barriers(None)
+        if costed:
+            each.set_travel(speeds, cost=prices, start=starts)
+        if unpriced is not False:
+            each.exclude(unpriced)
+        if barrier or remove_barriers or impassable is not False:
             each.set_barriers(blocked)
+        if motion:
+            each.set_motion(motion)
+        if segments:
+            each.set_segments(segments)
 
     with keeping_remarks():  # On a copy first, so that a refusal leaves no change made.
         change(search.snapshot())
@@ -85,6 +113,6 @@ def set(
     still = frozenset(search.pending)
     if withdrawn := [spot for spot in pending if spot not in still]:
         text += f"\nCut off or now too far, and no longer pending: {listed(withdrawn)}."
-    if barrier and data["pending"]:
+    if (barrier or costed) and data["pending"]:
         text += "\nPending cells have new costs and paths; export them again (--what pending)."
     o.say(as_json, data, text)

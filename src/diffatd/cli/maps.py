@@ -12,6 +12,7 @@ from diffatd.base.errors import InputError, naming
 from diffatd.base.files import file_and_part
 from diffatd.base.remarks import remark
 from diffatd.campaign.detection import UNKNOWN
+from diffatd.campaign.motion import Motion
 from diffatd.cli import parsing
 from diffatd.formats.grids import box
 from diffatd.formats.images import is_image
@@ -23,6 +24,7 @@ from diffatd.formats.tables.roles import number_column
 from diffatd.formats.targets import marked
 from diffatd.formats.travel import read_travel
 from diffatd.formats.vectors import is_vector
+from diffatd.search import typed
 from diffatd.search.maps import area_mask, cell_map, joint_hint, no_chances
 from diffatd.space.grid import Grid
 from diffatd.space.sites import Sites
@@ -85,6 +87,11 @@ class Maps:
         if isinstance(self.space, Sites):
             return read_travel(text, self.space, self.encoding), False
         return self._number_or_map(text, "travel", "barriers")
+
+    def motion(self, old: Motion | None, drift: str | None, *rest: Any) -> Motion | None:
+        """The rest are the spread, whether it is a walker, and since when."""
+        flow = Path(drift) if drift and is_image(drift) else drift
+        return typed.motion(self.space, old, flow, *rest, nodata=self.nodata)  # type: ignore[misc]
 
     def barriers(self, paths: list[str], more: Any = False) -> Any:
         """None if there are none."""

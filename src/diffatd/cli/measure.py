@@ -8,6 +8,7 @@ from typer import Argument, Option, echo
 import diffatd
 from diffatd.base.errors import InputError
 from diffatd.cli import options as o
+from diffatd.cli.pursuit import hand_out_segments
 from diffatd.cli.status import announce
 
 Out = Annotated[
@@ -19,6 +20,7 @@ def ask(
     file: o.File,
     n: Annotated[int, Option("-n", help="How many cells.")] = 1,
     team: o.Team = None,
+    segment: Annotated[bool, Option("--segment", help="Segments, in place of cells.")] = False,
     out: Out = None,
     overwrite: o.Overwrite = False,
     device: o.Device = "cpu",
@@ -32,6 +34,8 @@ def ask(
       diffatd ask bees.atd -n 8 --team north --out monday.gpx --out monday.csv
     """
     search = _opened(file, device, out or [], overwrite)
+    if segment:
+        return o.say(as_json, *hand_out_segments(search, n, team, out or [], overwrite))
     cells = search.ask_batch(n, team=team)
     short = f"Only {len(cells)} of {n}: {_shortage(search.status())}." if len(cells) < n else ""
     rows, text = _hand_out(search, cells, team, out or [], overwrite, short)
@@ -115,7 +119,8 @@ def _shortage(status: dict[str, Any]) -> str:
 def tell(
     file: o.File,
     sheet: Annotated[
-        Path | None, Argument(help="A CSV, TSV or xlsx file with outcome, and row and col or id.")
+        Path | None,
+        Argument(help="A CSV, TSV or xlsx file with outcome, and row and col or id; or a track."),
     ] = None,
     row: o.Row = None,
     col: o.Col = None,
@@ -138,11 +143,16 @@ def tell(
     visit: Annotated[
         int | None, Option(help="Which visit it is, as `ask` said. A retry is then harmless.")
     ] = None,
+    width: Annotated[str | None, Option(help="A track's sweep width, such as 40m.")] = None,
+    segment: o.Segment = None,
+    when: o.When = None,
     as_json: o.Json = False,
 ) -> None:
     """Record a measurement, or a whole sheet of them. Telling the same again is harmless.
 
     A sheet is recorded whole or not at all, and a blank outcome in it means not visited.
+    For one target, a GPX, KML or GeoJSON track with --width, a polygon with --detection, or a
+    --segment records ground that was swept without a sighting.
 
     \b
     Examples:
@@ -150,10 +160,31 @@ def tell(
       diffatd tell bees.atd --lon -1.26 --lat 51.76 --outcome 0
       diffatd tell ponds.atd --id 007 --outcome 3
       diffatd tell bees.atd monday.csv
+      diffatd tell walker.atd north.gpx --width 40m --team North
     """
-    from diffatd.search import inputs
+    from diffatd.formats.vectors import is_vector
+    from diffatd.search import inputs, typed
 
-    search = diffatd.Search.open(file)
+    search, time = diffatd.Search.open(file), typed.time(when)
+    if (
+        width
+        or segment is not None
+        or (sheet and is_vector(sheet) and "success" in search.status())
+    ):
+        details = row, col, lon, lat, x, y, id, outcome or None, content, note, visit
+        if (sheet is None) == (segment is None) or (segment and width) or {*details} != {None}:
+            raise InputError(
+                "Give a track's file and its --width, or a --segment, with no cell's details. "
+                "Record a sighting apart, with its place and --outcome 1."
+            )
+        said: Any = {"detection": detection, "team": team, "cost": cost}
+        said |= {"when": time, "repeat": repeat}
+        if segment is None:
+            new = search.tell_track(sheet, width=typed.length("width", width, search.space), **said)
+        else:
+            new = search.tell_segment(segment, **said)
+        text = typed.recorded(search, f"the sweep of {sheet or segment}", new)
+        return announce(as_json, search, text, recorded=int(new))
     if sheet is None:
         if outcome is None:
             raise InputError("Give --outcome and a cell, or a sheet.")
@@ -169,6 +200,7 @@ def tell(
             repeat=repeat,
             detection=detection,
             visit=visit,
+            when=time,
         )
         recorded = int(any(e.cell == cell and e.measurement for e in search.events[before:]))
         text = f"Recorded {outcome:g} for {search.space.noun} {cell}."
@@ -177,6 +209,13 @@ def tell(
         return
     o.check_sheet_alone(row, col, lon, lat, x, y, id, outcome, cost, note, detection, visit)
     counts, text = inputs.tell_sheet(
-        search, sheet, image=content, index=slice, team=team, repeat=repeat, encoding=encoding
+        search,
+        sheet,
+        image=content,
+        index=slice,
+        team=team,
+        repeat=repeat,
+        when=time,
+        encoding=encoding,
     )
     announce(as_json, search, text, **counts)

@@ -64,6 +64,10 @@ def new(
     n_targets: Annotated[
         int | None, Option(help="1 for exactly one target, whose probability map is --hint.")
     ] = None,
+    drift: o.Drift = None,
+    spread: o.Spread = None,
+    walker: o.Walker = None,
+    since: o.Since = None,
     audit: Annotated[
         bool, Option("--audit", help="Spend 30% of the budget on showing how much is left.")
     ] = False,
@@ -72,24 +76,11 @@ def new(
         Option(help="Never to suggest: a mask, polygons or WEST,SOUTH,EAST,NORTH. Repeatable."),
     ] = None,
     barrier: o.Barriers = None,
-    cost: Annotated[
-        str | None, Option(help="The cost of a measurement: a number, a map or a column.")
-    ] = None,
-    travel: Annotated[
-        str | None,
-        Option(
-            help="The cost of a straight km on a map, or else of a cell's width. As X,Y, of one "
-            "unit along each axis. Or a map of such costs, or for sites a table from each to each."
-        ),
-    ] = None,
+    cost: o.Costs = None,
+    travel: o.Travel = None,
     cost_budget: Annotated[float | None, Option(help="A limit on the total cost.")] = None,
-    start: Annotated[
-        list[str] | None,
-        Option(metavar="[TEAM=]ROW,COL", help="A start point, or a site's id. Repeatable."),
-    ] = None,
-    start_lonlat: Annotated[
-        list[str] | None, Option(metavar="[TEAM=]LON,LAT", help="A start point on the map.")
-    ] = None,
+    start: o.Starts = None,
+    start_lonlat: o.StartsOnMap = None,
     seed: o.Seed = 0,
     encoding: o.Encoding = None,
     as_json: o.Json = False,
@@ -163,6 +154,7 @@ def new(
         earlier=earlier or [],
         detection=chances,
         n_targets=n_targets,
+        motion=maps.motion(None, drift, spread, walker, since),
         audit=audit,
         exclude=None if (shut := closed | unpriced | unseen) is False else shut,
         cost=prices,

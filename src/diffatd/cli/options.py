@@ -62,6 +62,43 @@ Outcomes = Annotated[str, Option(help="share (0 to 1), count, or value (any numb
 Goal = Annotated[str | None, Option(help="For values: high (at first) or low.")]
 Threshold = Annotated[float | None, Option(help="For values: seek all that reach this one.")]
 
+Costs = Annotated[
+    str | None, Option("--cost", help="The cost of a measurement: a number, a map or a column.")
+]
+Travel = Annotated[
+    str | None,
+    Option(
+        help="The cost of a straight km on a map, or else of a cell's width. As X,Y, of one "
+        "unit along each axis. Or a map of such costs, or for sites a table from each to each."
+    ),
+]
+Starts = Annotated[
+    list[str] | None,
+    Option("--start", metavar="[TEAM=]ROW,COL", help="A start point, or a site's id. Repeatable."),
+]
+StartsOnMap = Annotated[
+    list[str] | None,
+    Option("--start-lonlat", metavar="[TEAM=]LON,LAT", help="A start point on the map."),
+]
+
+Drift = Annotated[
+    str | None,
+    Option(
+        help="Of one target: a speed and the bearing that it goes towards, such as 1.5kn,90; or a "
+        "raster of currents, east and north in m/s; or off the Earth, ROWS,COLS in an hour."
+    ),
+]
+Spread = Annotated[
+    str | None, Option(help="The deviation of its random walk after an hour, such as 300m.")
+]
+Walker = Annotated[
+    bool | None, Option("--walker/--no-walker", help="It keeps to the hint's likely ground.")
+]
+Since = Annotated[
+    str | None, Option(help="The date and time at which the hint held, so that logs' times count.")
+]
+Segments = Annotated[Path | None, Option(help="Polygons to rank and hand out, for one target.")]
+
 SitesFile = Annotated[
     Path | None,
     Option("--sites", help="A table of sites: CSV, xlsx, Parquet, points or stage positions."),
@@ -96,6 +133,11 @@ Cost = Annotated[float | None, Option(help="What the measurement really cost, wi
 Detection = Annotated[
     float | None, Option(help="This visit's own chance of seeing target, from above 0 to 1.")
 ]
+When = Annotated[
+    str | None,
+    Option(help="If the target moves, when it counts: such as 1.5h, or a date and time."),
+]
+Segment = Annotated[str | None, Option(metavar="NAME", help="A segment, in place of a cell.")]
 Note = Annotated[str | None, Option(help="A remark to keep with it.")]
 
 

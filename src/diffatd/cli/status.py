@@ -12,6 +12,7 @@ from diffatd.campaign.words import (
     best_so_far,
     learnt_detection,
     listed,
+    motion_text,
     seeks_best,
     what_remains,
     whether_to_stop,
@@ -92,7 +93,7 @@ def export(
     ] = None,
     what: Annotated[
         str | None,
-        Option(help="measurements (the default), pending, history or maps."),
+        Option(help="measurements (the default), pending, history, segments or maps."),
     ] = None,
     team: o.Team = None,
     overwrite: o.Overwrite = False,
@@ -158,6 +159,8 @@ def summary(search: "diffatd.Search") -> tuple[dict[str, Any], str]:
     text += f"\nPolicy: {data['policy']}. Outcomes: {outcomes}."
     if detection:
         text += f" Detection: {detection}."
+    if isinstance(space, diffatd.Grid) and "time" in data:
+        text += f"\n{motion_text(search.settings()['motion'], space.metres)}"
     if "audit" in data:
         text += f"\nAudit: {data['audit']:.0%} of the budget, and more once the search runs dry"
         text += f"; {data['probes']:,} probes so far."
@@ -173,6 +176,8 @@ def announce(as_json: bool, search: "diffatd.Search", text: str, **more: Any) ->
 
 def _progress(data: dict[str, Any]) -> str:
     text = "Measured {measured} of {budget}, {pending} pending".format(**data)
+    text += f", {data['sweeps']} sweep(s)" if data.get("sweeps") else ""
+    text += f", time {data['time']:.4g} h" if "time" in data else ""
     if not seeks_best(data):
         text += f", found {data['found']:g}"
     if data["cost_budget"] is not None:

@@ -14,12 +14,12 @@ from diffatd.formats.scene import Scene
 from diffatd.space.grid import Grid
 from diffatd.space.place import LONLAT, Place, converter
 
-METRES = {"m": 1, "km": 1000, "ft": 0.3048, "mi": 1609.344}
+METRES = {"m": 1, "km": 1000, "ft": 0.3048, "mi": 1609.344, "nmi": 1852}
 MAX_DEGREES = 120  # Beyond this no flat map keeps distances even roughly.
 
 
 def metres(size: str) -> float:
-    match = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*(m|km|ft|mi)\s*", str(size).lower())
+    match = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*(m|km|ft|mi|nmi)\s*", str(size).lower())
     if not match or not float(match[1]):
         raise InputError(f"{size!r} is not a length; write it with a unit, like 500m or 2.5km.")
     return float(match[1]) * METRES[match[2]]

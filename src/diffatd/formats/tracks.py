@@ -151,8 +151,11 @@ def _logged(name: PathLike) -> list[Any]:
     path, part = file_and_part(name)
     if part or path.suffix.lower() not in (".gpx", ".kml"):
         return []
+    data = read_whole(path, MAX_BYTES)
+    if path.suffix.lower() == ".kml" and b"Track>" not in data:
+        return []
     try:
-        root = fromstring(read_whole(path, MAX_BYTES).strip())
+        root = fromstring(data.lstrip())
         lines = [[*_gpx_fixes(one), BREAK] for one in root.iterfind(".//{*}trkseg")]
         lines += [[*_kml_fixes(one), BREAK] for one in root.iterfind(".//{*}Track")]
     except (ParseError, LookupError, ValueError) as error:

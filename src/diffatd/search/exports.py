@@ -12,6 +12,7 @@ from diffatd.campaign.costs import Costs
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.paths import Paths, pending_paths
 from diffatd.campaign.rows import Row, columns_of, rows_of
+from diffatd.campaign.segments import COLUMNS
 from diffatd.campaign.settings import Settings
 from diffatd.formats.sheets.writing import csv_text, workbook
 from diffatd.formats.waypoints import WRITERS, named
@@ -60,7 +61,7 @@ def write_rows(
 
 
 def table_text(settings: Settings, what: str, rows: Sequence[Row]) -> str:
-    return csv_text(columns_of(settings, what, rows), rows)
+    return csv_text(COLUMNS if what == "segments" else columns_of(settings, what, rows), rows)
 
 
 def export(

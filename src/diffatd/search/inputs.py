@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from diffatd.base.errors import InputError
+from diffatd.campaign.pursuit import When, time_of
 from diffatd.campaign.rows import Row, place_key
 from diffatd.formats.images import read_scene
 from diffatd.formats.sheets.reading import read_sheet
@@ -70,6 +71,7 @@ def tell_sheet(
     team: str | None = None,
     repeat: bool = False,
     amend: bool = False,
+    when: When | None = None,
     encoding: str | None = None,
 ) -> tuple[dict[str, Any], str]:
     """Record it whole or not at all. Gives the counts, and a sentence that says them."""
@@ -79,8 +81,11 @@ def tell_sheet(
         raise InputError(
             f"With a sheet, the content is an image of the whole scene; {image} is not."
         )
+    with access.reading(search) as now:
+        time = None if when is None else time_of(now.ledger, when)
     rows: dict[str, dict[str, Any]] = {
         name: {"team": team, "repeat": repeat, "content": scene and scene[told["cell"].window]}
+        | {"when": time}
         | told
         for name, told in read.rows.items()
     }

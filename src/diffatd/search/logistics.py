@@ -26,7 +26,7 @@ def set_barriers(record: Record, area: Area | None) -> None:
         blocked = actions.block(ledger, mask)
         # As when a search is made, barriers give it costs.
         costed = blocked and ledger.settings.travel is None
-        return [Event("changed", change={"costs": {"travel": 0.0}})] * bool(costed) + blocked
+        return blocked + [Event("changed", change={"costs": {"travel": 0.0}})] * bool(costed)
 
     record.add(decide)
 

@@ -21,8 +21,8 @@ from diffatd.models.single.replay import chances_at
 from diffatd.search.maps import area_mask, cell_map
 from diffatd.search.record import Record
 from diffatd.space.coverage import aspect
-from diffatd.space.grid import Cell, Grid
-from diffatd.space.space import Space, grid_of
+from diffatd.space.grid import Grid
+from diffatd.space.space import Space, Spot, grid_of
 
 MOST_WIDTH = 1000  # In cells.
 
@@ -105,7 +105,7 @@ def add_clue(
         return [event]
 
     if not (new := bool(record.add(decide))):
-        remark("That clue is already recorded. If it is a second one, give it a note of its own.")
+        remark("A clue that is just like one before it counts only if it has a note of its own.")
     return new
 
 
@@ -137,7 +137,8 @@ def _likelihood(
     given: Any, factor: float | None, radius: float | str | None, space: Space
 ) -> Floats:
     if factor is None:
-        is_area = isinstance(given, Mapping | Cell | tuple | str) or radius is not None
+        first = given[0] if isinstance(given, list) and given else given
+        is_area = isinstance(first, Mapping | Spot | tuple | str) or radius is not None
         if is_area or hasattr(given, "__geo_interface__") or np.asarray(given).dtype == bool:
             raise InputError(
                 "Say how much likelier the clue makes that area than the rest, with `factor` "

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from diffatd.base.errors import Exhausted, InputError
 from diffatd.formats.scene import Pixels
+from diffatd.search.access import reading
+from diffatd.search.pursuit_summary import maps_over_time
 from diffatd.search.search import Search
 from diffatd.search.simulation import found_curve, worth_of
 from diffatd.search.summary import summary_of
@@ -28,8 +30,10 @@ def report_of(search: Search, name: str, under: str | None = None) -> str:
             with suppress(Exhausted, InputError):  # The latter is a policy that was not given.
                 trial.ask_batch(UPCOMING, team=team)
     upcoming = dict(zip(trial.pending, trial.table("pending"), strict=True))
+    with reading(search) as now:
+        maps = maps_over_time(now)
     return report(
-        name, summary_of(search, under), upcoming, search.table(), search.table("history")
+        name, summary_of(search, under), upcoming, search.table(), search.table("history"), maps
     )
 
 

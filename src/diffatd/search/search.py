@@ -596,5 +596,5 @@ class Search:
         """
         with reading(self) as now:
             if what == "segments":
-                return segments.export(self._record, path, self.table(what, team=team), overwrite)
+                return segments.write(path, now.ledger, self.table(what, team=team), overwrite)
             exports.export(path, now.ledger, now.costs, what, team, self.explain, overwrite)

@@ -1,12 +1,10 @@
 """A search's segments: setting them, handing them out, recording them and writing them."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from diffatd.base.arrays import Floats
 from diffatd.base.checks import chance, text
 from diffatd.base.errors import Exhausted, naming
 from diffatd.base.extras import need
@@ -40,7 +38,7 @@ def ranking(record: Record, team: str | None = None) -> list[Row]:
         segments.some_segments(ledger := record.ledger())
         assert record.detection is not None
         chances = target_of(record).chances()
-        rows = segments.ranking(ledger, chances, record.detection, _measuring(record))
+        rows = segments.ranking(ledger, chances, record.detection, record.prices["cost"])
         return [row for row in rows if team is None or row["team"] == ledger.team_named(team)]
 
 
@@ -78,16 +76,15 @@ def tell(record: Record, name: str, detection: float | None, report: sweeps.Repo
         assert record.detection is not None
         seen = segment.detections(record.detection)
         seen = seen if own is None else np.full(len(seen), own)
-        priced = record.costs or segment.effort
-        cost = segments.effort_of(ledger, segment, _measuring(record)) if priced else None
+        priced = record.costs or any(one.effort for one in segments.segments_of(ledger).values())
+        cost = segments.efforts_of(ledger, record.prices["cost"])[segment.name] if priced else None
         return [sweeps.over(ledger, segment.patch, about, seen, cost, said)]
 
     return bool(record.add(decide))
 
 
-def export(record: Record, path: PathLike, rows: Sequence[Row], overwrite: bool) -> None:
-    check_export(path, record.settings.space, overwrite)
-    suffix, known = Path(path).suffix.lower(), segments.segments_of(record.ledger())
+def write(path: PathLike, ledger: Ledger, rows: Sequence[Row], overwrite: bool) -> None:
+    suffix, known = check_export(path, ledger.space, overwrite), segments.segments_of(ledger)
     if suffix in WRITERS:
         data = WRITERS[suffix]([(known[row["segment"]].geometry, row) for row in rows])
     elif suffix == ".xlsx":
@@ -95,7 +92,3 @@ def export(record: Record, path: PathLike, rows: Sequence[Row], overwrite: bool)
     else:
         data = csv_bytes(csv_text(segments.COLUMNS, rows))
     write_atomically(path, data, overwrite)
-
-
-def _measuring(record: Record) -> Floats:
-    return np.broadcast_to(record.prices["cost"], record.settings.space.map_shape)

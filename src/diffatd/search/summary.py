@@ -7,9 +7,11 @@ import numpy as np
 from diffatd.campaign import rows
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.paths import pending_paths
+from diffatd.campaign.sweeps import swept_map
 from diffatd.search.access import Recorded, reading
 from diffatd.search.backdrops import backdrop
 from diffatd.search.explanation import Explanation
+from diffatd.search.pursuit_summary import pursuit_of
 from diffatd.space.space import Spot
 from diffatd.views.maps import ShownMap
 from diffatd.views.style import team_colours
@@ -32,6 +34,7 @@ def summary_of(search: Explained, under: str | None = None) -> Summary:
     with reading(search) as now:
         why, status, ledger = search.explain(), search.status(), now.ledger.copy()
         layers, paths = now.problem().layers, pending_paths(now.costs, ledger)
+        pursuit = pursuit_of(now)
     space = ledger.space
     free, excluded = ledger.free.reshape(space.map_shape), ledger.excluded.reshape(space.map_shape)
     unmeasured = free.copy()
@@ -45,6 +48,8 @@ def summary_of(search: Explained, under: str | None = None) -> Summary:
     for name, values in why.scores.parts.items():
         if name not in maps:
             maps[name] = ShownMap.of(name, values, unmeasured)
+    if pursuit and pursuit.sweeps:
+        maps["swept"] = ShownMap.of("swept", swept_map(ledger).reshape(space.map_shape), ~excluded)
     chief = [name for name in why.layers if name in layers][:2]
     if chief and not ground:
         ground = chief[0], backdrop(search, chief[0])
@@ -75,6 +80,7 @@ def summary_of(search: Explained, under: str | None = None) -> Summary:
         unfound_interval=why.unfound_interval,
         basis=why.basis,
         detection=why.detection,
+        pursuit=pursuit,
     )
 
 

@@ -21,6 +21,7 @@ ABOUT = {
     "expected": "The expected outcome of each cell.",
     "uncertainty": "The standard deviation of each cell's outcome.",
     "score": "What the policy chooses by: the highest, or with costs, the highest for its cost.",
+    "swept": "The chance that the tracks and segments would have seen a target that lay here.",
     "discovery": "Further target that measuring here may lead to.",
     "exploration": "How much the imagined scenes disagree here.",
     "likelihood": "How closely the imagined scenes agree here.",

@@ -14,6 +14,7 @@ from diffatd.space.space import Spot, placed
 from diffatd.views.fonts import Figure
 from diffatd.views.frame import Layout
 from diffatd.views.ground import BARRIER, CLOSED, Where, draw_ground
+from diffatd.views.pursuit import draw_success, draw_sweeps
 from diffatd.views.style import BLUE, GREY, ORANGE, plain, tidy
 from diffatd.views.summary import Summary
 
@@ -82,7 +83,12 @@ def _draw_maps(maps: Sequence[Axes], summary: Summary, upcoming: Sequence[Spot])
     keys.append(key("other values" if "goal" in summary.status else "none found", "white", 4))
     patches = [Patch(color=CLOSED, label="excluded")] * bool(summary.excluded.any())
     patches += [Patch(color=BARRIER, label="barrier")] * bool(summary.barriers.any())
-    return [*keys, *_draw_teams(maps, summary, upcoming, xy, size), *patches]
+    return [
+        *keys,
+        *draw_sweeps(maps, summary),
+        *_draw_teams(maps, summary, upcoming, xy, size),
+        *patches,
+    ]
 
 
 def _diameters(amounts: Floats, most: float, size: float) -> Floats:
@@ -109,6 +115,8 @@ def _draw_teams(
 
 
 def _draw_curve(axes: Axes, summary: Summary) -> None:
+    if summary.pursuit and summary.pursuit.curve:
+        return draw_success(axes, summary.pursuit)
     if summary.best is None:
         axes.plot(summary.curve, color=BLUE, lw=2)
         tidy(axes, "Target found")

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from html import escape
 from importlib import resources
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 
+from diffatd.base.arrays import Floats
 from diffatd.base.files import opening_of
 from diffatd.campaign.outcomes import OUTCOMES
 from diffatd.campaign.rows import Row, place_key
@@ -18,19 +20,22 @@ from diffatd.campaign.words import (
     best_so_far,
     learnt_detection,
     listed,
+    motion_text,
     what_remains,
     whether_to_stop,
 )
 from diffatd.space.grid import Grid
-from diffatd.space.space import Spot
+from diffatd.space.space import Spot, grid_of
 from diffatd.views.effects import effects_figure
 from diffatd.views.overview import overview, panels
+from diffatd.views.pursuit import over_time
 from diffatd.views.style import png
 from diffatd.views.summary import Summary
 
 MAX_ROWS = 10_000
 # Positions and raw values may differ only in their later digits.
 FORMATS = dict.fromkeys(("lon", "lat"), ".5f") | dict.fromkeys("xyz", ".10g") | {"outcome": ",.8g"}
+FORMATS |= dict.fromkeys(("chance", "success"), ".1%")
 OPENING = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="generator" content="diffatd">"""
 
@@ -45,6 +50,7 @@ def report(
     upcoming: Mapping[Spot, Row],
     measured: list[Row],
     history: list[Row],
+    maps_over_time: Mapping[float, Floats],
 ) -> str:
     """Tables stop at `MAX_ROWS`, and say so."""
     style = (resources.files("diffatd.views") / "report.css").read_text("utf-8")
@@ -55,7 +61,7 @@ def report(
 <title>{escape(name)}</title><style>{style}</style></head><body>
 <h1>{escape(name)}</h1>
 <p class="quiet">Search report by diffatd, {datetime.now(UTC):%Y-%m-%d %H:%M} UTC</p>
-{_lead(summary)}{_panels(summary, list(upcoming))}
+{_lead(summary)}{_panels(summary, list(upcoming))}{_pursuit(summary, maps_over_time)}
 <h2>What to measure next</h2>{_next(summary, upcoming)}
 {_effects(summary)}<h2>Settings</h2>{_table(["Setting", "Value"], _settings(summary).items())}
 <h2>Measurements</h2>{_measurements(measured, history)}
@@ -87,7 +93,7 @@ def _backdrop(summary: Summary) -> str:
 
 def _lead(summary: Summary) -> str:
     status = summary.status
-    spent = f" They cost <b>{_text(status['spent'])}</b>" * bool(status["spent"])
+    spent = f" The cost so far is <b>{_text(status['spent'])}</b>" * bool(status["spent"])
     if spent:
         spent += f" of {_text(status['cost_budget'])}." if status["cost_budget"] else "."
     found = f"They found <b>{_text(status['found'])}</b> of target."
@@ -119,6 +125,26 @@ def _effects(summary: Summary) -> str:
     )
 
 
+def _pursuit(summary: Summary, maps: Mapping[float, Floats]) -> str:
+    if not (pursuit := summary.pursuit):
+        return ""
+    text = ""
+    if maps:
+        motion = motion_text(summary.settings["motion"], grid_of(summary.space).metres)
+        text = (
+            f"<h2>Where it may be, over time</h2><p>{escape(motion)} Each map is after the search "
+            f"of its time, and has its own scale.</p>{_picture(over_time(summary, maps), 'Maps')}"
+        )
+    events = sorted([*(row for row, _ in pursuit.sweeps), *pursuit.clues], key=itemgetter("number"))
+    if events:
+        keys = "team", "when", "cells", "cost"
+        rows = [{"what": row["note"]} | {key: row.get(key) for key in keys} for row in events]
+        text += f"<h2>Tracks and clues</h2>{_rows(rows)}"
+    if pursuit.segments:
+        text += f"<h2>Segments</h2>{_rows([row for row, _ in pursuit.segments])}"
+    return text
+
+
 def _next(summary: Summary, upcoming: Mapping[Spot, Row]) -> str:
     if not upcoming:
         done = summary.status["done"]
@@ -134,7 +160,7 @@ def _next(summary: Summary, upcoming: Mapping[Spot, Row]) -> str:
 
 def _settings(summary: Summary) -> dict[str, Any]:
     space, status = summary.space, summary.status
-    settings = dict(summary.settings)
+    settings = {key: value for key, value in summary.settings.items() if key != "motion"}
     if "goal" in status:  # The settings hold only the first goal.
         settings["outcomes"] = OUTCOMES["value"].aimed(status["goal"], status["threshold"]).about
     shown = {"Sites": f"{space.size:,}"}

@@ -9,9 +9,23 @@ import numpy as np
 from diffatd.base.arrays import Floats, Mask
 from diffatd.campaign.events import Measurement
 from diffatd.campaign.paths import Paths
+from diffatd.campaign.rows import Row
 from diffatd.models.effects import Effect
 from diffatd.space.space import Space, Spot
 from diffatd.views.maps import Backdrop, ShownMap
+
+
+@dataclass(frozen=True, eq=False)
+class Pursuit:
+    """Of a search for one target. A line is of (row, col) in cells, with NaN where it breaks."""
+
+    curve: Sequence[tuple[float, float]]
+    """If it moves, times and the chance of success by each."""
+    sweeps: Sequence[tuple[Row, Floats]]
+    """Each one's row of the history, and its line."""
+    segments: Sequence[tuple[Row, Floats]]
+    """The same from their ranking."""
+    clues: Sequence[Row]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +62,7 @@ class Summary:
     """Maps of the two that matter most."""
     backdrop: tuple[str, Backdrop] | None
     """With its name."""
+    pursuit: Pursuit | None
 
     def at(self, cell: Spot) -> dict[str, Any]:
         """Each map's value, the share of free cells below it, and the cell's rank among them."""

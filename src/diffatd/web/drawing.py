@@ -16,7 +16,8 @@ from diffatd.campaign.events import Measurement
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.paths import pending_paths
 from diffatd.campaign.reopening import closed_since
-from diffatd.campaign.words import seeks_best, whether_to_stop
+from diffatd.campaign.segments import segments_of
+from diffatd.campaign.words import motion_text, seeks_best, whether_to_stop
 from diffatd.search import access
 from diffatd.search.backdrops import backdrop, backdrops
 from diffatd.search.reasons import why_chosen
@@ -69,6 +70,7 @@ def view(handles: Handles, *, at: int | None = None) -> Reply:
             ],
             "teams": _teams(handles, ledger, pending_paths(now.costs, ledger)),
             "costed": now.costs is not None,
+            "segmented": bool(segments_of(ledger)),
             "backdrops": list(backdrops(search)),
             "curve": _hit_curve(told, hits) if seeks_best(status) else search.curve(),
             "has_content": any(one.content is not None for one in told),
@@ -117,6 +119,24 @@ def why(handles: Handles, *, index: int, at: int | None = None) -> Reply:
     call = history.calls(ledger.events[first:])[0]
     sentence = why_chosen(list(call), spot, handles.at(first), handles.summary(first))
     return {"sentence": sentence, "at": first}
+
+
+def pursuit(handles: Handles, *, at: int | None = None) -> Reply | None:
+    """Of one target. A line's points are steps across and down, with null where it breaks."""
+    made = handles.summary(at)
+    if not made.pursuit:
+        return None
+
+    def drawn(row: rows.Row, line: Any) -> Reply:
+        points = line[:, ::-1].astype(float).round(2).tolist()
+        return {"row": row, "line": [None if np.isnan(xy[0]) else xy for xy in points]}
+
+    return {
+        "motion": motion_text(made.settings.get("motion"), getattr(made.space, "metres", None)),
+        "curve": made.pursuit.curve,
+        "sweeps": [drawn(*sweep) for sweep in made.pursuit.sweeps],
+        "segments": [drawn(*segment) for segment in made.pursuit.segments],
+    }
 
 
 def table(handles: Handles, *, which: str, at: int | None = None) -> list[rows.Row]:
@@ -244,5 +264,5 @@ def _asking(ledger: Ledger, spot: Spot) -> int | None:
 
 
 ROUTES: list[Callable[..., Any]] = [
-    *(layout, view, place, standing, position, find, why, table, legend, picture)
+    *(layout, view, place, standing, position, find, why, pursuit, table, legend, picture)
 ]

@@ -32,6 +32,10 @@ def pending(handles: Handles, *, team: str | None = None) -> list[rows.Row]:
     return handles.quick.table("pending", team=team)
 
 
+def segments(handles: Handles, *, team: str | None = None) -> list[rows.Row]:
+    return handles.quick.table("segments", team=team)
+
+
 def history(handles: Handles) -> list[rows.Row]:
     return handles.quick.table("history")
 
@@ -84,7 +88,9 @@ def export(
 ) -> Response:
     known = [suffix[1:] for suffix in (*exports.ROW_SUFFIXES, *exports.MAP_SUFFIXES)]
     maps = f".{one_of('format', format, known)}" in exports.MAP_SUFFIXES
-    what = one_of("table", what or ("maps" if maps else "measurements"), (*rows.TABLES, "maps"))
+    what = one_of(
+        "table", what or ("maps" if maps else "measurements"), (*rows.TABLES, "segments", "maps")
+    )
     name = f"{what}.{format}"
     with tempfile.TemporaryDirectory() as folder:
         search = handles.slow if maps else handles.quick
@@ -111,6 +117,7 @@ ROUTES: list[Callable[..., Any]] = [
     status,
     measurements,
     pending,
+    segments,
     history,
     forecast,
     cell,

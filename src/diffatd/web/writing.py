@@ -1,28 +1,23 @@
 """The POST routes. Each takes its arguments as one JSON object."""
 
-import base64
-import re
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from diffatd.base.checks import UNCHANGED, Unchanged
-from diffatd.base.errors import DiffATDError, InputError
+from diffatd.base.errors import InputError
 from diffatd.campaign import history, rows
 from diffatd.campaign.reopening import closed_since
-from diffatd.search import inputs
+from diffatd.search import inputs, typed
 from diffatd.search.access import reading
 from diffatd.search.maps import area_mask
 from diffatd.space.space import Spot
 from diffatd.web.handles import Handles
 from diffatd.web.reading import status
+from diffatd.web.uploads import Upload, uploaded
 
 Reply = dict[str, Any]
-Upload = dict[str, Any]
 
 
 def ask(
@@ -64,6 +59,7 @@ def tell(
     repeat: bool = False,
     detection: float | None = None,
     visit: int | None = None,
+    when: float | str | None = None,
 ) -> Reply:
     cell = inputs.place(handles.quick.space, row, col, lon, lat, id=id)
     pixels = _pixels(handles, cell, content, image)
@@ -77,6 +73,7 @@ def tell(
         repeat=repeat,
         detection=detection,
         visit=visit,
+        when=typed.time(when),
     )
     return status(handles)
 
@@ -97,6 +94,7 @@ def amend(
     detection: float | None = None,
     visit: int | None = None,
     team: str | None = None,
+    when: float | str | None = None,
 ) -> Reply:
     cell = inputs.place(handles.quick.space, row, col, lon, lat, id=id)
     pixels = _pixels(handles, cell, content, image)
@@ -110,6 +108,7 @@ def amend(
         detection=detection,
         visit=visit,
         team=team,
+        when=typed.time(when),
     )
     return status(handles) | {"changed": _visits(handles, cell) is not before}
 
@@ -123,7 +122,7 @@ def sheet(
     repeat: bool = False,
     encoding: str | None = None,
 ) -> Reply:
-    with _uploaded(file) as path:
+    with uploaded(file) as path:
         counts, text = inputs.tell_sheet(
             handles.quick, path, team=team, amend=amend, repeat=repeat, encoding=encoding
         )
@@ -175,7 +174,7 @@ def exclude(
     right: int | None = None,
     id: str | None = None,
 ) -> Reply:
-    area = _area(handles, (top, left, bottom, right), id)
+    area = area_of(handles, (top, left, bottom, right), id)
     return _closing(handles, lambda: handles.quick.exclude(area))
 
 
@@ -189,7 +188,7 @@ def include(
     id: str | None = None,
 ) -> Reply:
     """A rectangle gives back only what was excluded during the search."""
-    search, area = handles.quick, _area(handles, (top, left, bottom, right), id)
+    search, area = handles.quick, area_of(handles, (top, left, bottom, right), id)
     with reading(search) as now:
         wanted = area_mask(area, search.space).ravel()
         before = np.count_nonzero(wanted & now.ledger.excluded)
@@ -205,12 +204,32 @@ def barrier(
     handles: Handles, *, top: int, left: int, bottom: int, right: int, lift: bool = False
 ) -> Reply:
     """Add a rectangle to the barriers, or lift those in it that were set during the search."""
-    search, area = handles.quick, _area(handles, (top, left, bottom, right), None)
+    search, area = handles.quick, area_of(handles, (top, left, bottom, right), None)
     with reading(search) as now:
         if lift and area.sum() > 1:
             area &= closed_since(now.ledger, "blocked").reshape(area.shape)
         barriers = np.where(area, not lift, search.barriers)
         return _closing(handles, lambda: search.set_barriers(barriers))
+
+
+def travel(
+    handles: Handles,
+    *,
+    travel: float | None = None,
+    cost: float | None = None,
+    row: int | None = None,
+    col: int | None = None,
+    lon: float | None = None,
+    lat: float | None = None,
+    id: str | None = None,
+    team: str | None = None,
+) -> Reply:
+    """A place is the new start, of one team or of any."""
+    spot = inputs.place_if_named(handles.quick.space, row, col, lon, lat, None, None, id)
+    if team and not spot:
+        raise InputError("Name the place where the team now starts.")
+    start: Any = {team: spot} if spot else None
+    return _closing(handles, lambda: handles.quick.set_travel(travel, cost=cost, start=start))
 
 
 def extend(handles: Handles, *, n: int = 0, cost_budget: float = 0) -> Reply:
@@ -239,7 +258,7 @@ def _closing(handles: Handles, close: Callable[[], None]) -> Reply:
     with reading(handles.quick) as now:
         ledger, known = now.ledger, len(now.ledger.events)
         close()
-        new = [event.number for event in ledger.events[known:] if event.area is not None]
+        new = [event.number for event in ledger.events[known:] if event.cell is None]
         taken = [
             asked for n in new if n in ledger.undoable for asked in ledger.undoable[n].requests
         ]
@@ -249,7 +268,7 @@ def _closing(handles: Handles, close: Callable[[], None]) -> Reply:
     }
 
 
-def _area(handles: Handles, sides: tuple[Any, Any, Any, Any], id: str | None) -> Any:
+def area_of(handles: Handles, sides: tuple[Any, Any, Any, Any], id: str | None) -> Any:
     """A site, or a rectangle with both of its corners."""
     if handles.quick.sites or id is not None:
         return [inputs.place(handles.quick.space, *sides, id=id)]
@@ -267,7 +286,7 @@ def _pixels(handles: Handles, cell: Spot, content: Any, image: Any) -> Any:
         raise InputError("Give the content as numbers or as an image, not both.")
     if image is None:
         return None if content is None else _typed(content, handles.quick.settings()["dtype"])
-    with _uploaded(image) as path:
+    with uploaded(image) as path:
         return inputs.content(path, handles.quick.grid, cell)
 
 
@@ -282,25 +301,6 @@ def _typed(content: Any, dtype: str | None) -> Any:
     return typed if typed.dtype.kind == "f" or np.array_equal(typed, values) else values
 
 
-@contextmanager
-def _uploaded(upload: Any) -> Iterator[Path]:
-    """`{"name", "data"}`, the data in base64. Only the name's letters are used, for its suffix."""
-    try:
-        data, name = base64.b64decode(upload["data"], validate=True), str(upload.get("name", ""))
-    except (KeyError, TypeError, ValueError):
-        raise InputError(
-            'A file must be {"name": ..., "data": ...}, with data in base64.'
-        ) from None
-    # Windows cannot delete a file that is still memory-mapped.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        path = Path(folder, "upload-" + re.sub(r"[^A-Za-z0-9.-]", "_", name)[-80:])
-        path.write_bytes(data)
-        try:
-            yield path
-        except DiffATDError as error:
-            raise type(error)(str(error).replace(str(path), name[:80] or "The file")) from error
-
-
 ROUTES: list[Callable[..., Any]] = [
     ask,
     route,
@@ -312,6 +312,7 @@ ROUTES: list[Callable[..., Any]] = [
     exclude,
     include,
     barrier,
+    travel,
     goal,
     extend,
 ]

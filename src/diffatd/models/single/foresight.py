@@ -11,6 +11,7 @@ from diffatd.models.problem import Problem
 from diffatd.models.single.replay import movement_of
 
 ROUNDS = 5
+SCATTER = 4  # A walk over so many times the cells that a period visits leaves little to plan.
 MOST_VISITS = 8  # To one place in one period.
 
 
@@ -18,9 +19,12 @@ def missed_later(problem: Problem, unseen: Floats) -> Floats | float:
     """Flat: the chance that the next period misses a target that is at each place now."""
     if (pace := problem.story.pace) is None:
         return 1.0
+    move = pace.move
+    if 2 * np.pi * move.motion.spread.prod() * (move.when - move.since) > SCATTER * pace.visits:
+        return 1.0
     assert problem.detection is not None
     shape, detection = problem.space.map_shape, problem.detection.ravel() * ~pace.closed
-    movement, missed = movement_of(pace.move, unseen, problem), np.ones(len(unseen))
+    movement, missed = movement_of(move, unseen, problem), np.ones(len(unseen))
     for _ in range(ROUNDS):
         left = unseen * _best_period(unseen * missed, detection, pace.visits)
         then = _best_period(movement.forwards(left.reshape(shape)).ravel(), detection, pace.visits)

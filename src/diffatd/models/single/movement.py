@@ -15,6 +15,7 @@ Stage = Callable[[Floats, bool], Floats]
 MOST_MARGIN = 64  # Cells round the grid, from which a walk may come back within one move.
 LEG, MOST_LEGS = 8, 8  # Drift and walk take turns after about so many cells, at most so often.
 STEP_VARIANCE = 1 / 3  # At this, one step has the kurtosis of a normal distribution.
+WIDE = 4  # A variance from which a walk in the open is as good as normal, which is quicker.
 TERMS = 6.5  # Times the root of the number of steps. The rest of the series is below 1e-9.
 
 
@@ -74,6 +75,9 @@ def _walk(ground: Floats, variances: Floats, open_edge: bool = True) -> Stage:
     variances = variances.clip(0)
     if not (count := math.ceil(variances.max() / STEP_VARIANCE - 1e-9)):
         return lambda values, back: values
+    if open_edge and variances.min() >= WIDE and ground.all():
+        blur = partial(ndimage.gaussian_filter, sigma=variances**0.5, mode="constant", truncate=6)
+        return lambda values, back: blur(values)
     (rows, cols), around = ground.shape, np.pad(ground, 1, "edge" if open_edge else "constant")
     stays, diagonals = np.ones(ground.shape), dict[int, Floats]()
     for down, across in ((1, 0), (-1, 0), (0, 1), (0, -1)):

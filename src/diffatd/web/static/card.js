@@ -5,7 +5,7 @@ import { $, bar, capital, count, element, fill, number, position, swatch } from 
 import { clearMessage, handle, numberIn, refuse } from "submitting";
 import { typeAhead } from "typing";
 
-const FIELDS = ["outcome", "note", "team", "cost", "detection"];
+const FIELDS = ["outcome", "note", "team", "cost", "detection", "when"];
 let place = null; // What the record says of the selected place, once that has come.
 let filled = null; // The visit that the form was filled in with, and its number.
 let justRecorded = false;
@@ -21,6 +21,12 @@ const fieldsOf = (visit) => ({
 });
 const hide = (hidden) => Object.entries(hidden).forEach(([id, hide]) => ($(id).hidden = Boolean(hide)));
 
+// As the routes take an area: a rectangle's sides, or a site's id.
+export async function selectedArea({ selection, layout }) {
+  if (!selection) return null;
+  return layout.grid ? corners(selection) : { id: String((await get("page/position", { index: selection.to[0] })).id) };
+}
+
 // At once, so that nothing of the place before stays if the server is slow or fails.
 export function startCard(map) {
   const { from, to } = map.selection;
@@ -34,9 +40,8 @@ export function startCard(map) {
   for (const id of ["reasons", "because"]) $(id).replaceChildren();
   $("cell-name").textContent = area ? count((bottom - top + 1) * (right - left + 1), "cell") : grid ? `Row ${top}, column ${left}` : "Site";
   $("cell-about").textContent = area ? `Rows ${top} to ${bottom}, columns ${left} to ${right}.` : "";
-  const blockable = area && map.view.costed;
   hide({ "cell-state": true, "cell-team": true, why: true, then: true, pick: true, tell: area, area: !area });
-  hide({ exclude: false, include: false, block: !blockable, lift: !blockable });
+  hide({ exclude: false, include: false, block: !area, lift: !(area && map.view.status.unreachable) });
   hide({ record: false, amend: true, again: true, release: true, unmeasure: true, "which-visit": true });
 }
 
@@ -53,7 +58,7 @@ export function showPlace(given, map) {
   $("cell-team").replaceChildren(swatch(colour), team ?? "");
   hide({ "cell-team": !team, why: !place.chosen, pick: measured || !settings.rival, area: settled || settings.rival });
   hide({ exclude: place.excluded, include: !place.includable, lift: !(place.barrier && map.layout.grid) });
-  hide({ block: place.barrier || !(map.layout.grid && map.view.costed) });
+  hide({ block: place.barrier || !map.layout.grid });
   hide({ record: measured && !pending, amend: !measured, again: !measured || pending, release: !pending, unmeasure: !place.undo });
   hide({ "which-visit": visits.length < 2 });
   $("amend").classList.toggle("primary", !pending);
@@ -171,7 +176,7 @@ async function typed(fields, action) {
   const amount = (name) => (same(name) ? null : numberIn(fields[name]));
   const outcome = amending ? amount("outcome") : (numberIn(fields.outcome) ?? refuse(fields.outcome, "Enter the outcome; 0 if there was no target."));
   const image = fields.image.files[0] ? await upload(fields.image.files[0]) : null;
-  const told = { outcome, note: text("note"), team: text("team"), cost: amount("cost"), detection: amount("detection"), image };
+  const told = { outcome, note: text("note"), team: text("team"), cost: amount("cost"), detection: amount("detection"), when: text("when"), image };
   if (!amending) return { ...told, repeat: action === "again" };
   const emptied = filled && FIELDS.find((name) => filled[name] && !fields[name].value.trim());
   if (emptied) refuse(fields[emptied], `The ${emptied} can be replaced, but not removed.`);

@@ -1,6 +1,7 @@
 // What the buttons outside the selected place's card do.
 
 import { blob, get, post, upload } from "api";
+import { selectedArea } from "card";
 import { $, count, element, number } from "dom";
 import { handle, numberIn, refuse } from "submitting";
 
@@ -58,6 +59,14 @@ export function watchForms(map, { refresh, select, reveal }) {
     const now = await post("extend", { n: numberIn(n), cost_budget: numberIn(cost) });
     $("change").reset();
     return `The budget is now ${now.budget}${now.cost_budget === null ? "" : `, and ${now.cost_budget} in cost`}.`;
+  });
+
+  handle("logistics", refresh, async ({ travel, cost, team }, action) => {
+    const area = action === "start" ? ((await selectedArea(map)) ?? refuse(team, "Select the start on the map first.")) : null;
+    const start = area && { ...("id" in area ? area : { row: area.top, col: area.left }), team: team.value.trim() || null };
+    const { message } = await post("travel", { travel: numberIn(travel), cost: numberIn(cost), ...start });
+    $("logistics").reset();
+    return `${start ? "The start is set." : "The costs are set."} ${message}`.trim();
   });
 
   // A bar for high values says nothing of low ones.

@@ -1,7 +1,7 @@
 // Keeps the page in step with the search file. The record shows first, and the forecast follows.
 
 import { get, picture, settings } from "api";
-import { showPlace, showStanding, startCard, watchCard } from "card";
+import { selectedArea, showPlace, showStanding, startCard, watchCard } from "card";
 import { $, latest, position } from "dom";
 import { watchForms } from "forms";
 import { watchGestures } from "gestures";
@@ -9,6 +9,7 @@ import { showHistory } from "history";
 import { PlaceMap } from "map";
 import { showForecast, showLayout, showLegend, showListing, showTabs, showView } from "panels";
 import { showResult, watchPlay } from "play";
+import { showPursuit, watchPursuit } from "pursuit";
 import { ignoreEchoes } from "submitting";
 
 const POLL_MS = 600;
@@ -58,12 +59,15 @@ const refreshForecast = reporting(async () => {
     }
     const forecast = await get("forecast", { at: moment });
     if (!map.layout.frame) showListing(await get("page/table", { which: name, at: moment }), name, choose);
+    else if (name !== "revealed" && !(name in forecast.layers)) chooseLayer("expected"); // Nothing was swept yet.
     else if (name in forecast.layers) {
       map.pictures.layer = await picture({ layer: name, at: moment });
       showLegend(forecast.layers[name].about, forecast.layers[name], false);
     }
     showTabs(map.layout, forecast, layer, chooseLayer);
     showForecast(forecast);
+    map.pursuit = "success" in map.view.status ? await get("page/pursuit", { at: moment }) : null;
+    showPursuit(map.pursuit, map);
     map.draw();
   } finally {
     clearTimeout(timer);
@@ -159,6 +163,7 @@ document.body.classList.toggle("frozen", settings.readOnly);
 ignoreEchoes();
 watchGestures(map, { select, hover, enter, reveal });
 watchForms(map, { refresh, select, reveal });
+watchPursuit(refresh, () => selectedArea(map));
 watchCard(map, { refresh, select, travel, moment: () => at });
 if (settings.rival) watchPlay(map, { refresh, stop });
 poll();

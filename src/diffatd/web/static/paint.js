@@ -8,6 +8,7 @@ const colours = new WeakMap();
 export function paint(map) {
   const pen = cleared(map.canvas);
   (map.layout.grid ? drawCells : drawSites)(pen, map);
+  if (map.pursuit) drawSweeps(pen, map);
   for (const team of map.view.teams) drawPath(pen, map, team);
   drawMeasured(pen, map);
   drawPending(pen, map);
@@ -76,6 +77,34 @@ function drawPath(pen, map, { path, colour }) {
   }
 }
 
+// A segment that is out has its team's colour.
+function drawSweeps(pen, map) {
+  const trace = (line, colour, width, dashes) => {
+    pen.beginPath();
+    line.forEach((point, n) => point && pen[line[n - 1] ? "lineTo" : "moveTo"](...map.centre([null, ...point])));
+    for (const [strokeStyle, lineWidth, dash] of [["#ffffffb0", width + 1.5, []], [colour, width, dashes]]) {
+      Object.assign(pen, { strokeStyle, lineWidth, lineJoin: "round" });
+      pen.setLineDash(dash);
+      pen.stroke();
+    }
+    pen.setLineDash([]);
+  };
+  const colour = (team) => map.view.teams.find(({ name }) => name === team)?.colour ?? "#1c2430";
+  for (const { row, line } of map.pursuit.sweeps) trace(line, colour(row.team), 1.3, []);
+  for (const { row, line } of map.pursuit.segments) {
+    trace(line, row.state === "out" ? colour(row.team) : "#1c2430", row.state === "out" ? 2.5 : 0.8, [5, 4]);
+    const middle = [0, 1].map((axis) => line.filter(Boolean).map((point) => point[axis])).map((all) => (Math.min(...all) + Math.max(...all)) / 2);
+    drawLabel(pen, row.segment, map.centre([null, ...middle]));
+  }
+}
+
+function drawLabel(pen, text, at) {
+  Object.assign(pen, { font: "bold 11px system-ui", textAlign: "center", textBaseline: "middle" });
+  Object.assign(pen, { lineWidth: 3, strokeStyle: "white", fillStyle: "#1c2430" });
+  pen.strokeText(text, ...at);
+  pen.fillText(text, ...at);
+}
+
 function drawMeasured(pen, map) {
   const { clientWidth: width, clientHeight: height } = map.canvas;
   const side = sideOf(map);
@@ -109,12 +138,7 @@ function drawMeasured(pen, map) {
 function drawPending(pen, map) {
   for (const { mark, order, team } of map.view.pending) {
     outline(pen, map, mark, mark, colourOf(map, team), 0);
-    if (sideOf(map) < 14 || order > 99) continue;
-    const label = [order, ...map.centre(mark)];
-    Object.assign(pen, { font: "bold 11px system-ui", textAlign: "center", textBaseline: "middle" });
-    Object.assign(pen, { lineWidth: 3, strokeStyle: "white", fillStyle: "#1c2430" });
-    pen.strokeText(...label);
-    pen.fillText(...label);
+    if (sideOf(map) >= 14 && order < 100) drawLabel(pen, order, map.centre(mark));
   }
 }
 

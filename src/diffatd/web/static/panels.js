@@ -31,7 +31,8 @@ export function showView(view, layout, choose) {
   showCurve(view.curve, status.budget);
   const teams = view.teams.map(({ name }) => name).filter(Boolean);
   fill($("teams"), teams, () => teams.map((name) => new Option(name)));
-  offerDownloads(teams, layout);
+  offerDownloads(teams, layout, view.segmented);
+  $("travel-unit").textContent = layout.on_earth ? "Cost of a km" : "Cost of a step";
   $("under").hidden = !view.backdrops.length || !layout.frame;
   offer($("backdrop"), [["None", ""], ...view.backdrops.map((name) => [name, name])]);
 }
@@ -110,13 +111,14 @@ function offer(list, options) {
   fill(list, options, () => options.map(([text, value]) => new Option(text, value, false, value === chosen)));
 }
 
-function offerDownloads(teams, layout) {
+function offerDownloads(teams, layout, segmented) {
   const forms = [...(layout.on_earth ? ["gpx", "kml", "geojson"] : []), "csv"];
   const routes = [null, ...teams].flatMap((team) =>
     forms.map((format) => [format === "csv" ? "Sheet to fill in" : "Waypoints", { what: "pending", format, team }]),
   );
   const offers = [
     ...routes,
+    ...(segmented ? [null, ...teams].flatMap((team) => forms.map((format) => ["Segments", { what: "segments", format, team }])) : []),
     ["Measurements", { what: "measurements", format: "csv" }],
     ["History", { what: "history", format: "csv" }],
     ["Report", { what: "report", format: "html" }],

@@ -3,7 +3,7 @@
 import { $, element, home } from "dom";
 
 // The server's messages name the argument that they refuse.
-const BLAME = { kind: /already (measured|recorded)/, image: /content|image|pixels|file/i, cost: /^cost|limit of/i, note: /^note/i, detection: /^detection/i, visit: /^visit must|no visit/i, team: /team/i };
+const BLAME = { width: /width/, factor: /factor/, radius: /^radius/, spread: /^spread/, when: /^when|give when/, kind: /already (measured|recorded)/, image: /content|image|pixels|file/i, cost: /^cost|limit of/i, note: /^note/i, detection: /^detection/i, visit: /^visit must|no visit/i, team: /team/i };
 const REMEDIES = {
   tell: "; press Amend to correct it, or Record a further visit.",
   sheet: ". Say whether the sheet’s rows are corrections or further visits, and upload it again.",
