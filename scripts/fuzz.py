@@ -67,6 +67,7 @@ META = (
     '<field index="1" term="a/species"/><field index="2" term="a/decimalLongitude"/>'
     '<field default="50.05" term="a/decimalLatitude"/></core></archive>'
 )
+POSITION = {"LABEL": "a", "DEVICES": [{"DEVICE": "XY", "AXES": 2, "X": 1.5, "Y": 2}]}
 KML = (
     "<kml><Document><Placemark><LinearRing><coordinates>10.01,50.01 10.05,50.01 10.05,50.05"
     "</coordinates></LinearRing></Placemark><Placemark><LineString><coordinates>10.02,50.08"
@@ -100,6 +101,11 @@ def sweep(path):
         with suppress(diffatd.DiffATDError):
             tell()
     json.dumps(search.status(), allow_nan=False)
+
+
+def visits(path):
+    listed = diffatd.Sites(coordinates=range(3), ids=["007", "SEPT9", "1200000000000001"])
+    diffatd.Search(sites=listed, budget=9, detection=0.5).tell_sheet(path)
 
 
 def records(path):
@@ -150,6 +156,17 @@ PARSERS = {
         sites,
         'Ponds\nid,area,cover,use\n,m2,,\n007,1.200,5%,"a, b"\n8,3.5,NA,c\nTotal,4.7,,\n',
         "id;area\na;1 200,5\nb;#N/A\n",
+    ),
+    "header.csv": (sites, ",Top,,Sub,\nplot,pH,N,pH,N\nRESULT_TYPE,,,,\na,1,2,3,4\nb,5,6,7,8\n"),
+    "sites.smi": (sites, "smiles name\nCCO ethyl alcohol\nC[C@H](N)C |a:1| amine\t5\n"),
+    "sites.pos": (
+        sites,
+        json.dumps({"ID": "Micro-Manager XY-position list", "POSITIONS": [POSITION]}),
+    ),
+    "visits.csv": (
+        visits,
+        "id,y.1,y.2,2nd\n7,0,Y,\n9-Sep,-,1,\n1.2E+15,0,,\n",
+        "id,outcome\n,%\n7,1\n",
     ),
     "sites.geojson": (sites, json.dumps(SHAPES).replace("{}", '{"id": "007", "area": 1.5}')),
     "meta.xml": (archive, META),

@@ -41,7 +41,8 @@ INTERNAL = {
     "Prior": {"scaling", "parts"},
     "Scene": {"place", "nodata", "bands", "values", "channels_moved_last"},
     "Grid": OF_SPACES | {"within", "sums"},
-    "Sites": OF_SPACES | {"given_features", "ids", "positions"},
+    "Sites": OF_SPACES
+    | {"given_features", "pictures", "encoded", "details", "molecules", "ids", "positions"},
     "Stage": {"pixel_at", "pixels", "position"},
     "Costs": {"axes", "lengths", "space"},
     "SearchState": {"problem"},

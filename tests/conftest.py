@@ -77,3 +77,33 @@ def hub():
     """For tests that download pretrained models, about a gigabyte in all."""
     if not os.environ.get("DIFFATD_HUB"):
         pytest.skip("set DIFFATD_HUB=1 to download pretrained models")
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """A folder with a small untrained network, of the default encoder's kind."""
+    import torch
+    from transformers import Dinov2Config, Dinov2Model
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "patch_size": 56}
+    folder = tmp_path_factory.mktemp("encoder")
+    Dinov2Model(Dinov2Config(**sizes, initializer_range=0.2)).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture
+def tiles(tmp_path, monkeypatch):
+    """A folder of 30 pictures, of which every fifth has a red square. No features are cached."""
+    from huggingface_hub.utils import _cache_assets
+    from PIL import Image
+
+    monkeypatch.setattr(_cache_assets, "HF_ASSETS_CACHE", tmp_path / "cache")
+    (folder := tmp_path / "tiles").mkdir()
+    for n, pixels in enumerate(
+        np.random.default_rng(0).integers(60, 120, (30, 32, 32, 3), np.uint8)
+    ):
+        if n % 5 == 0:
+            pixels[6:26, 6:26] = 250, 0, 0
+        Image.fromarray(pixels).save(folder / f"{n:02}.png")
+    return folder

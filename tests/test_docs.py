@@ -40,8 +40,10 @@ def text(page):
 
 
 @pytest.fixture
-def readers_files(tmp_path, monkeypatch, rng, clouds):
+def readers_files(tmp_path, monkeypatch, rng, clouds, tiles, tiny_encoder):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("diffatd.encoders.pictures.DEFAULT", str(tiny_encoder))
+    (tiles / "00.png").rename("plane.png")
     for name, box in {
         "park": (10, 50, 10.12, 50.08),
         "lake": (10.05, 50.05, 10.06, 50.06),

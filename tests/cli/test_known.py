@@ -72,6 +72,8 @@ def test_run_takes_a_map_of_values_and_says_when_it_is_read_as_a_mask(run, caplo
 def test_new_says_which_columns_it_took_and_the_user_can_choose(run):
     made = run("new a.atd --sites ponds.csv --layer height.tif --budget 5 --json")
     assert made["columns"] == {
+        "molecules": [],
+        "details": [],
         "id": "pond",
         "coordinates": ["Longitude", "Latitude"],
         "numbers": ["depth"],

@@ -125,7 +125,7 @@ def test_the_report_shows_ids_as_text(axes, rng):
 @pytest.mark.parametrize(
     ("given", "cause"),
     [
-        ({"ids": ["a"]}, "features, coordinates or both"),
+        ({"ids": ["a"]}, "features, coordinates, SMILES or pictures"),
         ({"coordinates": np.zeros((3, 4))}, "1 to 3"),
         ({"coordinates": [0, np.nan]}, "Site 1 is at"),
         ({"coordinates": [0, 1], "features": np.zeros((3, 2))}, "features has 3 and coordinates"),

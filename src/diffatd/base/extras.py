@@ -11,6 +11,7 @@ _EXTRAS = {
     "hdf5": ("h5py", "hdf5plugin"),
     "parquet": ("pyarrow",),
     "hub": ("diffusers", "httpx", "huggingface_hub", "transformers"),
+    "chem": ("rdkit",),
     "cluster": ("distributed",),
     "web": ("starlette", "uvicorn"),
     "gym": ("gymnasium",),

@@ -16,10 +16,12 @@ from diffatd.campaign.events import Event, Measurement
 from diffatd.campaign.ledger import Ledger, place_of
 from diffatd.campaign.settings import Settings
 from diffatd.campaign.words import listed
+from diffatd.space.grid import Cell
 from diffatd.space.space import Space
 
 Row = dict[str, Any]
-TABLES = ("measurements", "pending", "history")
+TABLES = ("measurements", "pending", "history", "finds")
+BOX = ("left", "top", "right", "bottom")
 
 
 def status(settings: Settings, ledger: Ledger, done: bool) -> Row:
@@ -112,6 +114,8 @@ def rows_of(ledger: Ledger, what: str, team: str | None = None) -> list[Row]:
         raise InputError(f"No cell has gone to team {team!r}; the teams are {sorted(teams)}.")
     if one_of("table", what, TABLES) == "history":
         rows = [event_row(space, event) for event in ledger.events]
+    elif what == "finds":
+        rows = _finds(ledger)
     elif what == "pending":
         rows, totals = [], defaultdict[int, float](float)
         for ask in ledger.pending.values():
@@ -133,6 +137,8 @@ def columns_of(settings: Settings, what: str, rows: Sequence[Row]) -> list[str]:
     """Of a table as a file. That of the pending places is a sheet to fill in."""
     space = settings.space
     shared = [*space.describe(space.from_index(0)), "team", "outcome", "cost", "note"]
+    if what == "finds":
+        return ["order", *shared, *BOX * space.has_ground]
     more = ["visit", "detection"] * bool(settings.detection)
     if what != "measurements" and settings.audit:
         more.append("probe")
@@ -141,6 +147,21 @@ def columns_of(settings: Settings, what: str, rows: Sequence[Row]) -> list[str]:
     if what == "history":
         return ["number", "time", "kind", *shared, "budget", "cells", "undoes", *more]
     return ["order", *shared, *more]
+
+
+def _finds(ledger: Ledger) -> list[Row]:
+    """A row for each place, the best first. With no threshold, values give their best tenth."""
+    kind, outcomes, rows = ledger.outcome, ledger.outcomes(), list[Row]()
+    best = sorted(outcomes, key=lambda index: -kind.sign * outcomes[index])
+    found = [index for index in best if kind.worth(outcomes[index]) > 0]
+    for index in best[: -(-len(best) // 10)] if kind.seeks_best else found:
+        told = ledger.visits[index][-1]
+        row = {"order": len(rows) + 1} | measurement_row(ledger.space, told)
+        rows.append(row | {"outcome": outcomes[index]})
+        if isinstance(told.cell, Cell):  # In pixels. The right and bottom lie just outside.
+            down, across = told.cell.window
+            rows[-1] |= zip(BOX, (across.start, down.start, across.stop, down.stop), strict=True)
+    return rows
 
 
 def _request_row(ledger: Ledger, ask: Event) -> Row:

@@ -26,7 +26,7 @@ class Value(Outcome):
     threshold: float | None = None
 
     name, least, most, adds_up = "value", -1e100, 1e100, False
-    remedy = "a finite number; give the value that was measured"
+    remedy = "a finite number within ±1e+100; give the value that was measured"
 
     @property
     def about(self) -> str:
@@ -38,7 +38,9 @@ class Value(Outcome):
         if threshold is not None and not (
             isinstance(threshold, Real) and abs(float(threshold)) < self.most
         ):
-            raise InputError(f"threshold must be a finite number, not {threshold!r}.")
+            raise InputError(
+                f"threshold must be a finite number within ±1e+100, not {threshold!r}."
+            )
         goal = self.goal if goal is None else one_of("goal", goal, GOALS)
         return Value(goal, None if threshold is None else float(threshold))
 

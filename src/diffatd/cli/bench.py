@@ -171,12 +171,12 @@ def compare(
     scheduler: str | None,
     overwrite: bool = False,
 ) -> list["Planned"]:
+    from diffatd.base.progress import bar
     from diffatd.bench import workers
     from diffatd.bench.journal import Journal
     from diffatd.bench.outputs import FILES, write_results
     from diffatd.bench.plan import plan
     from diffatd.bench.running import carry_out, rows_of, unfinished
-    from diffatd.cli.progress import bar
 
     if scheduler and count:
         raise InputError("--workers sets local processes; a Dask cluster has its own.")

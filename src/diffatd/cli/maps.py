@@ -1,5 +1,6 @@
 """From the files that a command names to a value for each cell or site."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -99,8 +100,16 @@ class Maps:
             more = more | self.area(path, lines=True)
         return more if paths or np.any(more) else None
 
-    def hint(self, paths: list[Path], species: list[str], one_target: bool = False) -> Any:
-        """From images, shapes, columns and species records."""
+    def hint(
+        self,
+        paths: list[Path],
+        species: list[str],
+        one_target: bool = False,
+        like: Sequence[str] = (),
+    ) -> Any:
+        """From images, shapes, columns, species records and examples."""
+        if like and (one_target or not isinstance(self.space, Sites)):
+            raise InputError("--like is for molecules or pictures, and not for one target.")
         if one_target and len(paths) > 1:
             raise InputError("One target has one probability map; give a single --hint.")
         if one_target and paths and is_image(paths[0]):
@@ -110,7 +119,7 @@ class Maps:
             raise no_chances(f"{paths[0]}, which is no raster,")
         if species and all(is_image(path) or is_vector(path) for path in paths):
             raise InputError("--species chooses among species records; give those as a --hint.")
-        hints = []
+        hints = [self.space.like(like)] if like else []
         for path in paths:
             if is_vector(path):
                 values = self._under(path, read_presences(path))

@@ -29,6 +29,16 @@ def new(
         str | None, Option(help="WEST,SOUTH,EAST,NORTH in degrees, or a file of polygons.")
     ] = None,
     sites: o.SitesFile = None,
+    pictures: Annotated[
+        Path | None, Option(help="A folder of pictures: the sites, or those that --sites names.")
+    ] = None,
+    encoder: Annotated[
+        str | None, Option(help="The network for pictures: a model on the hub, or its folder.")
+    ] = None,
+    like: Annotated[
+        list[str] | None,
+        Option(help="An example of what is sought: a SMILES or a picture. Repeatable."),
+    ] = None,
     cell: o.CellSize = "1",
     slice: o.Slice = None,
     nodata: o.Nodata = None,
@@ -40,6 +50,10 @@ def new(
     ] = None,
     id: o.IdColumn = None,
     coordinates: o.Coordinates = None,
+    smiles: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="A column of SMILES, if it is not found. Repeatable."),
+    ] = None,
     feature: o.Features = None,
     ignore: o.Ignore = None,
     results: Annotated[
@@ -93,50 +107,53 @@ def new(
       diffatd new bees.atd --area park.geojson --cell 500m --budget 60 --layer habitat.tif
       diffatd new scan.atd --scene stem.tif --layer stem.tif --cell 2nm --budget 80 --outcomes value
       diffatd new ponds.atd --sites ponds.csv --id pond --budget 50 --outcomes count
+      diffatd new lib.atd --sites library.csv --budget 384 --outcomes value
+      diffatd new planes.atd --pictures tiles/ --like plane.png --budget 200
       diffatd new newts.atd --sites ponds.csv --budget 200 --detection 0.4 --audit
       diffatd new walker.atd --scene poa.tif --hint poa.tif --n-targets 1 --budget 300
     """
     from diffatd.base.files import check_new
     from diffatd.cli.maps import Maps
+    from diffatd.search.looks import SceneFile, keep_scene
 
     check_new(file)
-    if sum(given is not None for given in (shape, scene, area, sites)) != 1:
-        raise InputError("Give one of --shape, --scene and --area, or --sites.")
+    if sum(given is not None for given in (shape, scene, area, sites or pictures)) != 1:
+        raise InputError("Give one of --shape, --scene and --area, or --sites or --pictures.")
     learnt, labelled = diffatd.load_prior(prior) if prior else None, categorical or []
-    about, told = dict[str, Any](), ""
-    if sites is None:
-        if any((id, coordinates, feature, ignore, results)):
+    about, told, price = dict[str, Any](), "", None
+    if sites is None and pictures is None:
+        if any((id, coordinates, feature, ignore, results, smiles, like, encoder)):
             raise InputError(
-                "--id, --coordinates, --feature, --ignore and --results are for --sites."
+                "--id, --coordinates, --feature, --ignore, --results, --smiles, --like and "
+                "--encoder are for --sites or --pictures."
             )
         size = parsing.cell_size(cell)
         grid, closed = spaces.grid_from(shape, scene, area, size, slice, nodata, (pixel, origin))
         maps, where = Maps(grid, nodata, encoding=encoding), dict[str, Any](grid=grid)
     else:
-        from diffatd.formats.tables.reading import read_columns
-        from diffatd.formats.tables.roles import Choice, sites_from
+        from diffatd.cli.listing import listing_from
+        from diffatd.formats.tables.roles import Choice
 
         if cell != "1" or pixel or origin:
             raise InputError("--cell, --pixel and --origin are for a grid, not for --sites.")
-        table = read_columns(sites, id, encoding)
-        used = [
-            str(name) for name in (*(hint or []), cost, detection) if name and str(name) in table
-        ]
-        columns = [name for name in labelled if name in table or not layer]
-        labelled = [name for name in labelled if name not in columns]
-        choice = Choice(
-            id,
-            parsing.names(coordinates),
-            feature or [],
-            columns,
-            [*(ignore or []), *used, *filter(None, [results])],
+        ignored = (*(ignore or []), *filter(None, [results]))
+        chosen = parsing.names(coordinates), tuple(feature or ()), labelled, ignored
+        listing = listing_from(
+            sites,
+            pictures,
+            Choice(id, *chosen, tuple(smiles or ())),
+            maps=[str(name) for name in (*(hint or []), cost, detection) if name],
+            layered=bool(layer),
+            encoder=encoder,
+            encoding=encoding,
         )
-        listed, roles = sites_from(table, choice)
-        maps, where, closed = Maps(listed, nodata, table, encoding), {"sites": listed}, False
-        about, told = {"columns": asdict(roles)}, f"{spaces.roles_text(roles)}\n"
+        table, told, price = listing.table, listing.text(), listing.price and listing.price[1]
+        labelled = [name for name in labelled if not table or (layer and name not in table)]
+        maps, where = Maps(listing.sites, nodata, table, encoding), {"sites": listing.sites}
+        about, closed = {"columns": asdict(listing.roles)} if listing.roles else {}, False
     for path in exclude or []:
         closed = closed | maps.area(path)
-    prices, unpriced = (None, False) if cost is None else maps.cost(cost)
+    prices, unpriced = (price, False) if cost is None else maps.cost(cost)
     chances, unseen = maps.detection(detection)
     speeds, impassable = maps.travel(travel)
     layers, paletted = maps.layers(layer or [], labelled)
@@ -145,7 +162,7 @@ def new(
         budget=budget,
         prior=learnt,
         policy=parsing.policy(policy),
-        hint=maps.hint(hint or [], species or [], bool(n_targets)),
+        hint=maps.hint(hint or [], species or [], bool(n_targets), like or []),
         layers=layers,
         categorical=[*labelled, *paletted],
         outcomes=outcomes,
@@ -165,7 +182,9 @@ def new(
         seed=seed,
         path=file,
     )
-    if results:
+    if scene:
+        keep_scene(search, SceneFile(str(scene.absolute()), slice, nodata))
+    if results and table:
         told += _record_results(search, file, table, results)
     data, text = summary(search)
     o.say(as_json, data | about, f"Made {file}.\n{told}{_centre(search)}{text}")

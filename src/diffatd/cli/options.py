@@ -101,7 +101,7 @@ Segments = Annotated[Path | None, Option(help="Polygons to rank and hand out, fo
 
 SitesFile = Annotated[
     Path | None,
-    Option("--sites", help="A table of sites: CSV, xlsx, Parquet, points or stage positions."),
+    Option("--sites", help="A table of sites: CSV, xlsx, Parquet, points, positions or molecules."),
 ]
 Encoding = Annotated[
     str | None,

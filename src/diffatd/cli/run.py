@@ -96,7 +96,7 @@ def play(
     table: str,
 ) -> "Trace":
     """Run the search to its end, write its measurements to `table`, and print how it did."""
-    from diffatd.cli.progress import counted
+    from diffatd.base.progress import counted
     from diffatd.search.access import reading
     from diffatd.search.exports import csv_bytes, table_text
     from diffatd.search.reports import trace_of

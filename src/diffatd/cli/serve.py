@@ -12,6 +12,10 @@ from diffatd.base.extras import need
 from diffatd.cli import options as o
 
 Port = Annotated[int, Option(help="0 takes any free port.", min=0, max=65535)]
+Moved = Annotated[
+    Path | None,
+    Option("--pictures", "--scene", help="The folder of pictures or the scene, if it has moved."),
+]
 
 
 def serve(
@@ -22,13 +26,14 @@ def serve(
         list[str] | None, Option(help="Another name that this machine is reached by. Repeatable.")
     ] = None,
     read_only: Annotated[bool, Option("--read-only", help="For onlookers.")] = False,
+    pictures: Moved = None,
     device: o.Device = "cpu",
 ) -> None:
     """Run a search from a web page, or from JSON routes. Ctrl-C stops it, and loses nothing.
 
     Example: diffatd serve run.atd --port 8765
     """
-    start(file, device, host=host, port=port, names=allow_host or [], read_only=read_only)
+    start(file, device, pictures, host=host, port=port, names=allow_host or [], read_only=read_only)
 
 
 def report(
@@ -40,6 +45,7 @@ def report(
     backdrop: Annotated[
         str | None, Option(help="The layer under the measurements. By default the chief one.")
     ] = None,
+    pictures: Moved = None,
     device: o.Device = "cpu",
     as_json: o.Json = False,
 ) -> None:
@@ -48,6 +54,7 @@ def report(
     Example: diffatd report run.atd --out report.html
     """
     from diffatd.base.files import check_writable, write_atomically
+    from diffatd.search.looks import looks_of
     from diffatd.search.reports import report_of
     from diffatd.views.report import is_report
 
@@ -55,15 +62,16 @@ def report(
     if out.suffix.lower() not in (".html", ".htm") or (out.exists() and out.samefile(file)):
         raise InputError(f"The report is a web page; give --out a name ending in .html, not {out}.")
     check_writable(out, overwrite or is_report)
-    page = report_of(search, file.name, backdrop).encode(errors="replace")
+    looks = looks_of(search, file.parent, pictures)
+    page = report_of(search, file.name, backdrop, looks).encode(errors="replace")
     write_atomically(out, page, overwrite or is_report)
     o.say(as_json, {"out": str(out)}, f"Wrote {out}.")
 
 
-def start(file: Path, device: str, **options: Any) -> None:
+def start(file: Path, device: str, moved: Path | None = None, **options: Any) -> None:
     need("starlette")
     need("uvicorn")
     from diffatd.web import server
     from diffatd.web.handles import Handles
 
-    server.serve(Handles(file, device), say=echo, warn=partial(echo, err=True), **options)
+    server.serve(Handles(file, device, moved), say=echo, warn=partial(echo, err=True), **options)

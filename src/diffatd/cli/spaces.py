@@ -6,12 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import diffatd
 from diffatd.base.errors import InputError, naming
-from diffatd.campaign.words import listed
 from diffatd.cli import parsing
 
 if TYPE_CHECKING:
     from diffatd import Grid, Sites, Stage
-    from diffatd.formats.tables.roles import Roles
 
 
 def grid_from(
@@ -67,21 +65,6 @@ def _stage(pixel: str | None, origin: str | None, known: "Stage | None") -> "Sta
             raise InputError("--origin needs the size of a pixel; give --pixel, such as 0.5um.")
         known = diffatd.Stage(known.pixel, parsing.numbers(origin, "X,Y"), known.unit)
     return known
-
-
-def roles_text(roles: "Roles") -> str:
-    lines = {
-        "Id": [roles.id or "none, so the rows are numbered from 0"],
-        "Coordinates": roles.coordinates or ["none"],
-        "Features that are numbers": roles.numbers,
-        "Features that are categories": roles.categories,
-        "Not features": roles.left_out,
-    }
-    text = "\n".join(f"  {role}: {listed(names, 30)}" for role, names in lines.items() if names)
-    return (
-        f"The columns were taken as follows.\n{text}\n"
-        "To choose otherwise, give --id, --coordinates, --feature, --categorical or --ignore."
-    )
 
 
 def starts(space: "Grid | Sites", by_name: list[str], by_lonlat: list[str]) -> Any:

@@ -93,7 +93,7 @@ def export(
     ] = None,
     what: Annotated[
         str | None,
-        Option(help="measurements (the default), pending, history, segments or maps."),
+        Option(help="measurements (the default), finds, pending, history, segments or maps."),
     ] = None,
     team: o.Team = None,
     overwrite: o.Overwrite = False,

@@ -28,7 +28,7 @@ def train(
     Example: diffatd train old-scans/ --kind unet --minutes 10 --out scans.prior
     """
     from diffatd.base.files import check_writable
-    from diffatd.cli.progress import bar
+    from diffatd.base.progress import bar
     from diffatd.models.diffusion.denoisers import draw_scenes
     from diffatd.models.priors.prior import is_prior
     from diffatd.nets.group import launched_group, rank

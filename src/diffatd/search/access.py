@@ -51,6 +51,9 @@ class Moment:
     def layers(self) -> dict[str, Layer]:
         return self._record.layers()
 
+    def part(self, name: str) -> bytes | None:
+        return self._record.store.part(name)
+
     def problem(self) -> Problem:
         return self._record.problem()
 
@@ -70,6 +73,11 @@ def tell_sheet(search: Recorded, rows: Rows, amend: bool) -> tuple[int, str]:
 def change(search: Recorded, decide: Decide) -> list[Event]:
     """Record the events that `decide` gives for the latest ledger."""
     return search._record.add(decide)
+
+
+def keep_part(search: Recorded, name: str, data: bytes) -> None:
+    with search._record.lock, search._record.store.writing():
+        search._record.store.put(name, data)
 
 
 def receipt(search: Recorded, key: str) -> bytes | None:

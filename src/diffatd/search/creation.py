@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from diffatd.base.checks import amount, whole_number
@@ -26,6 +27,7 @@ from diffatd.search.access import Recorded, reading
 from diffatd.search.layers import Categorical, Layers, layers_from
 from diffatd.search.maps import Area, area_mask, barrier_mask, search_maps
 from diffatd.search.record import Record
+from diffatd.space.described import Encoded
 from diffatd.space.grid import Grid, check_channels_last
 from diffatd.space.ground import Network
 from diffatd.space.sites import Sites
@@ -108,12 +110,17 @@ def new_record(
     """In memory, with the events that give the first exclusions, barriers and motion."""
     _check_known(known, space, bool(sought.n_targets))
     closed = None if exclude is None else area_mask(exclude, space)
+    encoded = space.encoded if isinstance(space, Sites) else Encoded()
+    if encoded.unreadable:
+        unreadable = np.isin(np.arange(space.size), encoded.unreadable)
+        closed = unreadable if closed is None else closed | unreadable
     sight = detection_setting(sought.detection, sought.n_targets, sought.outcomes)
     kind = OUTCOMES[sought.outcomes if sight is None else Detection.name]
     outcome = kind.aimed(sought.goal, sought.threshold)
     budget = check_budget(budget, space, outcome)
     cost_terms = _cost_terms(logistics, space)
-    given = layers_from([space.own_features(), known.layers], known.categorical, space)
+    sources = [space.own_features(), known.layers, encoded.features]
+    given = layers_from(sources, known.categorical, space)
     layers = {name: layer for name, layer in given.items() if layer}
     homes, parts = layer_parts(layers)
     learnt, more = layer_parts(_learnt(Problem(space, outcome, layers=layers), known.earlier))

@@ -15,13 +15,16 @@ from diffatd.search.search import Search
 from diffatd.search.simulation import found_curve, worth_of
 from diffatd.search.summary import summary_of
 from diffatd.space.space import Spot
+from diffatd.views.looks import Looks
 from diffatd.views.report import report
 from diffatd.views.trace import Frame, Trace, frame_numbers
 
 UPCOMING = 8
 
 
-def report_of(search: Search, name: str, under: str | None = None) -> str:
+def report_of(
+    search: Search, name: str, under: str | None = None, looks: Looks | None = None
+) -> str:
     """Records nothing."""
     search = trial = search.snapshot()  # So that all parts agree, whatever is told meanwhile.
     if not search.pending:
@@ -32,9 +35,12 @@ def report_of(search: Search, name: str, under: str | None = None) -> str:
     upcoming = dict(zip(trial.pending, trial.table("pending"), strict=True))
     with reading(search) as now:
         maps = maps_over_time(now)
-    return report(
-        name, summary_of(search, under), upcoming, search.table(), search.table("history"), maps
-    )
+    finds = {
+        search.space.at(row["id"] if "id" in row else (row["row"], row["col"])): row
+        for row in search.table("finds")
+    }
+    tables = search.table(), search.table("history")
+    return report(name, summary_of(search, under), upcoming, *tables, maps, looks, finds)
 
 
 def trace_of(

@@ -1,5 +1,6 @@
 """A list of places or candidates, with no grid."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +13,9 @@ from numpy.typing import ArrayLike
 
 from diffatd.base.arrays import Floats, Index, Ints, to_numpy
 from diffatd.base.errors import InputError
+from diffatd.base.files import PathLike
+from diffatd.base.remarks import keeping_remarks
+from diffatd.space.described import Encoded, Pictures, say_unreadable
 
 MAX_SITES, MAX_ID, MAX_LAYERS = 2**21, 1000, 8192
 EARTH_KM = 6371.0088
@@ -39,7 +43,7 @@ class Site:
 
 
 class Sites:
-    """Places or candidates to choose among. Give features, coordinates or both.
+    """Places or candidates to choose among. Give anything from which outcomes can be learnt.
 
     Args:
         features: What is known of each: an array or a sparse matrix of (sites, features), named
@@ -47,6 +51,12 @@ class Sites:
         coordinates: (sites,) or (sites, 1 to 3), in any one unit; or named columns, of which `lon`
             and `lat` put the sites on the Earth. Sites may share a position.
         ids: A different name or whole number for each.
+        smiles: A molecule for each, which gives features. For reactions, named columns of them. One
+            that cannot be read is named in a remark, and excluded. It needs the `chem` extra.
+        pictures: A folder, or a list of files, which give features. Their names are the ids, unless
+            `ids` is given. It needs the `hub` extra.
+        encoder: The network for pictures: a vision model on the hub, or a folder that holds one. By
+            default `facebook/dinov2-small`.
     """
 
     noun: ClassVar[str] = "site"
@@ -55,6 +65,9 @@ class Sites:
     size: int
     axes: tuple[str, ...]
     """The coordinates' names in tables: `lon` and `lat`, or `x`, `y` and `z`."""
+    pictures: Pictures | None = None
+    encoded = Encoded()
+    details: list[str] | None = None
 
     def __init__(
         self,
@@ -62,24 +75,72 @@ class Sites:
         features: Any = None,
         coordinates: ArrayLike | Mapping[str, ArrayLike] | None = None,
         ids: Iterable[str | int] | None = None,
+        smiles: Iterable[str] | Mapping[str, Iterable[str]] | None = None,
+        pictures: PathLike | Iterable[PathLike] | None = None,
+        encoder: PathLike | None = None,
     ) -> None:
-        if features is None and coordinates is None:
-            raise InputError("Sites need features, coordinates or both, or nothing can be learnt.")
+        if all(given is None for given in (features, coordinates, smiles, pictures)):
+            raise InputError(
+                "Sites need features, coordinates, SMILES or pictures, or nothing can be learnt."
+            )
+        if (encoder if pictures is None else smiles) is not None:
+            raise InputError("Give smiles or pictures, not both; and an encoder only for pictures.")
         self.given_features = features
         self.positions: Floats | None
         self.axes, self.positions = ((), None) if coordinates is None else _positions(coordinates)
         self.ids = None if ids is None else _ids(ids)
+        self.molecules = {} if smiles is None else _molecules(smiles)
         given = {"features": features, "coordinates": self.positions, "ids": self.ids}
-        sizes = {name: _length(name, part) for name, part in given.items() if part is not None}
-        self.size = max(sizes.values())
-        if min(sizes.values()) < self.size:
-            lengths = " and ".join(f"{name} has {size:,}" for name, size in sizes.items())
-            raise InputError(f"Give one row for each site: {lengths}.")
-        if not 0 < self.size <= MAX_SITES:
-            raise InputError(f"There are {self.size:,} sites; give 1 to {MAX_SITES:,}.")
+        given = {name: part for name, part in (given | self.molecules).items() if part is not None}
+        if pictures is not None:
+            self._encode_pictures(pictures, encoder, given)
+        else:
+            self.size = _size(given)
+        if self.molecules:
+            from diffatd.encoders.molecules import encode_molecules
+
+            self.encoded = encode_molecules(self.molecules)
+            say_unreadable(self.molecules, self.encoded.unreadable, self._row_name)
+
+    def like(self, examples: PathLike | Iterable[PathLike]) -> Floats:
+        """A `hint` for more like these: SMILES or picture files, which need not be in the list."""
+        given = [examples] if isinstance(examples, str | os.PathLike) else list(examples)
+        if not given or not (self.molecules or self.pictures):
+            raise InputError("Give at least one example, to sites that are molecules or pictures.")
+        from diffatd.encoders import molecules, pictures
+
+        if self.pictures is None:
+            return molecules.likeness(self.molecules, [str(one).strip() for one in given])
+        return pictures.likeness(self.pictures, self.encoded.features or self.own_features(), given)
+
+    def _encode_pictures(
+        self, source: Any, encoder: PathLike | None, given: dict[str, Any]
+    ) -> None:
+        from diffatd.encoders.pictures import encode_pictures, files_in
+
+        source = (
+            source
+            if isinstance(source, str | os.PathLike) or not np.iterable(source)
+            else list(source)
+        )
+        if given:  # Before the long work.
+            with keeping_remarks():
+                _size(given | {"pictures": files_in(source)})
+        self.pictures, self.encoded = encode_pictures(
+            source, None if encoder is None else str(encoder), bool(given)
+        )
+        self.size, self.ids = (
+            _size({"pictures": self.pictures.files}),
+            self.ids or _ids(self.pictures.files),
+        )
+
+    def _row_name(self, index: int) -> str:
+        return f"Site {index}" if self.ids is None else f"Site {index}, {self.ids[index]}"
 
     def describe(self, site: Site) -> dict[str, Any]:
-        return {"id": site.id} | dict(zip(self.axes, site.position or (), strict=True))
+        texts = self.molecules | ({"details": self.details} if self.details else {})
+        position = dict(zip(self.axes, site.position or (), strict=True))
+        return {"id": site.id} | position | {key: texts[key][site.index] for key in texts}
 
     def key(self, site: Site) -> str | int:
         return site.id
@@ -194,6 +255,30 @@ class Sites:
         from scipy.spatial import KDTree  # Recording a measurement should not have to load SciPy.
 
         return KDTree(self._straight, balanced_tree=False)
+
+
+def _size(given: Mapping[str, Any]) -> int:
+    sizes = {name: _length(name, part) for name, part in given.items()}
+    if min(sizes.values()) < (size := max(sizes.values())):
+        lengths = " and ".join(f"{name} has {size:,}" for name, size in sizes.items())
+        raise InputError(f"Give one row for each site: {lengths}.")
+    if not 0 < size <= MAX_SITES:
+        raise InputError(f"There are {size:,} sites; give 1 to {MAX_SITES:,}.")
+    return size
+
+
+def _molecules(given: Any) -> dict[str, list[str]]:
+    """By their headings in tables, which so cannot be mistaken for another column."""
+    named = hasattr(given, "columns") or isinstance(given, Mapping)
+    columns = {str(name): given[name] for name in given} if named else {"smiles": given}
+    if not columns or any(isinstance(one, str) or not np.iterable(one) for one in columns.values()):
+        raise InputError(f"smiles must list a SMILES for each site, and not be {given!r:.40}.")
+    return {
+        "smiles" if len(columns) == 1 else name if "smiles" in name.lower() else f"{name} smiles": [
+            str(text).strip() if isinstance(text, str) else "" for text in column
+        ]
+        for name, column in columns.items()
+    }
 
 
 def _length(name: str, rows: Any) -> int:

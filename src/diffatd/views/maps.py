@@ -91,6 +91,30 @@ class Backdrop:
         return {"classes": [(self.layer.level(n), to_hex(self._table[n] / 255)) for n in codes]}
 
 
+class ColourBackdrop(Backdrop):
+    """Three layers as red, green and blue, on one scale so that their balance stays."""
+
+    def __init__(self, bands: Sequence[Layer], shape: tuple[int, ...]) -> None:
+        self._bands, self.shape = bands, shape
+        ends = [Backdrop(band, shape)._ends for band in bands]
+        scale = np.min(ends), np.max(ends)
+        self._tables = [np.full(GAP + 1, 255 * grey, np.uint8) for grey in HIDDEN]
+        for table, band in zip(self._tables, bands, strict=True):
+            table[: len(band.levels)] = np.interp(band.levels, scale, [0, 255])
+
+    def picture(self) -> NDArray[np.uint8]:
+        return self._coloured([thinned(band.codes.reshape(self.shape)) for band in self._bands])
+
+    def colours(self, index: Ints) -> NDArray[np.uint8]:
+        return self._coloured([band.codes[index] for band in self._bands])
+
+    def legend(self) -> dict[str, Any]:
+        return {"classes": []}
+
+    def _coloured(self, codes: list[NDArray[np.uint8]]) -> NDArray[np.uint8]:
+        return np.stack([table[one] for table, one in zip(self._tables, codes, strict=True)], -1)
+
+
 def thinned(values: NDArray[Any]) -> NDArray[Any]:
     down, across = (-(-side // MAX_SIDE) for side in values.shape[:2])
     return values[::down, ::across]

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from html import escape
 from importlib import resources
+from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from diffatd.base.arrays import Floats
+from diffatd.base.errors import DiffATDError
 from diffatd.base.files import opening_of
 from diffatd.campaign.outcomes import OUTCOMES
 from diffatd.campaign.rows import Row, place_key
@@ -27,12 +29,13 @@ from diffatd.campaign.words import (
 from diffatd.space.grid import Grid
 from diffatd.space.space import Spot, grid_of
 from diffatd.views.effects import effects_figure
+from diffatd.views.looks import Looks, encoded
 from diffatd.views.overview import overview, panels
 from diffatd.views.pursuit import over_time
 from diffatd.views.style import png
 from diffatd.views.summary import Summary
 
-MAX_ROWS = 10_000
+MAX_ROWS, MAX_DRAWN, DRAWN_SIDE = 10_000, 96, 320
 # Positions and raw values may differ only in their later digits.
 FORMATS = dict.fromkeys(("lon", "lat"), ".5f") | dict.fromkeys("xyz", ".10g") | {"outcome": ",.8g"}
 FORMATS |= dict.fromkeys(("chance", "success"), ".1%")
@@ -51,6 +54,8 @@ def report(
     measured: list[Row],
     history: list[Row],
     maps_over_time: Mapping[float, Floats],
+    looks: Looks | None,
+    finds: Mapping[Spot, Row],
 ) -> str:
     """Tables stop at `MAX_ROWS`, and say so."""
     style = (resources.files("diffatd.views") / "report.css").read_text("utf-8")
@@ -62,7 +67,8 @@ def report(
 <h1>{escape(name)}</h1>
 <p class="quiet">Search report by diffatd, {datetime.now(UTC):%Y-%m-%d %H:%M} UTC</p>
 {_lead(summary)}{_panels(summary, list(upcoming))}{_pursuit(summary, maps_over_time)}
-<h2>What to measure next</h2>{_next(summary, upcoming)}
+{_gallery("Finds", looks, finds)}<h2>What to measure next</h2>{_gallery("", looks, upcoming)}
+{_next(summary, upcoming)}
 {_effects(summary)}<h2>Settings</h2>{_table(["Setting", "Value"], _settings(summary).items())}
 <h2>Measurements</h2>{_measurements(measured, history)}
 <h2>Corrections</h2>{_corrections(history)}
@@ -88,7 +94,8 @@ def _backdrop(summary: Summary) -> str:
         ends = f"from {key['low']:.4g} (dark) to {key['high']:.4g} (light)"
         return f"<p class='quiet'>The backdrop is {name}, {ends}.</p>"
     classes = (f"<i style='background: {colour}'></i>{_text(of)}" for of, colour in key["classes"])
-    return f"<p class='quiet'>The backdrop is {name}: {' '.join(classes)}</p>"
+    key_text = f": {' '.join(classes)}" if key["classes"] else "."
+    return f"<p class='quiet'>The backdrop is {name}{key_text}</p>"
 
 
 def _lead(summary: Summary) -> str:
@@ -110,6 +117,27 @@ def _lead(summary: Summary) -> str:
 def _picture(figure: Figure, about: str) -> str:
     data = base64.b64encode(png(figure, trim=True)).decode()
     return f"<img style='max-width: 100%' alt='{about}' src='data:image/png;base64,{data}'>"
+
+
+def _gallery(title: str, looks: Looks | None, places: Mapping[Spot, Row]) -> str:
+    if not (looks and places):
+        return ""
+    figures = []
+    for spot, row in islice(places.items(), MAX_DRAWN):
+        caption = escape(str(spot))
+        caption += f": <b>{_field('outcome', row['outcome'])}</b>" if "outcome" in row else ""
+        try:
+            data, kind = encoded(looks.draw(spot.index, DRAWN_SIDE), exact=False)
+            source = f"data:{kind};base64,{base64.b64encode(data).decode()}"
+            drawn = f"<img alt='{escape(str(spot))}' src='{source}'>"
+        except DiffATDError:
+            drawn = "<p class='quiet'>Its picture cannot be read.</p>"
+        figures.append(f"<figure>{drawn}<figcaption>{caption}</figcaption></figure>")
+    more = f"<p class='quiet'>The first {MAX_DRAWN} of {len(places):,}.</p>"
+    heading = f"<h2>{title}</h2>" * bool(title)
+    return (
+        f"{heading}<div class='gallery'>{''.join(figures)}</div>{more * (len(places) > MAX_DRAWN)}"
+    )
 
 
 def _effects(summary: Summary) -> str:

@@ -15,7 +15,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from diffatd.base.errors import DiffATDError, Exhausted, InputError
-from diffatd.web import drawing, mending, pursuit, reading, writing
+from diffatd.web import drawing, mending, pursuit, reading, reviewing, writing
 from diffatd.web.arguments import from_body, from_query
 from diffatd.web.guard import MAX_BYTES, Guard, TooLarge, body_of
 from diffatd.web.handles import Handles
@@ -30,6 +30,8 @@ ROUTES = [
     ("api", "POST", pursuit.ROUTES),
     ("page", "GET", drawing.ROUTES),
     ("page", "POST", mending.ROUTES),
+    ("page", "GET", reviewing.GETS),
+    ("page", "POST", reviewing.POSTS),
 ]
 STATUSES = {Exhausted: 409, InputError: 400}
 

@@ -19,7 +19,7 @@ from diffatd.campaign.reopening import closed_since
 from diffatd.campaign.segments import segments_of
 from diffatd.campaign.words import motion_text, seeks_best, whether_to_stop
 from diffatd.search import access
-from diffatd.search.backdrops import backdrop, backdrops
+from diffatd.search.backdrops import backdrop, backdrops, colour_sets
 from diffatd.search.reasons import why_chosen
 from diffatd.search.summary import hits_of
 from diffatd.space.grid import Grid
@@ -37,6 +37,7 @@ def layout(handles: Handles) -> Reply:
     """What never changes: the map's frame, and the sites that are drawn."""
     space, placing = handles.quick.space, handles.layout
     reply: Reply = {"noun": space.noun, "on_earth": space.on_earth, "frame": None, "grid": None}
+    reply["looks"] = handles.looks is not None
     if placing:
         reply["frame"] = asdict(placing.frame) | {"values": placing.frame.values.tolist()}
     if isinstance(space, Grid):
@@ -71,7 +72,7 @@ def view(handles: Handles, *, at: int | None = None) -> Reply:
             "teams": _teams(handles, ledger, pending_paths(now.costs, ledger)),
             "costed": now.costs is not None,
             "segmented": bool(segments_of(ledger)),
-            "backdrops": list(backdrops(search)),
+            "backdrops": [*colour_sets(search), *backdrops(search)] if handles.layout else [],
             "curve": _hit_curve(told, hits) if seeks_best(status) else search.curve(),
             "has_content": any(one.content is not None for one in told),
             "undo": _offer(ledger, history.last_change(ledger)),

@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from diffatd.search import Search
+from diffatd.search.looks import looks_of
 from diffatd.search.summary import summary_of
 from diffatd.space.space import placed
 from diffatd.views.frame import Layout
@@ -14,10 +15,11 @@ from diffatd.views.summary import Summary
 class Handles:
     """Two handles on the file, so that a slow choice never holds up a look or a record."""
 
-    def __init__(self, path: Path, device: str = "cpu") -> None:
+    def __init__(self, path: Path, device: str = "cpu", moved: Path | None = None) -> None:
         self.name, self._path, self._device = path.name, path, device
         self._thinking = threading.Lock()
         self._open()
+        self.looks = looks_of(self.quick, path.parent, moved)
         self.layout = Layout(self.quick.space) if placed(self.quick.space) else None
 
     def replace(self, other: Path) -> None:

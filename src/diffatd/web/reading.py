@@ -110,7 +110,7 @@ def _download(path: Path) -> Response:
 
 
 def report(handles: Handles, *, backdrop: str | None = None) -> Response:
-    return HTMLResponse(report_of(handles.quick, handles.name, backdrop))
+    return HTMLResponse(report_of(handles.quick, handles.name, backdrop, handles.looks))
 
 
 ROUTES: list[Callable[..., Any]] = [

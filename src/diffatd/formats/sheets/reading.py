@@ -116,7 +116,8 @@ class _Reader:
             "order",
             "id",
         ]
-        unread = {n for n, name in enumerate(table.header) if plain(name) not in OWN_COLUMNS}
+        own = OWN_COLUMNS | set(map(plain, space.describe(space.from_index(0))))
+        unread = {n for n, name in enumerate(table.header) if plain(name) not in own}
         unread, lost = unread - set(columns.values()), set[int]()
         for row, texts in rows:
             name = f"{row.name}, visit {row['visit']}" if wide else row.name

@@ -57,7 +57,7 @@ class SiteFinder:
 
 
 def _readings(text: str, digits: int) -> Iterator[Reading]:
-    if _NUMBER.fullmatch(text):
+    if len(text) < 100 and _NUMBER.fullmatch(text):
         rounding = "ROUND_DOWN" if digits == 15 else "ROUND_HALF_UP"
         yield Context(digits, rounding).create_decimal(text.replace(",", "."))
     elif len(text) < 30 and (match := _DATE.fullmatch(text.lower())):

@@ -22,6 +22,10 @@ def is_parquet(path: Path) -> bool:
     return path.is_dir() or path.suffix.lower() in SUFFIXES or _starts_as_one(path)
 
 
+def has_parts(folder: Path) -> bool:
+    return bool(_parts(folder))
+
+
 def parquet_columns(path: Path) -> Columns:
     if not (files := _parts(path) if path.is_dir() else [path]):
         raise FileError(f"{path} is a folder with no Parquet files; give the table itself.")

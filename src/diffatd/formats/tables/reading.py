@@ -21,6 +21,14 @@ from diffatd.formats.tables.columns import (
 from diffatd.formats.tables.delimited import Table
 from diffatd.formats.tables.files import check_shown, read_unpacked, tables_in, text_in
 from diffatd.formats.tables.layout import header_in, site_rows
+from diffatd.formats.tables.molecules import (
+    LISTS,
+    RECORDS,
+    has_header,
+    kind_of,
+    listed_molecules,
+    recorded_molecules,
+)
 from diffatd.formats.tables.parquet import is_parquet, parquet_columns
 from diffatd.formats.tables.points import vector_columns
 from diffatd.formats.tables.positions import is_position_list, position_columns
@@ -30,7 +38,7 @@ MAX_BYTES = 2**30
 
 
 def read_columns(path: PathLike, having: str | None = None, encoding: str | None = None) -> Columns:
-    """From CSV, TSV, xlsx, Parquet, a list of positions, or a vector file.
+    """From CSV, TSV, xlsx, Parquet, a list of positions or molecules, or a vector file.
 
     `having` is a column that must be there. It also helps to find the header under title rows.
     `FILE::NAME` picks a worksheet or a layer.
@@ -40,6 +48,10 @@ def read_columns(path: PathLike, having: str | None = None, encoding: str | None
         columns = vector_columns(path, encoding)
     elif is_parquet(file):
         columns = parquet_columns(file)
+    elif kind_of(file) in RECORDS:
+        columns = recorded_molecules(file, text_in(file, _bytes(file), encoding))
+    elif kind_of(file) in LISTS and not has_header(text := text_in(file, _bytes(file), encoding)):
+        columns = listed_molecules(file, text)
     elif is_position_list(data := _bytes(file)):
         columns = position_columns(file, text_in(file, data, encoding))
     else:

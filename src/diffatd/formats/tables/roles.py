@@ -1,22 +1,26 @@
 """Which columns of a table are the sites' ids, coordinates and features."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 from diffatd.base.arrays import Floats
 from diffatd.base.errors import InputError, naming
-from diffatd.base.remarks import remark
+from diffatd.base.remarks import keeping_remarks, remark
 from diffatd.base.spellings import usual_spellings
 from diffatd.formats.sheets.headings import NAMES
 from diffatd.formats.tables.amounts import amount_in, amounts
+from diffatd.formats.tables.catalogues import details_in, is_about_supply
 from diffatd.formats.tables.columns import SAMPLE, UNNAMED, Columns, is_blank, is_number, is_padded
 from diffatd.formats.tables.delimited import matches, plain
+from diffatd.formats.tables.molecules import holds_smiles
 from diffatd.formats.tables.numerals import MISSING, degrees_in
+from diffatd.space.described import say_unreadable
 from diffatd.space.sites import MAX_ID, MAX_LAYERS, Sites
 
 IDS = ["id", "siteid", "site", "name", "plot", "station", "sample", "pubchemsid"]
@@ -45,6 +49,7 @@ class Choice:
     """If any are named, no others are taken."""
     categorical: Sequence[str] = ()
     ignore: Sequence[str] = ()
+    smiles: Sequence[str] = ()
 
 
 @dataclass
@@ -55,10 +60,18 @@ class Roles:
     coordinates: list[str] = field(default_factory=list)
     numbers: list[str] = field(default_factory=list)
     categories: list[str] = field(default_factory=list)
+    molecules: list[str] = field(default_factory=list)
+    details: list[str] = field(default_factory=list)
+    """What a supplier says of its molecules."""
     left_out: list[str] = field(default_factory=list)
 
 
-def sites_from(table: Columns, choice: Choice) -> tuple[Sites, Roles]:
+def sites_from(
+    table: Columns,
+    choice: Choice,
+    pictures: Callable[[list[str] | None], dict[str, Any]] | None = None,
+) -> tuple[Sites, Roles]:
+    """`pictures` gives those arguments of `Sites`, for the table's ids."""
     wanted, labelled, ignored = (
         dict.fromkeys(headings(table, names))
         for names in (choice.features, choice.categorical, choice.ignore)
@@ -70,11 +83,21 @@ def sites_from(table: Columns, choice: Choice) -> tuple[Sites, Roles]:
             f"{table.name} has {len(offered):,} columns, and the limit is {MAX_LAYERS:,} features; "
             "choose some with --feature or --ignore."
         )
-    roles = Roles(headings(table, [choice.id])[0] if choice.id else _id(table, unclaimed))
+    roles = Roles(molecules=list(dict.fromkeys(headings(table, choice.smiles))))
+    if not (roles.molecules or pictures):
+        roles.molecules = [n for n in offered if n not in labelled and holds_smiles(table, n)]
+    unclaimed = [name for name in unclaimed if name not in roles.molecules]
+    if roles.molecules:
+        roles.details = [
+            name for name in unclaimed if is_about_supply(name) and name not in labelled
+        ]
+    roles.id = headings(table, [choice.id])[0] if choice.id else _id(table, unclaimed, roles)
+    roles.details = [name for name in roles.details if name != roles.id]
     axes = _axes(table, choice.coordinates, [name for name in unclaimed if name != roles.id])
     roles.coordinates, features = list(axes.values()), dict[str, Any]()
     for name in table:
-        if name not in wanted and name in (roles.id, *roles.coordinates):
+        claimed = name not in wanted and name in (roles.id, *roles.coordinates, *roles.details)
+        if claimed or name in roles.molecules:
             continue
         named = name in wanted or name in labelled
         unwanted = not named and (wanted or plain(name) in OF_SHEETS or name == UNNAMED)
@@ -90,8 +113,22 @@ def sites_from(table: Columns, choice: Choice) -> tuple[Sites, Roles]:
         del features[name]
     coordinates = {axis: _coordinate(table, name, axis) for axis, name in axes.items()}
     ids = _ids(table, roles.id) if roles.id else None
-    with naming(table.name):
-        return Sites(features=features or None, coordinates=coordinates or None, ids=ids), roles
+    if features and roles.molecules and not (choice.smiles or find_spec("rdkit")):
+        remark(f"{table.name} has SMILES, which give features once the chem extra is installed.")
+        roles.left_out, roles.molecules = roles.left_out + roles.molecules, []
+    smiles = {name: table[name] for name in roles.molecules}
+    known: dict[str, Any] = {
+        "features": features or None,
+        "coordinates": coordinates or None,
+        "ids": ids,
+    }
+    if pictures:
+        return Sites(**known, **pictures(ids)), roles
+    with naming(table.name + " holds SMILES" * bool(smiles)), keeping_remarks():
+        sites = Sites(**known, smiles=smiles or None)
+    say_unreadable(sites.molecules, sites.encoded.unreadable, table.row_name)
+    sites.details = details_in(table, roles.details) or None
+    return sites, roles
 
 
 def headings(table: Columns, names: Sequence[str]) -> list[str]:
@@ -156,7 +193,7 @@ def _is_code(table: Columns, name: str) -> bool:
     )
 
 
-def _id(table: Columns, names: list[str]) -> str | None:
+def _id(table: Columns, names: list[str], roles: Roles) -> str | None:
     """A column with such a name; or else one of text or codes that tells all rows apart."""
 
     def distinct(name: str) -> bool:
@@ -171,7 +208,8 @@ def _id(table: Columns, names: list[str]) -> str | None:
     for name in (name for usual in IDS for name in names if plain(name) == usual):
         if distinct(name):
             return name
-    names = [name for name in names if name != UNNAMED]
+    # A catalogue's number may name a molecule, but its price or stock does not.
+    names = [n for n in names if n != UNNAMED and (n not in roles.details or "cat" in n.lower())]
     for name in (name for name in names[:1] if distinct(name)):
         if _is_code(table, name) or table.numbers(name) is None:
             return name
@@ -180,7 +218,8 @@ def _id(table: Columns, names: list[str]) -> str | None:
     for name in (name for name in names[1:] if table.rows > 2 and plain(name) not in known):
         if distinct(name) and (_is_code(table, name) or _is_words(table[name])):
             return name
-    return index[0] if index else None
+    short = (name for name in roles.molecules if all(0 < len(t) <= MAX_ID for t in table[name]))
+    return next(iter(index), next(filter(distinct, short), None))
 
 
 def _is_words(texts: list[str]) -> bool:

@@ -2,6 +2,7 @@
 
 import { get, post, settings, upload } from "api";
 import { $, bar, capital, count, element, fill, number, position, swatch } from "dom";
+import { details, look, paint } from "looks";
 import { clearMessage, handle, numberIn, refuse } from "submitting";
 import { typeAhead } from "typing";
 
@@ -40,9 +41,19 @@ export function startCard(map) {
   for (const id of ["reasons", "because"]) $(id).replaceChildren();
   $("cell-name").textContent = area ? count((bottom - top + 1) * (right - left + 1), "cell") : grid ? `Row ${top}, column ${left}` : "Site";
   $("cell-about").textContent = area ? `Rows ${top} to ${bottom}, columns ${left} to ${right}.` : "";
+  paint(Object.assign($("look"), { hidden: area || !map.layout.looks }), null);
+  if (!$("look").hidden) showLook(map);
   hide({ "cell-state": true, "cell-team": true, why: true, then: true, pick: true, tell: area, area: !area });
   hide({ exclude: false, include: false, block: !area, lift: !(area && map.view.status.unreachable) });
   hide({ record: false, amend: true, again: true, release: true, unmeasure: true, "which-visit": true });
+}
+
+async function showLook(map) {
+  const { selection } = map;
+  const picture = await look(selection.to[0], 512).catch((error) => error);
+  if (selection !== map.selection) return;
+  if (picture instanceof Error) [$("look").hidden, $("because").textContent] = [true, picture.message];
+  else paint($("look"), picture);
 }
 
 export function showPlace(given, map) {
@@ -80,7 +91,7 @@ export function showPlace(given, map) {
 
 function showAbout(map, ranking = "") {
   const lines = [position(place, map.layout.frame?.unit), place.probe && "It was drawn at random, as an audit’s probe.", ranking];
-  $("cell-about").textContent = lines.filter(Boolean).map(capital).join("\n");
+  $("cell-about").textContent = [...details(place), ...lines.filter(Boolean).map(capital)].join("\n");
 }
 
 export function showStanding({ rank, free, values }, map) {

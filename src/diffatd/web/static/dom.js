@@ -15,6 +15,12 @@ export function shape(tag, attributes, ...children) {
   return made;
 }
 
+export function download(data, name) {
+  const href = URL.createObjectURL(data);
+  element("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 export function swatch(colour) {
   const made = element("i", { className: "swatch" });
   made.style.background = colour;

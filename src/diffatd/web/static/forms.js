@@ -2,7 +2,7 @@
 
 import { blob, get, post, upload } from "api";
 import { selectedArea } from "card";
-import { $, count, element, number } from "dom";
+import { $, count, download, number } from "dom";
 import { handle, numberIn, refuse } from "submitting";
 
 export function watchForms(map, { refresh, select, reveal }) {
@@ -85,8 +85,6 @@ export function watchForms(map, { refresh, select, reveal }) {
     const waiting = file.what !== "pending" || (await get("pending", { team: file.team })).length;
     if (!waiting) throw new Error(`Nothing is pending${file.team ? ` for ${file.team}` : ""} now; ask first.`);
     const data = file.what === "report" ? blob("report", { backdrop: $("backdrop").value || null }) : file.what === "backup" ? blob("backup") : blob("export", file);
-    const href = URL.createObjectURL(await data);
-    element("a", { href, download: `${file.team ?? file.what}.${file.format}` }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    download(await data, `${file.team ?? file.what}.${file.format}`);
   });
 }

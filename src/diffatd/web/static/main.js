@@ -10,6 +10,7 @@ import { PlaceMap } from "map";
 import { showForecast, showLayout, showLegend, showListing, showTabs, showView } from "panels";
 import { showResult, watchPlay } from "play";
 import { showPursuit, watchPursuit } from "pursuit";
+import { reviewing, watchReview } from "review";
 import { ignoreEchoes } from "submitting";
 
 const POLL_MS = 600;
@@ -97,6 +98,7 @@ const refreshPosition = reporting(async () => {
 });
 
 const poll = reporting(async () => {
+  if (reviewing()) return; // The forecast would hold up the next choice.
   if ((await get("status")).events !== map.view?.events) await refresh();
   for (const failed of troubles.keys()) if (failed !== poll) failed();
 });
@@ -165,6 +167,7 @@ watchGestures(map, { select, hover, enter, reveal });
 watchForms(map, { refresh, select, reveal });
 watchPursuit(refresh, () => selectedArea(map));
 watchCard(map, { refresh, select, travel, moment: () => at });
+watchReview(map, { refresh });
 if (settings.rival) watchPlay(map, { refresh, stop });
 poll();
 const polling = setInterval(poll, POLL_MS);

@@ -2,13 +2,15 @@
 
 import { settings } from "api";
 import { $, bar, capital, count, element, fill, number, shape, swatch } from "dom";
+import { thumbnail } from "looks";
 
 const MAX_LISTED = 200;
 const MAX_EFFECTS = 8;
 const OUTCOME_LABELS = { share: "Share of target, 0 to 1", count: "Count", value: "Value", detection: "Seen? 1 or 0" };
 const LISTS = { free: "Most promising", measured: "Best measured" };
 
-export function showLayout({ frame, grid, noun }) {
+export function showLayout({ frame, grid, noun, looks }) {
+  $("start-review").hidden = !looks;
   document.body.classList.toggle("unplaced", !frame);
   $("listing").hidden = Boolean(frame);
   $("find").hidden = Boolean(grid);
@@ -120,6 +122,7 @@ function offerDownloads(teams, layout, segmented) {
     ...routes,
     ...(segmented ? [null, ...teams].flatMap((team) => forms.map((format) => ["Segments", { what: "segments", format, team }])) : []),
     ["Measurements", { what: "measurements", format: "csv" }],
+    ["Finds", { what: "finds", format: "csv" }],
     ["History", { what: "history", format: "csv" }],
     ["Report", { what: "report", format: "html" }],
     ["Backup of the search", { what: "backup", format: "atd" }],
@@ -155,7 +158,7 @@ export function showListing(rows, which, choose) {
   const line = ({ mark, name, outcome, expected, uncertainty }) => {
     const button = element("button", { className: "link", value: mark[0], onclick: () => choose(mark) }, name);
     const figures = which === "free" ? [expected.toPrecision(4), number(uncertainty)] : [String(Number(outcome.toPrecision(10)))];
-    return element("tr", {}, element("td", {}, button), ...figures.map((figure) => element("td", {}, figure)));
+    return element("tr", {}, element("td", {}, ...($("start-review").hidden ? [] : [thumbnail(mark[0])]), button), ...figures.map((figure) => element("td", {}, figure)));
   };
   fill($("listed"), [rows, which], () => rows.map(line));
 }

@@ -1,5 +1,6 @@
 """Progress bars, on standard error so that results can be piped."""
 
+import time
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
@@ -7,6 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 T = TypeVar("T")
+LOG_SECONDS = 15
 
 
 def bar(*, keep: bool) -> Progress:
@@ -22,6 +24,12 @@ def bar(*, keep: bool) -> Progress:
     )
 
 
-def counted(items: Iterable[T], total: int, name: str) -> Iterator[T]:
+def counted(items: Iterable[T], total: int, name: str, logged: bool = False) -> Iterator[T]:
+    """With `logged`, a log or a notebook, which can show no bar, gets a line now and then."""
     with bar(keep=False) as progress:
-        yield from progress.track(items, total, description=name)
+        due = time.monotonic()
+        for done, item in enumerate(progress.track(items, total, description=name)):
+            if logged and progress.disable and time.monotonic() >= due:
+                progress.console.out(f"{name}: {done / total:.0%}", highlight=False)
+                due = time.monotonic() + LOG_SECONDS
+            yield item

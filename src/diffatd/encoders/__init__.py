@@ -1,0 +1,1 @@
+"""From molecules and pictures to the features that a search learns from."""
