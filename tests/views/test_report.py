@@ -104,3 +104,13 @@ def test_positions_and_values_keep_their_digits_under_the_present_goal(cli, tmp_
     assert measured[1][3:] == ["12345.375", "0.125", "1,520.375", "1,520.25 → 1,520.375"]
     assert ["Outcomes", "values, seeking those of 1500 or lower"] in settings
     assert ["Pixel, x and y", "0.25, 0.25 um"] in settings
+
+
+def test_categories_keep_their_names_and_the_curve_has_a_unit():
+    solvents = ["ether", "toluene", "water"] * 5
+    sites = diffatd.Sites(features={"solvent": solvents})
+    search = diffatd.Search(sites=sites, budget=9, outcomes="value", threshold=80)
+    search.tell_many({"cell": n, "outcome": 30 * (n % 3 + 1)} for n in range(6))
+    seen, _, curve, *_ = search.plot().axes
+    assert [label.get_text() for label in seen.get_xticklabels()] == solvents[:3]
+    assert curve.get_ylabel() == "Sites at 80 or higher"

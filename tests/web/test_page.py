@@ -8,20 +8,9 @@ import diffatd
 import diffatd.samples
 from diffatd.search.simulation import episode
 
-expect = pytest.importorskip("playwright.sync_api").expect
+from .browsing import button, expect, opened, settled, spot
+
 NOTE = "<img src=x onerror=alert(1)> & so on"
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def spot(page, search, row, col):
-    """Where a cell is on the screen, while the grid is fitted."""
-    box, grid = page.locator("#map").bounding_box(), search.grid
-    side = min((box["width"] - 26) / grid.cols, (box["height"] - 26) / grid.rows)
-    x = box["x"] + box["width"] / 2 + (col + 0.5 - grid.cols / 2) * side
-    return x, box["y"] + box["height"] / 2 + (row + 0.5 - grid.rows / 2) * side
 
 
 def test_a_whole_search(page, serve, tmp_path):
@@ -35,7 +24,7 @@ def test_a_whole_search(page, serve, tmp_path):
     page.mouse.move(*spot(page, search, 2, 3), steps=3)
     page.mouse.up()
     button(page, "Exclude").click()
-    expect(page.locator("#area .message")).to_have_text("Excluded.")
+    expect(page.locator("#area .message")).to_have_text("Excluded 6 cells.")
     assert np.argwhere(search.excluded)[[0, -1]].tolist() == [[1, 1], [2, 3]]
 
     page.get_by_label("Cells", exact=True).fill("4")
@@ -194,18 +183,6 @@ def test_a_cell_is_visited_again_and_an_earlier_visit_is_amended(page, serve, tm
     assert [(m.outcome, m.detection) for m in search.measurements] == [(1, 0.5), (0, 0.9)]
 
 
-def opened(page, serve, search, *cell):
-    page.goto(serve("serve", "run.atd"))
-    expect(page.locator("#unfound")).not_to_have_text("–")
-    if cell:
-        page.mouse.click(*spot(page, search, *cell))
-        expect(page.locator("#cell-state")).to_be_visible()
-
-
-def settled(page):
-    expect(page.locator("form[aria-busy=true]")).to_have_count(0)
-
-
 def kinds(search):
     return [event.kind for event in search.events]
 
@@ -260,7 +237,7 @@ def test_undo_names_what_it_takes_back_and_can_be_redone(page, serve, search):
     opened(page, serve, search)
     said = page.locator("#mend .message")
     button(page, "Undo: north asked for 2 cells").press("Enter")
-    expect(said).to_contain_text("Released 2 cells")
+    expect(said).to_contain_text("Undone: north asked for 2 cells")
     assert (search.pending, search.found) == ([], 0.75)
     search.amend((1, 1), outcome=1)
     button(page, "Undo: Amended (1, 1) from 0.75 to 1 (south)").press("Enter")
@@ -289,7 +266,7 @@ def test_the_form_is_filled_in_and_a_team_or_a_note_can_be_amended_alone(page, s
     button(page, "Record a further visit").click()
     expect(page.locator("#visits li")).to_have_count(2)
     told = [(m.outcome, m.team, m.note, m.cost) for m in search.measurements]
-    assert told == [(0.5, "east", "dry", 3), (1, "east", None, None)]
+    assert told == [(0.5, "east", "dry", 3), (1, "east", "dry", 3)]
 
 
 def slowed(page, route, ms):

@@ -188,14 +188,15 @@ def test_a_key_makes_one_change_of_many_tries_and_plain_calls_still_act_twice(
     assert len(search.pending) == 4
 
 
-def test_an_undo_is_refused_once_its_change_is_no_longer_the_last(search, tmp_path):
+def test_an_undo_takes_back_only_the_change_that_it_named_and_only_once(search, tmp_path):
     handles = Handles(tmp_path / "run.atd")
     search.tell((1, 1), outcome=1)
     offer = drawing.view(handles)["undo"]
     search.tell((2, 2), outcome=1)
+    mending.undo(handles, event=offer["event"])
     with pytest.raises(diffatd.InputError, match="nothing was undone"):
         mending.undo(handles, event=offer["event"])
-    assert search.found == 2
+    assert [tuple(told.cell) for told in search.measurements] == [(2, 2)]
 
 
 def test_a_redo_takes_no_cell_from_another_team(tmp_path):

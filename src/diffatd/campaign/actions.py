@@ -57,7 +57,7 @@ def tell(
         )
     if cell.index not in ledger.pending and not ledger.left:
         raise Exhausted(no_budget(ledger))
-    _check_one_target(ledger, told)
+    check_one_target(ledger, told)
     if told.detection is None and detection is not None:
         told = replace(told, detection=float(detection.flat[cell.index]))
     team = asked.team if asked and told.team is None else told.team
@@ -102,7 +102,7 @@ def tell_many(
 def amend(
     ledger: Ledger, told: Measurement, visit: int | None, keep_outcome: bool = False
 ) -> list[Event]:
-    """With no `visit`, the latest."""
+    """With no `visit`, the latest. An empty note removes the note."""
     if not (visits := ledger.visits.get(told.cell.index)):
         raise InputError(f"{_title(told.cell)} has no measurement to amend; tell it instead.")
     if visit and visit > len(visits):
@@ -115,9 +115,12 @@ def amend(
         told = replace(told, when=time_of(ledger, told.when))
     if keep_outcome:
         told = replace(told, outcome=old.outcome)
-    if says_nothing_new(told, old):
+    erased = told.note == "" and old.note is not None
+    if told.note == "":
+        old, told = replace(old, note=None), replace(told, note=None)
+    if says_nothing_new(told, old) and not erased:
         return []
-    _check_one_target(ledger, told)
+    check_one_target(ledger, told)
     given = {name: value for name, value in vars(told).items() if value is not None}
     earlier = None if visit == len(visits) else visit
     return [Event("amended", told.cell, replace(old, **given), visit=earlier)]
@@ -222,13 +225,19 @@ def undo(ledger: Ledger, cell: Spot | None, initial_events: int) -> list[Event]:
             else "Nothing to undo; to take back an ask, release its cells."
         )
     undone = [last] if cell else [last, *takewhile(lambda e: e.first == last.first, changes)]
-    # Cells handed out since then may have taken what the undo needs back.
-    released = [place_of(event) for event in undone if event.kind == "released"]
+    return undo_all(ledger, undone)
+
+
+def undo_all(ledger: Ledger, undone: Sequence[Event]) -> list[Event]:
+    """Of one call, the last first. Cells handed out since may have taken what that needs back."""
+    if not undone:
+        raise InputError("That is already undone.")
+    last, released = undone[0], [place_of(event) for event in undone if event.kind == "released"]
     overdrawn = last.kind == "extended" and last.cost and last.cost > ledger.cost_left + 1e-9
     taken = any(index in ledger.pending for index in released)
     if overdrawn or taken or (last.budget or len(released)) > ledger.left:
         raise InputError(
-            f"The last change ({last.kind}) cannot be undone, as cells were handed out after it."
+            f"That change ({last.kind}) cannot be undone, as cells were handed out after it."
         )
     return [Event("undone", event.cell, undoes=event.number) for event in undone]
 
@@ -290,7 +299,7 @@ def _meant(ledger: Ledger, entry: Entry, correct: bool = False) -> tuple[Measure
     return visits[entry.visit - 1 : entry.visit]
 
 
-def _check_one_target(ledger: Ledger, told: Measurement) -> None:
+def check_one_target(ledger: Ledger, told: Measurement) -> None:
     if told.outcome and (find := ledger.the_find) and find.cell != told.cell:
         raise InputError(
             f"The one target was already found, at {named(find.cell)}; amend that to 0 first if "

@@ -69,7 +69,7 @@ class Event:
     area: NDArray[np.integer] | None = field(default=None, compare=False, repr=False)
     """The cells excluded or included, or all that are now barriers, each as `row * cols + col`."""
     undoes: int | None = None
-    """The number of the event that is undone."""
+    """The number of the event that is undone; for a release, of the ask that it takes back."""
     number: int = -1
     """Its place in the log, from 0."""
     first: int = -1

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -160,6 +160,10 @@ class Ledger:
         """Every team that has asked or told, in the order that they first did."""
         return list(self._teams)
 
+    def known_teams(self) -> list[str]:
+        """Those, and then any that have only a start."""
+        return list(self._teams | dict.fromkeys(filter(None, self.settings.starts)))
+
     def team_named(self, name: str | None) -> str | None:
         """As it was first spelt: "North" is the team "north"."""
         if name is None or name in self.settings.starts or name in self._teams:
@@ -252,7 +256,8 @@ class Ledger:
                 if self.settings.travel is None:
                     self.pending = {n: replace(ask, cost=None) for n, ask in self.pending.items()}
             case _:
-                self._pursue(self.pursuit.pop(), -1)
+                self.pursuit = [one for one in self.pursuit if one.number != event.number]
+                self._pursue(event, -1)
         for asked in displaced.requests:
             # Unless its cell, or its place in the budget, has gone to another request since.
             if self.left and self.free[place_of(asked)]:
@@ -320,13 +325,13 @@ class Ledger:
         """Replace or remove the visit that an event is about, which is returned."""
         index = place_of(event)
         visits, tellings = list(self.visits.pop(index)), self._tellings[index]
-        visit = (event.visit or len(visits)) - 1
+        visit = (event.visit or bisect_right(tellings, event.number)) - 1
         at, old = bisect_left(self.told_at, tellings[visit]), visits[visit]
         if new:
             self.measurements[at] = visits[visit] = new
         else:
             del self.measurements[at], self.told_at[at], visits[visit]
-            self._tellings[index] = tellings[:-1]
+            self._tellings[index] = tellings[:visit] + tellings[visit + 1 :]
         if visits:
             self.visits[index] = tuple(visits)
         self.spent += ((new and new.cost) or 0) - (old.cost or 0)

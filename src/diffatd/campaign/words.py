@@ -14,6 +14,17 @@ def seeks_best(status: Mapping[str, Any]) -> bool:
     return "goal" in status and status["threshold"] is None
 
 
+def found_unit(status: Mapping[str, Any], noun: str) -> str:
+    """What a discovery curve adds up."""
+    places = f"{noun.capitalize()}s"
+    if seeks_best(status):
+        return f"{places} among the best tenth"
+    if "goal" in status:
+        return f"{places} at {status['threshold']:g} or {status['goal']}er"
+    units = {"count": "Total count", "detection": f"{places} where it was seen"}
+    return units.get(status["outcomes"], f"Whole {noun}s' worth of target")
+
+
 def what_remains(
     status: Mapping[str, Any], unfound: float, interval: tuple[float, float], basis: str
 ) -> str:
@@ -32,7 +43,7 @@ def what_remains(
 
 
 def whether_to_stop(status: Mapping[str, Any]) -> str:
-    """One sentence, or none for values with no threshold."""
+    """Empty for values with no threshold."""
     if seeks_best(status):
         return ""
     if "success" in status:
@@ -40,11 +51,8 @@ def whether_to_stop(status: Mapping[str, Any]) -> str:
             not status["found"]
         )
     shut = status["unreachable"]
-    return (
-        _advice(status)
-        + f"; {shut:,} place(s) cannot be reached, and do not count" * bool(shut)
-        + "."
-    )
+    beyond = f" {shut:,} place(s) cannot be reached, and do not count." * bool(shut)
+    return f"{_advice(status)}.{beyond}"
 
 
 def _advice(status: Mapping[str, Any]) -> str:
@@ -54,8 +62,8 @@ def _advice(status: Mapping[str, Any]) -> str:
         if status["outside"] > 1 - 1e-9:
             return "No chance is left in this area: the target is outside it, or the map was wrong"
         return (
-            f"You cannot stop yet: the search so far had a {_percent(status['success'])} chance of "
-            f"finding the target, and it is outside the area with a chance of "
+            f"You cannot stop yet. The search so far had a {_percent(status['success'])} chance of "
+            f"finding the target. It is outside the area with a chance of "
             f"{_percent(status['outside'])}"
         )
     if not (status["free"] or status["pending"]):
@@ -63,22 +71,20 @@ def _advice(status: Mapping[str, Any]) -> str:
     if "audit" not in status:
         return "Nothing shows whether you can stop; that takes a search with an audit"
     # Rounded down, as it is a lower bound.
-    shown = f"at least {int(100 * status['share_found'] + 1e-9)}% of the target is found"
-    shown = f"with {STOP_CONFIDENCE:.0%} confidence, {shown}"
+    share = int(100 * status["share_found"] + 1e-9)
+    shown = f"{STOP_CONFIDENCE:.0%} confidence, at least {share}% of the target is found"
     if status["outcomes"] == "count":
-        shown += " (if no place holds more than the largest count so far)"
+        shown += ". That assumes that no place holds more than the largest count so far"
     if status["can_stop"]:
-        return f"You can stop: {shown}"
+        return f"You can stop: with {shown}"
     if not status["found"]:
-        return "You cannot stop yet: a share can be shown only once some target is found"
+        return "You cannot stop yet. A share can be shown only once some target is found"
+    advice = f"You cannot stop yet. With {shown}. To show {STOP_SHARE:.0%} would take more finds"
     if (needed := status["probes_needed"]) is None:
-        return f"You cannot stop yet: {shown}, and to show {STOP_SHARE:.0%} would take more finds"
+        return advice
     left = status["budget"] - status["measured"]
-    short = f"; the budget allows {left:,} more" * (left < needed)
-    return (
-        f"You cannot stop yet: {shown}, and to show {STOP_SHARE:.0%} would take more finds, or "
-        f"{needed:,} more probes that find nothing{short}"
-    )
+    short = f". The budget allows {left:,} more" * (left < needed)
+    return f"{advice}, or {needed:,} more probes that find nothing{short}"
 
 
 def chances_now(status: Mapping[str, Any]) -> str:

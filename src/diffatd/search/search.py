@@ -408,6 +408,7 @@ class Search:
         """Correct a measurement. What is not given stays, and so does the history.
 
         `visit` counts a cell's visits from 1. Without it, the latest is amended.
+        `note=""` removes the note.
         """
         if all(given is None for given in (outcome, content, cost, note, detection, team, when)):
             raise InputError(
@@ -418,7 +419,7 @@ class Search:
         told = settings.measurement(
             cell, 0 if outcome is None else outcome, content, cost, team, note, detection, time
         )
-        telling.amend(self._record, Entry(told, visit=visit), outcome is None)
+        telling.amend(self._record, Entry(replace(told, note=note), visit=visit), outcome is None)
 
     def release(self, cells: Where | Iterable[Where]) -> None:
         """Give back a pending cell, or several, that could not be measured.

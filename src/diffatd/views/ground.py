@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis, XAxis
 from matplotlib.colors import to_rgba
 from matplotlib.ticker import MaxNLocator
 
 from diffatd.base.arrays import Floats, Ints
+from diffatd.campaign.layers import GAP, Layer
 from diffatd.space.grid import Grid
 from diffatd.space.space import placed
 from diffatd.views.frame import KNOTS, Frame, Layout, scale_bar
-from diffatd.views.maps import MOST_DOTS, revealed, thinned
+from diffatd.views.maps import MOST_CLASSES, MOST_DOTS, revealed, thinned
 from diffatd.views.style import HIDDEN, SCORES, plain
 from diffatd.views.summary import Summary
 
@@ -80,16 +82,34 @@ def _draw_dots(maps: Sequence[Axes], summary: Summary, xy: Where) -> None:
 
 def _by_features(maps: Sequence[Axes], summary: Summary) -> Where:
     """Sites with no position are spread out by their chief features."""
-    named: list[tuple[str, Floats]] = [
+    named: list[tuple[str, Layer | Floats]] = [
         *summary.chief_layers.items(),
         ("site", np.arange(summary.space.size, dtype=float)),
-        ("expected", summary.maps["expected"].values),
+        ("expected", np.nan_to_num(summary.maps["expected"].values)),
     ]
-    (x_name, x), (y_name, y) = named[:2]
-    for axes in maps:
-        axes.set(xlabel=plain(x_name), ylabel=plain(y_name))
-        axes.xaxis.set_major_locator(MaxNLocator(5))
+    x = _along([axes.xaxis for axes in maps], *named[0])
+    y = _along([axes.yaxis for axes in maps], *named[1])
     return lambda index: (x[index], y[index])
+
+
+def _along(lines: Sequence[Axis], name: str, feature: Layer | Floats) -> Floats:
+    """Labels the axes, and gives each site's position. Those of one category fill a band."""
+    for axis in lines:
+        axis.set_label_text(plain(name))
+        axis.set_major_locator(MaxNLocator(5, integer=name == "site"))
+    if not isinstance(feature, Layer):
+        return feature
+    if not (feature.categorical or len(feature.levels) <= 2):
+        return feature.values()
+    ticks = np.sort(np.argsort(-feature.counts(), kind="stable")[:MOST_CLASSES]).tolist()
+    levels = map(feature.level, ticks)
+    labels = [plain(one if isinstance(one, str) else f"{one:g}", 12) for one in levels]
+    for axis in lines:
+        turned = isinstance(axis, XAxis) and sum(map(len, labels)) > 24
+        axis.set_ticks(ticks, labels, fontsize=9, rotation=60 * turned)
+    luck = np.random.default_rng(isinstance(lines[0], XAxis))
+    spread = luck.uniform(-0.3, 0.3, len(feature.codes))
+    return np.where(feature.codes == GAP, np.nan, feature.codes + spread)
 
 
 def _draw_frame(axes: Axes, frame: Frame) -> None:

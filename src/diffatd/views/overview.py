@@ -10,6 +10,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from diffatd.base.arrays import Floats
+from diffatd.campaign.words import found_unit
 from diffatd.space.space import Spot, placed
 from diffatd.views.fonts import Figure
 from diffatd.views.frame import Layout
@@ -87,6 +88,7 @@ def _draw_maps(maps: Sequence[Axes], summary: Summary, upcoming: Sequence[Spot])
         *keys,
         *draw_sweeps(maps, summary),
         *_draw_teams(maps, summary, upcoming, xy, size),
+        *_draw_starts(maps, summary, xy),
         *patches,
     ]
 
@@ -114,17 +116,27 @@ def _draw_teams(
     return keys[:MOST_TEAMS]
 
 
+def _draw_starts(maps: Sequence[Axes], summary: Summary, xy: Where) -> list[Line2D]:
+    style: dict[str, Any] = {"ls": "", "marker": "^", "ms": 9, "mec": "white", "clip_on": False}
+    for axes in maps:
+        for team, spot in summary.starts.items():
+            axes.plot(*xy(np.array([spot.index])), color=summary.colours[team], zorder=6, **style)
+    return [Line2D([], [], color=GREY, label="start", **style)] * bool(summary.starts)
+
+
 def _draw_curve(axes: Axes, summary: Summary) -> None:
     if summary.pursuit and summary.pursuit.curve:
         return draw_success(axes, summary.pursuit)
     if summary.best is None:
         axes.plot(summary.curve, color=BLUE, lw=2)
         tidy(axes, "Target found")
-        axes.set_ylim(0, None)
+        axes.set(ylim=(0, None), ylabel=found_unit(summary.status, summary.space.noun))
+        axes.yaxis.set_major_locator(MaxNLocator(6, integer=summary.status["outcomes"] != "share"))
     else:
         steps = np.arange(1, len(summary.best) + 1)
         axes.plot(steps, [told.outcome for told in summary.measurements], ".", color=GREY, ms=4)
         axes.step(steps, summary.best, color=BLUE, lw=2, where="post")
         tidy(axes, "Values, and the best so far")
+        axes.set_ylabel("Measured value")
     axes.set_xlim(0, summary.status["budget"])
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))

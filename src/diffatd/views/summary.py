@@ -8,6 +8,7 @@ import numpy as np
 
 from diffatd.base.arrays import Floats, Mask
 from diffatd.campaign.events import Measurement
+from diffatd.campaign.layers import Layer
 from diffatd.campaign.paths import Paths
 from diffatd.campaign.rows import Row
 from diffatd.models.effects import Effect
@@ -40,7 +41,8 @@ class Summary:
     """Of each measured place, over all its visits."""
     pending: Mapping[str | None, Sequence[Spot]]
     colours: Mapping[str | None, str]
-    """Those two are by team."""
+    starts: Mapping[str | None, Spot]
+    """Those three are by team."""
     excluded: Mask
     barriers: Mask
     paths: Paths
@@ -58,20 +60,22 @@ class Summary:
     detection: tuple[float, float, float] | None
     """Those are as in `Explanation`."""
     effects: Mapping[str, Effect]
-    chief_layers: Mapping[str, Floats]
-    """Maps of the two that matter most."""
+    chief_layers: Mapping[str, Layer]
+    """The two that matter most."""
     backdrop: tuple[str, Backdrop] | None
     """With its name."""
     pursuit: Pursuit | None
 
     def at(self, cell: Spot) -> dict[str, Any]:
-        """Each map's value, the share of free cells below it, and the cell's rank among them."""
+        """Each map's value, the shares of free cells that it is above and below, and the rank."""
         free, values = int(self.free.sum()), {}
         for name, shown in self.maps.items():
             value, others = float(shown.values.flat[cell.index]), shown.values[self.free]
             if np.isfinite(value):
-                above = float((others < value).sum() / max(free, 1))
-                values[name] = {"value": value, "above": above}
+                above, below = (
+                    float(some.sum() / max(free, 1)) for some in (others < value, others > value)
+                )
+                values[name] = {"value": value, "above": above, "below": below}
         score, rank = self.maps["score"].values, None
         if self.free.flat[cell.index]:
             rank = 1 + int((score[self.free] > score.flat[cell.index]).sum())

@@ -9,17 +9,18 @@ import numpy as np
 from PIL import Image
 from starlette.responses import Response
 
-from diffatd.base.checks import one_of
+from diffatd.base.checks import one_of, whole_number
 from diffatd.base.errors import InputError
-from diffatd.campaign import history, rows
+from diffatd.campaign import history, rows, undoing
 from diffatd.campaign.events import Measurement
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.paths import pending_paths
 from diffatd.campaign.reopening import closed_since
 from diffatd.campaign.segments import segments_of
-from diffatd.campaign.words import motion_text, seeks_best, whether_to_stop
-from diffatd.search import access
+from diffatd.campaign.words import found_unit, motion_text, seeks_best, whether_to_stop
+from diffatd.search import access, ranking
 from diffatd.search.backdrops import backdrop, backdrops, colour_sets
+from diffatd.search.finding import sites_named
 from diffatd.search.reasons import why_chosen
 from diffatd.search.summary import hits_of
 from diffatd.space.grid import Grid
@@ -29,7 +30,7 @@ from diffatd.views.style import team_colours
 from diffatd.web import reading
 from diffatd.web.handles import Handles
 
-MOST_CALLS, MOST_ROWS = 100, 100
+MOST_CALLS = 100
 Reply = dict[str, Any]
 
 
@@ -70,13 +71,15 @@ def view(handles: Handles, *, at: int | None = None) -> Reply:
                 )
             ],
             "teams": _teams(handles, ledger, pending_paths(now.costs, ledger)),
+            "teams_at_work": ledger.teams(),
             "costed": now.costs is not None,
             "segmented": bool(segments_of(ledger)),
             "backdrops": [*colour_sets(search), *backdrops(search)] if handles.layout else [],
             "curve": _hit_curve(told, hits) if seeks_best(status) else search.curve(),
+            "curve_unit": found_unit(status, ledger.space.noun),
             "has_content": any(one.content is not None for one in told),
-            "undo": _offer(ledger, history.last_change(ledger)),
-            "redo": _offer(ledger, history.redoable(ledger)),
+            "undo": _offer(ledger, undoing.last_change(ledger)),
+            "redo": _offer(ledger, undoing.redoable(ledger)),
         } | _history(handles, at)
 
 
@@ -85,7 +88,7 @@ def place(handles: Handles, *, index: int, at: int | None = None) -> Reply:
     search, spot = handles.at(at), spot_at(handles, index)
     with access.reading(search) as now:
         ledger = now.ledger
-        last, asked = history.last_of(ledger, spot), ledger.pending.get(index)
+        last, asked = undoing.last_of(ledger, spot), ledger.pending.get(index)
         return reading.recorded(ledger, spot) | {
             "name": str(spot),
             "mark": _marks(handles, [index])[0],
@@ -94,6 +97,7 @@ def place(handles: Handles, *, index: int, at: int | None = None) -> Reply:
             "excluded": bool(ledger.excluded[index]),
             "includable": bool(ledger.excluded[index] and closed_since(ledger, "excluded")[index]),
             "team": asked and asked.team,
+            "order": asked and ledger.orders[asked.number],
             "chosen": _asking(ledger, spot) is not None,
             "undo": last and _offer(ledger, [last]),
         }
@@ -108,7 +112,22 @@ def position(handles: Handles, *, index: int) -> rows.Row:
 
 
 def find(handles: Handles, *, id: str) -> Reply:
-    return {"mark": _marks(handles, [handles.quick.space.at(id).index])[0]}
+    return {"mark": _marks(handles, [sites_named(handles.quick.space, [id])[0].index])[0]}
+
+
+def within(handles: Handles, *, box: str) -> Reply:
+    """The `ids` of the sites between two corners, each given by its steps across and down."""
+    try:
+        corners = np.array(box.split(","), float).reshape(2, 2)
+    except ValueError:
+        raise InputError(f"box must be four numbers, not {box!r:.40}.") from None
+    if not ((sites := handles.quick.sites) and handles.layout):
+        raise InputError("Only sites that have positions lie in a box.")
+    steps = handles.layout.steps(np.arange(sites.size))
+    inside = np.flatnonzero(((corners.min(0) <= steps) & (steps <= corners.max(0))).all(1))
+    if not len(inside):
+        raise InputError("There is no site in this area.")
+    return {"ids": [str(sites[index]) for index in inside.tolist()]}
 
 
 def why(handles: Handles, *, index: int, at: int | None = None) -> Reply:
@@ -140,21 +159,19 @@ def pursuit(handles: Handles, *, at: int | None = None) -> Reply | None:
     }
 
 
-def table(handles: Handles, *, which: str, at: int | None = None) -> list[rows.Row]:
-    """The best of the `free` or the `measured` places."""
+def table(handles: Handles, *, which: str, most: int = 100, at: int | None = None) -> Reply:
+    """The best of the `free` or the `measured` places, and the `total` that there are."""
     made = handles.summary(at)
-    if one_of("which", which, ("free", "measured")) == "free":
-        index, worth = np.flatnonzero(made.free), made.maps["score"].values
-    else:
-        index, worth = np.array(list(made.outcomes), np.intp), made.maps["expected"].values
-        worth = -worth if made.status.get("goal") == "low" else worth
-    best = index[np.argsort(-worth.flat[index], kind="stable")[:MOST_ROWS]].tolist()
-    maps = {name: made.maps[name].values for name in ("expected", "uncertainty")}
-    return [
-        {"mark": mark, "name": str(made.space.from_index(n)), "outcome": made.outcomes.get(n)}
-        | {name: float(np.nan_to_num(values.flat[n])) for name, values in maps.items()}
-        for n, mark in zip(best, _marks(handles, best), strict=True)
-    ]
+    order = ranking.best_first(made, one_of("which", which, ("free", "measured")))
+    best = order[: whole_number("most", most)].tolist()
+    listed = zip(ranking.rows_of(made, best), _marks(handles, best), strict=True)
+    return {"rows": [row | {"mark": mark} for row, mark in listed], "total": len(order)}
+
+
+def ranked(handles: Handles, *, format: str) -> Response:
+    """All the free places as a sheet, the most promising first."""
+    data = ranking.sheet(handles.summary(None), one_of("format", format, ("csv", "xlsx")))
+    return Response(data, media_type="application/octet-stream")
 
 
 def legend(handles: Handles, *, name: str, at: int | None = None) -> Reply:
@@ -224,10 +241,12 @@ def _marks(handles: Handles, places: list[int]) -> list[list[Any]]:
 def _teams(handles: Handles, ledger: Ledger, paths: dict[str | None, list[Spot]]) -> list[Reply]:
     """Over open ground, a batch's path is the order of its places."""
     teams = []
-    for team, colour in team_colours(ledger.teams()).items():
+    for team, colour in team_colours(ledger.known_teams()).items():
         stops = [index for index, asked in ledger.pending.items() if asked.team == team]
         path = [spot.index for spot in paths[team]] if team in paths else stops
-        teams.append({"name": team, "colour": colour, "path": _marks(handles, path)})
+        start = [spot.index for spot in [ledger.settings.starts.get(team)] if spot]
+        marks = {"path": _marks(handles, path), "start": _marks(handles, start)}
+        teams.append({"name": team, "colour": colour} | marks)
     return teams
 
 
@@ -248,6 +267,7 @@ def _history(handles: Handles, at: int | None) -> Reply:
                 "end": call[-1].number + 1,
                 "time": call[0].time,
                 "text": history.sentence(ledger, call),
+                "undo": _offer(ledger, undoing.in_force(ledger, call)),
             }
             for call in (*shown, *reversed(every[-MOST_CALLS:]))
         ]
@@ -265,5 +285,6 @@ def _asking(ledger: Ledger, spot: Spot) -> int | None:
 
 
 ROUTES: list[Callable[..., Any]] = [
-    *(layout, view, place, standing, position, find, why, pursuit, table, legend, picture)
+    *(layout, view, place, standing, position, find, within),
+    *(why, pursuit, table, ranked, legend, picture),
 ]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from diffatd.campaign import history
+from diffatd.campaign import history, undoing
 from diffatd.campaign.ledger import Ledger
 from diffatd.search.access import change, reading
 from diffatd.web.drawing import spot_at
@@ -13,16 +13,16 @@ MOST_NAMED = 3
 
 
 def undo(handles: Handles, *, event: int, index: int | None = None) -> dict[str, str]:
-    """The last change, or a place's. An ask is taken back by releasing its places."""
+    """Any call, or a place's last change. An ask is taken back by releasing its places."""
     spot = None if index is None else spot_at(handles, index)
     with reading(handles.quick) as now:
-        done = change(handles.quick, lambda ledger: history.take_back(ledger, spot, event))
+        done = change(handles.quick, lambda ledger: undoing.take_back(ledger, spot, event))
         return _said(now.ledger, done)
 
 
 def redo(handles: Handles, *, event: int) -> dict[str, str]:
     with reading(handles.quick) as now:
-        return _said(now.ledger, change(handles.quick, lambda ledger: history.redo(ledger, event)))
+        return _said(now.ledger, change(handles.quick, lambda ledger: undoing.redo(ledger, event)))
 
 
 def _said(ledger: Ledger, call: history.Call) -> dict[str, str]:

@@ -1,5 +1,7 @@
 """A simulated search that a newcomer can step through, or play against the default policy."""
 
+import base64
+import io
 import secrets
 from collections.abc import Callable
 from functools import partial
@@ -8,13 +10,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from diffatd.base.errors import FileError, InputError
 from diffatd.search import Search, inputs
 from diffatd.search.simulation import simulate
+from diffatd.views.style import as_rgb
 from diffatd.web.handles import Handles
 from diffatd.web.reading import status
 
+MISSED = np.array([0, 200, 255], np.uint8)  # As in the page's legend.
 NEXT_GAME = 1000  # Added to the seed. Each game turns the scene, and its seed says how far.
 
 
@@ -50,11 +55,22 @@ class Play:
         if not search.done:
             raise InputError("The game is not over, so the scene stays hidden.")
         own, rival = round(search.curve()[len(self.rival) - 1], 1), round(self.rival[-1], 1)
+        total = search.grid.means(self.target).sum()
         return {
             "winner": "You won" if own > rival else "The policy won" if own < rival else "A draw",
-            "message": f"In {len(self.rival) - 1} measurements you found {own:g}, and the policy "
-            f"alone found {rival:g}. There was {search.grid.means(self.target).sum():.1f} in all.",
+            "message": f"In {len(self.rival) - 1} measurements you found {own:g} cells' worth of "
+            f"galaxy, and the policy alone found {rival:g}. There was {total:.1f} in all, so you "
+            f"missed {total - search.found:.1f}.",
+            "missed": base64.b64encode(self._missed(search)).decode(),
         }
+
+    def _missed(self, search: Search) -> bytes:
+        """The whole scene as a PNG, with the target that was not measured in colour."""
+        missed, picture, data = self.target > 0, as_rgb(np.atleast_3d(self.scene)), io.BytesIO()
+        for told in search.measurements:
+            missed[told.cell.window] = False
+        Image.fromarray(np.where(missed[..., None], MISSED, picture)).save(data, "png")
+        return data.getvalue()
 
     def again(self, handles: Handles) -> dict[str, Any]:
         spare = self._path.with_suffix(f".{secrets.token_hex(4)}.next")

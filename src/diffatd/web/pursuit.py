@@ -81,17 +81,18 @@ def clue(
     bottom: int | None = None,
     right: int | None = None,
     id: str | None = None,
+    ids: list[Any] | None = None,
     factor: float | None = None,
     radius: float | str | None = None,
     when: float | str | None = None,
     note: str | None = None,
 ) -> Reply:
     search, sides = handles.quick, (top, left, bottom, right)
-    if (file is None) == ({*sides, id} == {None}):
+    if (file is None) == ({*sides, id} == {None} and ids is None):
         raise InputError("Give either a clue's file, or its area.")
     with ExitStack() as stack, keeping_remarks() as remarks:
         if file is None:
-            given = area_of(handles, sides, id)
+            given = area_of(handles, sides, id, ids)
         else:
             given = typed.clue_in(stack.enter_context(uploaded(file)), search.space, factor)
         reach = typed.length("radius", radius, search.space)

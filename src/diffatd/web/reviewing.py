@@ -7,7 +7,7 @@ from typing import Any
 from starlette.responses import Response
 
 from diffatd.base.errors import Exhausted, InputError
-from diffatd.campaign import history, rows
+from diffatd.campaign import rows, undoing
 from diffatd.search.access import reading
 from diffatd.views.looks import CellLooks, PictureLooks, encoded
 from diffatd.web.drawing import spot_at
@@ -51,7 +51,7 @@ def judge(
         ):
             content = handles.looks.content(index)
         search.tell(spot, outcome=outcome, content=content, team=team, visit=visit)
-        last = history.last_of(now.ledger, spot)
+        last = undoing.last_of(now.ledger, spot)
         return {"event": last and last.number, "status": search.status()}
 
 

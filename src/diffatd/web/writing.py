@@ -11,6 +11,7 @@ from diffatd.campaign import history, rows
 from diffatd.campaign.reopening import closed_since
 from diffatd.search import inputs, typed
 from diffatd.search.access import reading
+from diffatd.search.finding import sites_named
 from diffatd.search.maps import area_mask
 from diffatd.space.space import Spot
 from diffatd.web.handles import Handles
@@ -173,9 +174,12 @@ def exclude(
     bottom: int | None = None,
     right: int | None = None,
     id: str | None = None,
+    ids: list[Any] | None = None,
 ) -> Reply:
-    area = area_of(handles, (top, left, bottom, right), id)
-    return _closing(handles, lambda: handles.quick.exclude(area))
+    search, area = handles.quick, area_of(handles, (top, left, bottom, right), id, ids)
+    before = np.count_nonzero(search.excluded)
+    reply = _closing(handles, lambda: search.exclude(area))
+    return reply | {"closed": int(np.count_nonzero(search.excluded) - before)}
 
 
 def include(
@@ -186,9 +190,10 @@ def include(
     bottom: int | None = None,
     right: int | None = None,
     id: str | None = None,
+    ids: list[Any] | None = None,
 ) -> Reply:
     """A rectangle gives back only what was excluded during the search."""
-    search, area = handles.quick, area_of(handles, (top, left, bottom, right), id)
+    search, area = handles.quick, area_of(handles, (top, left, bottom, right), id, ids)
     with reading(search) as now:
         wanted = area_mask(area, search.space).ravel()
         before = np.count_nonzero(wanted & now.ledger.excluded)
@@ -268,8 +273,14 @@ def _closing(handles: Handles, close: Callable[[], None]) -> Reply:
     }
 
 
-def area_of(handles: Handles, sides: tuple[Any, Any, Any, Any], id: str | None) -> Any:
-    """A site, or a rectangle with both of its corners."""
+def area_of(
+    handles: Handles, sides: tuple[Any, Any, Any, Any], id: str | None, ids: list[Any] | None = None
+) -> Any:
+    """A site or several, or a rectangle with both of its corners."""
+    if ids is not None:
+        if not ids or {*sides, id} != {None} or {*map(type, ids)} - {str, int}:
+            raise InputError("ids must be a list of sites' ids, with no other place beside it.")
+        return sites_named(handles.quick.space, list(map(str, ids)))
     if handles.quick.sites or id is not None:
         return [inputs.place(handles.quick.space, *sides, id=id)]
     if None in sides:

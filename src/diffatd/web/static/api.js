@@ -11,7 +11,7 @@ async function send(path, options = {}) {
   const response = await fetch(path.startsWith("page/") ? `/${path}` : `/api/${path}`, { ...options, headers }).catch(lost);
   if (response.ok) return response;
   const reply = await response.json().catch(() => ({}));
-  throw Object.assign(new Error(plain(reply.error ?? `The server failed, with status ${response.status}.`)), { lost: response.status > 500 });
+  throw Object.assign(new Error(plain(reply.error ?? `The server failed, with status ${response.status}.`)), { lost: response.status > 500, spent: response.status === 409 });
 }
 
 function lost() {

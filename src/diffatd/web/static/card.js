@@ -1,14 +1,16 @@
 // The card of the selected place or area: what is known of it, and recording it.
 
 import { get, post, settings, upload } from "api";
-import { $, bar, capital, count, element, fill, number, position, swatch } from "dom";
+import { $, bar, capital, count, element, fill, isArea, number, position, swatch } from "dom";
 import { details, look, paint } from "looks";
 import { clearMessage, handle, numberIn, refuse } from "submitting";
 import { typeAhead } from "typing";
 
 const FIELDS = ["outcome", "note", "team", "cost", "detection", "when"];
+const BLANKS = { share: "Enter the share; 0 if there was no target.", count: "Enter the count; 0 if there was none.", value: "Enter the value that was measured.", detection: "Enter 1 if it was seen, and 0 if not." };
 let place = null; // What the record says of the selected place, once that has come.
 let filled = null; // The visit that the form was filled in with, and its number.
+let seen = 0; // How many visits the place had when typing began.
 let justRecorded = false;
 let ahead = null;
 
@@ -22,29 +24,42 @@ const fieldsOf = (visit) => ({
 });
 const hide = (hidden) => Object.entries(hidden).forEach(([id, hide]) => ($(id).hidden = Boolean(hide)));
 
-// As the routes take an area: a rectangle's sides, or a site's id.
+// Where visits can miss, a place is visited again far more often than it is corrected.
+const revisits = (map) => map.view.status.outcomes === "detection";
+const box = ({ from, to }) => [...from.slice(1), ...to.slice(1)].join();
+
+// As the routes take an area: a rectangle's sides, a site's id, or the ids of several.
 export async function selectedArea({ selection, layout }) {
   if (!selection) return null;
-  return layout.grid ? corners(selection) : { id: String((await get("page/position", { index: selection.to[0] })).id) };
+  if (layout.grid) return corners(selection);
+  if (isArea(selection)) return get("page/within", { box: box(selection) });
+  return { id: String((await get("page/position", { index: selection.to[0] })).id) };
+}
+
+// What is typed replaces what the field holds.
+export function startTyping() {
+  $("tell").elements.outcome.focus();
+  $("tell").elements.outcome.select();
 }
 
 // At once, so that nothing of the place before stays if the server is slow or fails.
 export function startCard(map) {
-  const { from, to } = map.selection;
   const { top, left, bottom, right } = corners(map.selection);
-  const [area, { grid }] = [from[0] !== to[0], map.layout];
-  [place, justRecorded] = [null, false];
+  const [area, { grid }] = [isArea(map.selection), map.layout];
+  [place, seen, justRecorded] = [null, 0, false];
   ahead.keep("", true);
   fillForm(null);
   for (const id of ["tell", "area", "pick"]) clearMessage($(id));
   fill($("visits"), null, () => []);
   for (const id of ["reasons", "because"]) $(id).replaceChildren();
-  $("cell-name").textContent = area ? count((bottom - top + 1) * (right - left + 1), "cell") : grid ? `Row ${top}, column ${left}` : "Site";
-  $("cell-about").textContent = area ? `Rows ${top} to ${bottom}, columns ${left} to ${right}.` : "";
+  const size = (bottom - top + 1) * (right - left + 1);
+  $("cell-name").textContent = !grid ? (area ? "The sites in this area" : "Site") : area ? count(size, "cell") : `Row ${top}, column ${left}`;
+  $("cell-about").textContent = area && grid ? `Rows ${top} to ${bottom}, columns ${left} to ${right}.` : "";
   paint(Object.assign($("look"), { hidden: area || !map.layout.looks }), null);
   if (!$("look").hidden) showLook(map);
   hide({ "cell-state": true, "cell-team": true, why: true, then: true, pick: true, tell: area, area: !area });
-  hide({ exclude: false, include: false, block: !area, lift: !(area && map.view.status.unreachable) });
+  hide({ exclude: false, include: false, block: !(area && grid), lift: !(area && grid && map.view.status.unreachable) });
+  $("record").textContent = "Record";
   hide({ record: false, amend: true, again: true, release: true, unmeasure: true, "which-visit": true });
 }
 
@@ -57,36 +72,38 @@ async function showLook(map) {
 }
 
 export function showPlace(given, map) {
+  if (!place || !$("tell").dataset.typed) seen = given.visits.length;
   place = given;
   const { visits, state } = place;
   const [measured, pending] = [visits.length > 0, state === "pending"];
-  const settled = measured && map.view.status.outcomes !== "detection";
+  const settled = measured && !revisits(map);
   if (!map.layout.grid) $("cell-name").textContent = `Site ${place.name}`;
   const closed = !measured && (place.barrier ? "barrier" : place.unreachable && "cut off");
-  Object.assign($("cell-state"), { hidden: false, textContent: closed || state });
+  Object.assign($("cell-state"), { hidden: false, textContent: closed || (pending ? `pending, no. ${place.order}` : state) });
   const team = pending ? place.team : visits.at(-1)?.team;
   const colour = map.view.teams.find(({ name }) => name === team)?.colour;
   $("cell-team").replaceChildren(swatch(colour), team ?? "");
   hide({ "cell-team": !team, why: !place.chosen, pick: measured || !settings.rival, area: settled || settings.rival });
   hide({ exclude: place.excluded, include: !place.includable, lift: !(place.barrier && map.layout.grid) });
   hide({ block: place.barrier || !map.layout.grid });
-  hide({ record: measured && !pending, amend: !measured, again: !measured || pending, release: !pending, unmeasure: !place.undo });
+  hide({ record: measured && !pending && !revisits(map), amend: !measured, again: !measured || pending || revisits(map), release: !pending, unmeasure: !place.undo });
   hide({ "which-visit": visits.length < 2 });
-  $("amend").classList.toggle("primary", !pending);
+  $("record").textContent = measured && !pending ? "Record a further visit" : "Record";
   $("unmeasure").textContent = place.undo ? `Undo: ${place.undo.text}` : "";
   showAbout(map);
-  if (!$("tell").dataset.typed) fillForm(pending ? null : visits.at(-1));
+  if (!$("tell").dataset.typed) fillForm(pending || revisits(map) ? null : visits.at(-1));
   const line = ({ outcome, cost, team, note, detection }, index) => {
     const which = visits.length > 1 && `Visit ${index + 1}`;
     const parts = [which, `Outcome ${outcome}`, detection && `detection ${number(detection)}`, cost !== null && `cost ${number(cost)}`, team, note];
     const edit = () => {
       fillForm(place.visits[index], index + 1);
-      $("tell").elements.outcome.focus();
+      startTyping();
     };
     const button = element("button", { className: "link edits real", value: index, onclick: edit }, "Edit");
-    return element("li", {}, parts.filter(Boolean).join(" · "), ...(which || pending ? [" ", button] : []));
+    return element("li", {}, parts.filter(Boolean).join(" · "), ...(which || pending || revisits(map) ? [" ", button] : []));
   };
   fill($("visits"), [visits, pending], () => visits.map(line));
+  if (!place.chosen) $("because").replaceChildren();
 }
 
 function showAbout(map, ranking = "") {
@@ -97,8 +114,10 @@ function showAbout(map, ranking = "") {
 export function showStanding({ rank, free, values }, map) {
   if (!place) return;
   showAbout(map, rank && `Ranks ${number(rank)} of ${count(free, `free ${map.layout.noun}`)}${map.view.costed ? ", before costs" : ""}.`);
-  const reason = ([name, { value, above }]) => {
-    const share = element("td", { className: "share", title: "Of the free places" }, `above ${Math.floor(100 * above)}%`, bar(above));
+  const reason = ([name, { value, above, below }]) => {
+    const low = name === "expected" && map.view.status.goal === "low";
+    const beats = low ? below : above;
+    const share = element("td", { className: "share", title: "Of the free places" }, `${low ? "below" : "above"} ${Math.floor(100 * beats)}%`, bar(beats));
     return element("tr", {}, element("th", { scope: "row" }, capital(name)), element("td", {}, number(value)), share);
   };
   // A place that is handed out has left the ranking, so its score no longer says why it was chosen.
@@ -114,6 +133,16 @@ function fillForm(visit, visitNumber = null) {
   for (const name of filled ? FIELDS : []) form.elements[name].value = filled[name];
   form.elements.visit.value = visitNumber ?? "";
   form.dataset.typed = visitNumber ?? "";
+  if (document.activeElement === form.elements.outcome) form.elements.outcome.select();
+  showDefault();
+}
+
+// Enter amends only a record that was chosen to be looked at: not another's, nor one just made.
+const amends = () => Boolean($("tell").elements.visit.value.trim() || (filled && !justRecorded));
+
+function showDefault() {
+  $("amend").classList.toggle("primary", amends());
+  $("record").classList.toggle("primary", !amends());
 }
 
 export function watchCard(map, { refresh, select, travel, moment }) {
@@ -123,6 +152,7 @@ export function watchCard(map, { refresh, select, travel, moment }) {
   };
   $("tell").oninput = ({ target }) => {
     $("tell").dataset.typed = "yes";
+    showDefault();
     const visit = target.name === "visit" && filled && place.visits[(Number(target.value) || place.visits.length) - 1];
     if (!visit) return;
     // Fields that were left as they were now show that visit.
@@ -132,8 +162,7 @@ export function watchCard(map, { refresh, select, travel, moment }) {
 
   const record = async (fields, pressed) => {
     ahead.start();
-    // Enter amends only a record that was chosen to be looked at: not another's, nor one just made.
-    const action = pressed !== "enter" ? pressed : filled && !justRecorded ? "amend" : "tell";
+    const action = pressed !== "enter" ? pressed : amends() ? "amend" : "tell";
     const [where, selection, was] = [named(), map.selection, place];
     const name = map.layout.grid ? `(${where.row}, ${where.col})` : where.id;
     const sent = () => selection === map.selection && fillForm(null);
@@ -142,10 +171,10 @@ export function watchCard(map, { refresh, select, travel, moment }) {
       sent();
       return reply.message ?? `Released ${name}.`;
     }
-    const told = await typed(fields, action);
+    const told = await typed(fields, action, map.view.status.outcomes);
     const asked = map.view.pending.find(({ mark }) => mark[0] === selection.to[0]);
     // Someone else may answer the request first, and the place be handed out again.
-    const visit = action === "tell" && !told.repeat ? asked?.visit : undefined;
+    const visit = action === "tell" && revisits(map) && was ? seen + 1 : action === "tell" ? asked?.visit : undefined;
     const reply = await post(action === "amend" ? action : "tell", { ...where, visit, ...told });
     sent();
     if (action === "amend") return reply.changed ? `Amended ${name}${told.outcome === null ? "" : ` to ${told.outcome}`}.` : "Nothing changed.";
@@ -157,15 +186,15 @@ export function watchCard(map, { refresh, select, travel, moment }) {
       if (next) map.bringIntoView(next.mark);
       ahead.keep(text, Boolean(next));
     }
-    return `Recorded ${name} as ${told.outcome}.`;
+    return `Recorded ${visit > 1 ? `visit ${visit} to ` : ""}${name} as ${told.outcome}.`;
   };
   ahead = typeAhead($("tell"));
   handle("tell", refresh, record, ahead);
 
   handle("area", refresh, async (_, action) => {
-    const area = map.layout.grid ? corners(map.selection) : named();
+    const area = await selectedArea(map);
     const reply = await (["block", "lift"].includes(action) ? post("barrier", { ...area, lift: action === "lift" }) : post(action, area));
-    const said = { exclude: "Excluded.", include: "", block: "It is now a barrier.", lift: "The barrier is lifted." };
+    const said = { exclude: reply.closed === 1 ? "Excluded." : `Excluded ${count(reply.closed ?? 0, map.layout.noun)}.`, include: "", block: "It is now a barrier.", lift: "The barrier is lifted." };
     return `${said[action]} ${reply.message ?? ""}`.trim();
   });
 
@@ -179,18 +208,21 @@ export function watchCard(map, { refresh, select, travel, moment }) {
   };
 }
 
-// Of a form that was filled in, only what was changed is sent.
-async function typed(fields, action) {
+// An amendment sends what was changed. A new visit sends what shows, and of what is folded away
+// with an earlier visit's details still in it, only the team.
+async function typed(fields, action, kind) {
   const amending = action === "amend";
-  const same = (name) => filled && fields[name].value === filled[name];
-  const text = (name) => (same(name) && (amending || name !== "team") ? null : fields[name].value.trim() || null);
-  const amount = (name) => (same(name) ? null : numberIn(fields[name]));
-  const outcome = amending ? amount("outcome") : (numberIn(fields.outcome) ?? refuse(fields.outcome, "Enter the outcome; 0 if there was no target."));
+  const folded = (name) => !["outcome", "team"].includes(name) && !fields[name].closest("details").open;
+  const skipped = (name) => filled && fields[name].value === filled[name] && (amending || folded(name));
+  const text = (name) => (skipped(name) ? null : fields[name].value.trim() || null);
+  const amount = (name) => (skipped(name) ? null : numberIn(fields[name]));
+  const outcome = amount("outcome") ?? (amending ? null : refuse(fields.outcome, BLANKS[kind]));
   const image = fields.image.files[0] ? await upload(fields.image.files[0]) : null;
   const told = { outcome, note: text("note"), team: text("team"), cost: amount("cost"), detection: amount("detection"), when: text("when"), image };
   if (!amending) return { ...told, repeat: action === "again" };
-  const emptied = filled && FIELDS.find((name) => filled[name] && !fields[name].value.trim());
-  if (emptied) refuse(fields[emptied], `The ${emptied} can be replaced, but not removed.`);
+  const emptied = filled ? FIELDS.filter((name) => filled[name] && !fields[name].value.trim()) : [];
+  for (const name of emptied) if (name !== "note") refuse(fields[name], `The ${name} can be replaced, but not removed.`);
+  if (emptied.length) told.note = "";
   if (Object.values(told).every((value) => value === null)) refuse(fields.outcome, "Nothing changed: edit a field first.");
   return { ...told, visit: numberIn(fields.visit) ?? filled?.visit };
 }

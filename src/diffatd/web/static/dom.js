@@ -50,10 +50,14 @@ export function fill(list, shows, make) {
 // Where the focus goes when what held it is gone.
 export const home = () => ($("map").offsetParent ? $("map") : $("find").elements.site);
 
+export const isArea = ({ from, to }) => from[0] !== to[0] || typeof to[0] !== "number";
+
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 
+// Null is a figure that is not known.
 export function number(value) {
+  if (value === null) return "?";
   const digits = Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 };
   return value && Math.abs(value) < 1e-3 ? value.toExponential(1) : value.toLocaleString("en", digits);
 }

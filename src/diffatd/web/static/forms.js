@@ -55,6 +55,13 @@ export function watchForms(map, { refresh, select, reveal }) {
     return reply.message;
   });
 
+  handle("many", refresh, async ({ ids }, action) => {
+    const named = ids.value.split(/[\n\t]/).map((id) => id.trim()).filter(Boolean);
+    const reply = await post(action, { ids: named.length ? named : refuse(ids, "Paste or type the ids first.") });
+    $("many").reset();
+    return `${action === "exclude" ? `Excluded ${count(reply.closed, "site")}.` : ""} ${reply.message}`.trim();
+  });
+
   handle("change", refresh, async ({ n, cost }) => {
     const now = await post("extend", { n: numberIn(n), cost_budget: numberIn(cost) });
     $("change").reset();
@@ -63,6 +70,7 @@ export function watchForms(map, { refresh, select, reveal }) {
 
   handle("logistics", refresh, async ({ travel, cost, team }, action) => {
     const area = action === "start" ? ((await selectedArea(map)) ?? refuse(team, "Select the start on the map first.")) : null;
+    if (area?.ids) refuse(team, "Select one site as the start.");
     const start = area && { ...("id" in area ? area : { row: area.top, col: area.left }), team: team.value.trim() || null };
     const { message } = await post("travel", { travel: numberIn(travel), cost: numberIn(cost), ...start });
     $("logistics").reset();
@@ -84,7 +92,7 @@ export function watchForms(map, { refresh, select, reveal }) {
     const file = JSON.parse(fields.what.value);
     const waiting = file.what !== "pending" || (await get("pending", { team: file.team })).length;
     if (!waiting) throw new Error(`Nothing is pending${file.team ? ` for ${file.team}` : ""} now; ask first.`);
-    const data = file.what === "report" ? blob("report", { backdrop: $("backdrop").value || null }) : file.what === "backup" ? blob("backup") : blob("export", file);
-    download(await data, `${file.team ?? file.what}.${file.format}`);
+    const own = { report: ["report", { backdrop: $("backdrop").value || null }], backup: ["backup"], ranking: ["page/ranked", { format: file.format }] };
+    download(await blob(...(own[file.what] ?? ["export", file])), `${file.team ?? file.what}.${file.format}`);
   });
 }

@@ -8,7 +8,7 @@ export function watchGestures(map, { select, hover, enter, reveal }) {
   const { canvas } = map;
   const fingers = new Map();
   const areaMode = () => $("area-mode").getAttribute("aria-pressed") === "true";
-  const cellOf = (event) => map.cellAt(event.offsetX, event.offsetY);
+  const cellOf = (event) => map.cornerAt(event.offsetX, event.offsetY);
   const markOf = (event) => map.markAt(event.offsetX, event.offsetY);
   const setAreaMode = (on) => {
     $("area-mode").setAttribute("aria-pressed", on);
@@ -19,8 +19,9 @@ export function watchGestures(map, { select, hover, enter, reveal }) {
   canvas.onpointerdown = (event) => {
     if (!map.view || event.button) return;
     canvas.setPointerCapture(event.pointerId);
+    canvas.focus({ preventScroll: true });
     fingers.set(event.pointerId, [event.offsetX, event.offsetY]);
-    const from = map.layout.grid && (event.shiftKey || areaMode()) ? cellOf(event) : null;
+    const from = event.shiftKey || areaMode() ? cellOf(event) : null;
     drag = fingers.size === 1 ? { from, travel: 0 } : { travel: Infinity };
   };
 
@@ -45,6 +46,8 @@ export function watchGestures(map, { select, hover, enter, reveal }) {
     if (tapped || drag.from) reveal();
     if (drag.from) setAreaMode(false);
   };
+  // The page may have scrolled, and the click that follows a tap would press what is now under it.
+  canvas.addEventListener("touchend", (event) => event.cancelable && event.preventDefault());
   canvas.onpointercancel = (event) => fingers.delete(event.pointerId);
   canvas.onpointerleave = () => hover(null);
 

@@ -18,11 +18,14 @@ export function showHistory({ events, last, calls, n_calls: total, undo, redo },
     const button = Object.assign($(name.toLowerCase()), { hidden: !offer, textContent: `${name}: ${offer?.text}` });
     button.dataset.event = offer?.event;
   }
-  const item = ({ end, time, text }) => {
+  const item = ({ end, time, text, undo: offer }) => {
     const look = () => travel(end === events ? null : end);
-    const button = element("button", { value: end, title: "Show the map as it was then", onclick: look }, element("time", {}, when(time)), text);
+    const button = element("button", { type: "button", className: "call", value: end, title: "Show the map as it was then", onclick: look }, element("time", {}, when(time)), text);
     if (at !== null && end === last?.end) button.setAttribute("aria-current", true);
-    return element("li", {}, button);
+    if (!offer) return element("li", {}, button);
+    const back = element("button", { className: "link edits", name: end, value: "undo", ariaLabel: `Take back: ${offer.text}` }, "Undo");
+    back.dataset.event = offer.event;
+    return element("li", {}, button, back);
   };
   const more = total > calls.length ? `and ${total - calls.length} earlier; download the history for all` : total ? "" : "Nothing yet.";
   fill($("calls"), [calls, at], () => [...calls.map(item), ...(more ? [element("li", { className: "quiet" }, more)] : [])]);

@@ -1,17 +1,18 @@
 // Keeps the page in step with the search file. The record shows first, and the forecast follows.
 
 import { get, picture, settings } from "api";
-import { selectedArea, showPlace, showStanding, startCard, watchCard } from "card";
-import { $, latest, position } from "dom";
+import { selectedArea, showPlace, showStanding, startCard, startTyping, watchCard } from "card";
+import { $, isArea, latest, position } from "dom";
 import { watchForms } from "forms";
 import { watchGestures } from "gestures";
 import { showHistory } from "history";
+import { rowsWanted, showListing, watchListing } from "listing";
 import { PlaceMap } from "map";
-import { showForecast, showLayout, showLegend, showListing, showTabs, showView } from "panels";
+import { showForecast, showLayout, showLegend, showTabs, showView } from "panels";
 import { showResult, watchPlay } from "play";
 import { showPursuit, watchPursuit } from "pursuit";
 import { reviewing, watchReview } from "review";
-import { ignoreEchoes } from "submitting";
+import { expectEcho, ignoreEchoes, retireMessages } from "submitting";
 
 const POLL_MS = 600;
 const map = new PlaceMap($("map"), $("axes"));
@@ -41,11 +42,12 @@ const refresh = reporting(async () => {
   for (const [name, has] of Object.entries(wanted)) map.pictures[name] = has ? await picture({ layer: name, at: moment }) : null;
   document.body.classList.toggle("frozen", settings.readOnly || moment !== null);
   map.show(view);
+  if (settings.rival) await showResult(map, moment === null);
   showView(view, map.layout, choose);
   showHistory(view, moment, travel);
+  retireMessages(view.events);
   refreshForecast();
   await refreshPlace();
-  if (settings.rival && moment === null) await showResult(view.status);
 });
 
 const refreshForecast = reporting(async () => {
@@ -54,19 +56,19 @@ const refreshForecast = reporting(async () => {
     const [moment, name, under] = [at, layer, $("backdrop").value];
     if (name === "revealed") {
       map.pictures.backdrop = under ? await picture({ layer: "backdrop", name: under, at: moment }) : null;
-      showLegend(under || "What has been measured so far.", under ? await get("page/legend", { name: under, at: moment }) : null, true);
+      showLegend(under || (map.pictures.missed ? "The whole scene." : "What has been measured so far."), under ? await get("page/legend", { name: under, at: moment }) : null, true);
       map.pictures.layer = null;
       map.draw();
     }
     const forecast = await get("forecast", { at: moment });
-    if (!map.layout.frame) showListing(await get("page/table", { which: name, at: moment }), name, choose);
+    if (!map.layout.frame) showListing(await get("page/table", { which: name, most: rowsWanted(), at: moment }), name, choose);
     else if (name !== "revealed" && !(name in forecast.layers)) chooseLayer("expected"); // Nothing was swept yet.
     else if (name in forecast.layers) {
       map.pictures.layer = await picture({ layer: name, at: moment });
       showLegend(forecast.layers[name].about, forecast.layers[name], false);
     }
     showTabs(map.layout, forecast, layer, chooseLayer);
-    showForecast(forecast);
+    showForecast(forecast, map.view.status);
     map.pursuit = "success" in map.view.status ? await get("page/pursuit", { at: moment }) : null;
     showPursuit(map.pursuit, map);
     map.draw();
@@ -80,7 +82,7 @@ const refreshForecast = reporting(async () => {
 const ofSelected = (route, show) =>
   reporting(async () => {
     const { selection } = map;
-    if (!selection || selection.from[0] !== selection.to[0]) return;
+    if (!selection || isArea(selection)) return;
     const reply = await get(route, { index: selection.to[0], at });
     if (selection === map.selection) show(reply, map);
   });
@@ -115,15 +117,18 @@ function select(from, to = from) {
 // On a narrow screen the card lies under the map. Only its top need show, so the map stays in sight.
 function reveal() {
   const { top, height } = $("selected").getBoundingClientRect();
+  const before = scrollY;
   const beyond = top + Math.min(Math.max(height, 200), innerHeight / 2.5) - innerHeight;
   if (document.documentElement.scrollHeight > innerHeight + 1 && top > 0) scrollBy(0, Math.max(beyond, 0));
   else $("selected").scrollIntoView({ block: "nearest" });
+  if (scrollY !== before) expectEcho();
 }
 
 function enter() {
   if (!map.selection || document.body.classList.contains("frozen")) return;
   if (!$("pick").hidden) $("pick").requestSubmit();
-  else ($("tell").hidden ? $("exclude") : $("tell").elements.outcome).focus();
+  else if ($("tell").hidden) $("exclude").focus();
+  else startTyping();
 }
 
 function choose(mark) {
@@ -165,6 +170,7 @@ document.body.classList.toggle("frozen", settings.readOnly);
 ignoreEchoes();
 watchGestures(map, { select, hover, enter, reveal });
 watchForms(map, { refresh, select, reveal });
+watchListing(refreshForecast);
 watchPursuit(refresh, () => selectedArea(map));
 watchCard(map, { refresh, select, travel, moment: () => at });
 watchReview(map, { refresh });

@@ -58,6 +58,12 @@ export class PlaceMap {
     return this.cell((x - this.x) / this.scale, (y - this.y) / this.tall);
   }
 
+  // Of an area: a cell, or among sites a point, whose index is its position and so no site's.
+  cornerAt(x, y) {
+    const steps = [(x - this.x) / this.scale, (y - this.y) / this.tall];
+    return this.layout.grid ? this.cellAt(x, y) : [steps.join(), ...steps];
+  }
+
   cell(across, down) {
     const { width, height } = this.layout.frame;
     const [col, row] = [[across, width], [down, height]].map(([at, size]) => Math.max(0, Math.min(size - 1, Math.floor(at))));

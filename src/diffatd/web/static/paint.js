@@ -1,6 +1,7 @@
 // Draws the map. A grid's layers are pictures with a pixel a cell, so a frame costs the same at any size.
 
 import { drawAxes, drawScaleBar } from "axes";
+import { drawLabel, drawStarts, drawStopNumbers } from "labels";
 
 const HIDDEN = "#ccd6e3";
 const colours = new WeakMap();
@@ -11,8 +12,9 @@ export function paint(map) {
   if (map.pursuit) drawSweeps(pen, map);
   for (const team of map.view.teams) drawPath(pen, map, team);
   drawMeasured(pen, map);
-  drawPending(pen, map);
+  for (const { mark, team } of map.view.pending) outline(pen, map, mark, mark, colourOf(map, team), 0);
   if (map.selection) outline(pen, map, map.selection.from, map.selection.to, "#1c2430", 3);
+  drawStopNumbers(pen, map, sideOf(map), drawStarts(pen, map));
   const bar = drawScaleBar(pen, map);
   drawAxes(cleared(map.axes), map);
   map.axes.setAttribute("aria-label", `Axes: ${map.layout.frame.names.filter(Boolean).join(" and ")}${bar && `. Scale bar: ${bar}`}`);
@@ -33,15 +35,15 @@ const colourOf = (map, team) => map.view.teams.find(({ name }) => name === team)
 function drawCells(pen, map) {
   const { shape, cell } = map.layout.grid;
   const whole = [map.x, map.y, map.layout.frame.width * map.scale, map.layout.frame.height * map.tall];
-  const { layer, backdrop, revealed, excluded } = map.pictures;
+  const { layer, backdrop, revealed, excluded, missed } = map.pictures;
   pen.fillStyle = HIDDEN;
   pen.fillRect(...whole);
   pen.imageSmoothingEnabled = map.scale < 1;
   if (layer ?? backdrop) pen.drawImage(layer ?? backdrop, ...whole);
   if (excluded) pen.drawImage(excluded, ...whole);
-  if (!revealed || layer) return;
+  if (!(missed ?? revealed) || layer) return;
   // The last row and column of cells may hold fewer pixels than the rest.
-  pen.drawImage(revealed, map.x, map.y, (shape[1] / cell[1]) * map.scale, (shape[0] / cell[0]) * map.tall);
+  pen.drawImage(missed ?? revealed, map.x, map.y, (shape[1] / cell[1]) * map.scale, (shape[0] / cell[0]) * map.tall);
 }
 
 // For sites, a picture has a pixel for each that is drawn.
@@ -98,13 +100,6 @@ function drawSweeps(pen, map) {
   }
 }
 
-function drawLabel(pen, text, at) {
-  Object.assign(pen, { font: "bold 11px system-ui", textAlign: "center", textBaseline: "middle" });
-  Object.assign(pen, { lineWidth: 3, strokeStyle: "white", fillStyle: "#1c2430" });
-  pen.strokeText(text, ...at);
-  pen.fillText(text, ...at);
-}
-
 function drawMeasured(pen, map) {
   const { clientWidth: width, clientHeight: height } = map.canvas;
   const side = sideOf(map);
@@ -135,17 +130,10 @@ function drawMeasured(pen, map) {
     }
 }
 
-function drawPending(pen, map) {
-  for (const { mark, order, team } of map.view.pending) {
-    outline(pen, map, mark, mark, colourOf(map, team), 0);
-    if (sideOf(map) >= 14 && order < 100) drawLabel(pen, order, map.centre(mark));
-  }
-}
-
 // With a white edge, so that it shows on every colour, and never too small to see.
 function outline(pen, map, from, to, colour, padding) {
   const [[x0, y0], [x1, y1]] = [map.centre(from), map.centre(to)];
-  const [wide, tall] = map.layout.grid ? [map.scale, map.tall] : [sideOf(map), sideOf(map)];
+  const [wide, tall] = map.layout.grid ? [map.scale, map.tall] : typeof to[0] === "number" ? [sideOf(map), sideOf(map)] : [0, 0];
   const width = Math.max(Math.abs(x1 - x0) + wide, 8) + 2 * padding;
   const height = Math.max(Math.abs(y1 - y0) + tall, 8) + 2 * padding;
   for (const [strokeStyle, lineWidth] of [["white", 4], [colour, 2]]) {

@@ -2,7 +2,6 @@
 
 import { settings } from "api";
 import { $, bar, capital, count, element, fill, number, shape, swatch } from "dom";
-import { thumbnail } from "looks";
 
 const MAX_LISTED = 200;
 const MAX_EFFECTS = 8;
@@ -13,8 +12,8 @@ export function showLayout({ frame, grid, noun, looks }) {
   $("start-review").hidden = !looks;
   document.body.classList.toggle("unplaced", !frame);
   $("listing").hidden = Boolean(frame);
-  $("find").hidden = Boolean(grid);
-  $("area-mode").hidden = $("pixels").hidden = !grid;
+  $("find").hidden = $("many").hidden = Boolean(grid);
+  $("pixels").hidden = !grid;
   $("how-many").textContent = `${capital(noun)}s`;
 }
 
@@ -22,6 +21,8 @@ export function showView(view, layout, choose) {
   const { status } = view;
   showHeader(view, layout);
   $("barrier-key").hidden = !status.unreachable;
+  $("start-key").hidden = !view.teams.some(({ start }) => start.length);
+  $("curve-unit").textContent = view.curve_unit;
   $("own-detection").hidden = status.outcomes !== "detection";
   $("hit-label").textContent = status.threshold === null ? "best tenth" : status.outcomes === "count" ? "target, by count" : "target";
   $("miss-label").textContent = status.outcomes === "value" ? "other" : "none";
@@ -33,18 +34,19 @@ export function showView(view, layout, choose) {
   showCurve(view.curve, status.budget);
   const teams = view.teams.map(({ name }) => name).filter(Boolean);
   fill($("teams"), teams, () => teams.map((name) => new Option(name)));
-  offerDownloads(teams, layout, view.segmented);
+  offerDownloads(view.teams_at_work, layout, view.segmented);
   $("travel-unit").textContent = layout.on_earth ? "Cost of a km" : "Cost of a step";
   $("under").hidden = !view.backdrops.length || !layout.frame;
   offer($("backdrop"), [["None", ""], ...view.backdrops.map((name) => [name, name])]);
 }
 
-function showHeader({ name, status, stopping }, { noun }) {
+function showHeader({ name, status, stopping, measured }, { noun }) {
   // The forecast may add to it, but comes later, and should not push the map about.
   if (!$("stopping").textContent.startsWith(stopping)) $("stopping").textContent = stopping;
   document.title = `${name} · diffatd`;
   $("name").textContent = name;
-  const notes = ["rows" in status ? `${status.rows} × ${status.cols} cells` : count(status.sites, noun), `${number(status.measured)} measured`, `policy ${status.policy}`];
+  const visits = status.measured > measured.length ? `, in ${count(status.measured, "visit")}` : "";
+  const notes = ["rows" in status ? `${status.rows} × ${status.cols} cells` : count(status.sites, noun), `${number(measured.length)} measured${visits}`, `policy ${status.policy}`];
   if (status.goal) notes.push(status.threshold === null ? `seeking the ${status.goal}est` : `seeking ${status.threshold} or ${status.goal}er`);
   if (status.spent) notes.push(`spent ${number(status.spent)}`);
   if (settings.readOnly) notes.push("read-only");
@@ -56,7 +58,7 @@ function showHeader({ name, status, stopping }, { noun }) {
   $("reserved").textContent = number(status.pending);
   $("reserved-cost").textContent = status.reserved ? `cost ${number(status.reserved)}` : "";
   const seeksBest = status.threshold === null;
-  $("found-label").textContent = seeksBest ? "Best so far" : "Target found";
+  $("found-label").textContent = seeksBest ? "Best so far" : settings.rival ? "Your score" : "Target found";
   $("found").textContent = seeksBest ? (status.best === null ? "–" : Number(status.best.toPrecision(6))) : number(status.found);
   $("unfound-label").textContent = seeksBest ? `${capital(noun)}s that may beat it` : "success" in status ? "Chance it is within reach" : "Still unfound";
   const rival = settings.rival?.[status.measured];
@@ -74,7 +76,8 @@ function showGoal({ goal, threshold }) {
 function showPending({ pending, teams }, { noun }, choose) {
   const item = (place) => {
     const name = "id" in place ? String(place.id) : `(${place.row}, ${place.col})`;
-    const button = element("button", { type: "button", value: place.mark[0], onclick: () => choose(place.mark) }, element("b", {}, place.order), name);
+    const tags = [place.visit > 1 && `visit ${place.visit}`, place.probe && "probe"].filter(Boolean).map((tag) => element("small", {}, tag));
+    const button = element("button", { type: "button", value: place.mark[0], onclick: () => choose(place.mark) }, element("b", {}, place.order), name, ...tags);
     return element("li", {}, button);
   };
   const group = ({ name, colour }) => {
@@ -114,16 +117,16 @@ function offer(list, options) {
 }
 
 function offerDownloads(teams, layout, segmented) {
-  const forms = [...(layout.on_earth ? ["gpx", "kml", "geojson"] : []), "csv"];
+  const sheets = ["csv", "xlsx"];
+  const forms = [...(layout.on_earth ? ["gpx", "kml", "geojson"] : []), ...sheets];
   const routes = [null, ...teams].flatMap((team) =>
-    forms.map((format) => [format === "csv" ? "Sheet to fill in" : "Waypoints", { what: "pending", format, team }]),
+    forms.map((format) => [sheets.includes(format) ? "Sheet to fill in" : "Waypoints", { what: "pending", format, team }]),
   );
+  const tables = { Measurements: "measurements", Finds: "finds", "Most promising": "ranking", History: "history" };
   const offers = [
-    ...routes,
+    ...(settings.rival ? [] : routes), // The demo hands nothing out.
     ...(segmented ? [null, ...teams].flatMap((team) => forms.map((format) => ["Segments", { what: "segments", format, team }])) : []),
-    ["Measurements", { what: "measurements", format: "csv" }],
-    ["Finds", { what: "finds", format: "csv" }],
-    ["History", { what: "history", format: "csv" }],
+    ...Object.entries(tables).flatMap(([name, what]) => sheets.map((format) => [name, { what, format }])),
     ["Report", { what: "report", format: "html" }],
     ["Backup of the search", { what: "backup", format: "atd" }],
   ];
@@ -152,29 +155,18 @@ export function showLegend(about, key, grey) {
   $("classes").replaceChildren(...(key?.classes ?? []).map(([name, colour]) => element("li", {}, swatch(colour), String(name))));
 }
 
-export function showListing(rows, which, choose) {
-  $("listed-value").textContent = which === "free" ? "Expected" : "Outcome";
-  $("listed-doubt").hidden = which !== "free";
-  const line = ({ mark, name, outcome, expected, uncertainty }) => {
-    const button = element("button", { className: "link", value: mark[0], onclick: () => choose(mark) }, name);
-    const figures = which === "free" ? [expected.toPrecision(4), number(uncertainty)] : [String(Number(outcome.toPrecision(10)))];
-    return element("tr", {}, element("td", {}, ...($("start-review").hidden ? [] : [thumbnail(mark[0])]), button), ...figures.map((figure) => element("td", {}, figure)));
-  };
-  fill($("listed"), [rows, which], () => rows.map(line));
-}
-
-export function showForecast(forecast) {
+export function showForecast(forecast, { goal }) {
   const rough = (value) => number(Number(value.toFixed(3)));
   const exact = forecast.basis === "exact";
   const interval = `90%: ${forecast.unfound_interval.map(rough).join(" to ")}, by the ${forecast.basis}`;
   $("unfound").textContent = forecast.guess ? "?" : exact ? `${number(100 * forecast.unfound)}%` : rough(forecast.unfound);
   $("interval").textContent = forecast.guess ? "a guess, with no data yet" : exact ? "" : interval;
   $("stopping").textContent = forecast.stopping;
-  showEffects(forecast.guess ? {} : forecast.effects);
+  showEffects(forecast.guess ? {} : forecast.effects, goal === "low");
 }
 
 // The curves share one scale, so that a layer which says nothing looks flat.
-function showEffects(effects) {
+function showEffects(effects, seeksLow) {
   const shown = Object.entries(effects).sort(([, a], [, b]) => b.importance - a.importance).slice(0, MAX_EFFECTS);
   const all = shown.flatMap(([, { expected }]) => expected);
   const [low, span] = [Math.min(...all), Math.max(...all) - Math.min(...all) || 1];
@@ -183,8 +175,8 @@ function showEffects(effects) {
     const along = (n) => (categorical ? (n + 0.5) / values.length : (values[n] - values[0]) / (values.at(-1) - values[0] || 1));
     const points = expected.map((value, n) => [2 + 80 * along(n), 22 - (20 * (value - low)) / span]);
     const marks = categorical ? points.map(([cx, cy]) => shape("circle", { cx, cy, r: 2 })) : [shape("polyline", { points: points.join(" ") })];
-    const best = values[expected.indexOf(Math.max(...expected))];
-    const range = !values.length ? "" : categorical ? `highest: ${said(best)}`.slice(0, 22) : `${said(values[0])} to ${said(values.at(-1))}`;
+    const best = values[expected.indexOf((seeksLow ? Math.min : Math.max)(...expected))];
+    const range = !values.length ? "" : categorical ? `${seeksLow ? "lowest" : "highest"}: ${said(best)}`.slice(0, 22) : `${said(values[0])} to ${said(values.at(-1))}`;
     const curve = element("td", {}, shape("svg", { viewBox: "0 0 84 24", "aria-hidden": true }, ...marks), element("small", {}, range));
     return element("tr", {}, element("th", { scope: "row" }, name), curve, element("td", { className: "share" }, `${Math.round(100 * importance)}%`, bar(importance)));
   };

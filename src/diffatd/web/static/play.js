@@ -4,6 +4,7 @@ import { post } from "api";
 import { $ } from "dom";
 import { handle } from "submitting";
 
+let scene = null; // With what was missed.
 const running = () => $("run").getAttribute("aria-pressed") === "true";
 
 function setRunning(on) {
@@ -34,12 +35,19 @@ export function watchPlay(map, { refresh, stop }) {
   $("run").onclick = () => setRunning(!running());
 }
 
-export async function showResult({ done }) {
-  if (done && $("result").hidden) {
-    const { winner, message } = await post("page/result");
+// The scene shows only at the end, and so not while an earlier moment is looked at.
+export async function showResult(map, isNow) {
+  const { done } = map.view.status;
+  if (isNow && done && $("result").hidden) {
+    const { winner, message, missed } = await post("page/result");
     $("winner").textContent = winner;
     $("score").textContent = message;
+    scene = await createImageBitmap(new Blob([Uint8Array.from(atob(missed), (letter) => letter.charCodeAt(0))]));
   }
+  map.pictures.missed = isNow && done ? scene : null;
+  $("missed-key").hidden = !map.pictures.missed;
+  map.draw();
+  if (!isNow) return;
   const ending = done && $("result").hidden;
   $("result").hidden = !done;
   $("steps").hidden = done;
