@@ -50,7 +50,7 @@ def test_a_probability_map_is_summed_over_each_cell(run):
     run("tell a.atd --row 0 --col 0 --outcome 0")
     text = run("status a.atd --forecast")
     assert (
-        "had a 15% chance of finding the target, and it is outside the area with a chance of 29%"
+        "had a 15% chance of finding the target. It is outside the area with a chance of 29%"
         in text
     )
     assert "life-safety" in text

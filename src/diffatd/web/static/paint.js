@@ -12,7 +12,7 @@ export function paint(map) {
   if (map.pursuit) drawSweeps(pen, map);
   for (const team of map.view.teams) drawPath(pen, map, team);
   drawMeasured(pen, map);
-  for (const { mark, team } of map.view.pending) outline(pen, map, mark, mark, colourOf(map, team), 0);
+  drawPending(pen, map);
   if (map.selection) outline(pen, map, map.selection.from, map.selection.to, "#1c2430", 3);
   drawStopNumbers(pen, map, sideOf(map), drawStarts(pen, map));
   const bar = drawScaleBar(pen, map);
@@ -128,6 +128,19 @@ function drawMeasured(pen, map) {
       Object.assign(pen, { strokeStyle: name === null ? "#1c2430b0" : colour, lineWidth: name === null ? 1 : 1.3 });
       if (side >= 6) pen.stroke();
     }
+}
+
+// Many small squares side by side would hide the path through them, so those are dots on it.
+function drawPending(pen, map) {
+  const crowded = sideOf(map) < 22 && map.view.pending.length > 30;
+  for (const { mark, team } of map.view.pending) {
+    if (!crowded) outline(pen, map, mark, mark, colourOf(map, team), 0);
+    else {
+      const [[x, y], half] = [map.centre(mark), Math.max(sideOf(map) / 4, 2)];
+      Object.assign(pen, { fillStyle: colourOf(map, team), strokeStyle: "white", lineWidth: 1 });
+      for (const draw of ["fillRect", "strokeRect"]) pen[draw](x - half, y - half, 2 * half, 2 * half);
+    }
+  }
 }
 
 // With a white edge, so that it shows on every colour, and never too small to see.
