@@ -6,8 +6,50 @@ a generator, and returns the places that it measured. `first` are measured whate
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from scipy.stats import rankdata
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import PoissonRegressor
+
+
+def places_of(method, world, seed, ranked=True):
+    """Features become ranks, and counts their square roots, where that helps the baselines."""
+    valid = np.flatnonzero(~np.isnan(world.truth))
+    outcomes, positions = world.truth.flat[valid], world.positions
+    if world.truth.ndim == 2:
+        positions = np.column_stack(np.unravel_index(valid, world.truth.shape)) * 1.0
+    elif positions is not None:  # In the side of the square that each site stands for.
+        positions = positions / (np.ptp(positions, axis=0).prod() / len(valid)) ** 0.5
+    features = positions
+    if world.layers is not None:
+        features = world.layers.reshape(world.truth.size, -1)[valid]
+    if ranked and features.dtype != np.uint8:
+        features = np.where(np.isnan(features), np.nanmedian(features, axis=0), features)
+        labels = [features[:, [n]] == np.unique(features[:, n]) for n in world.categorical]
+        features = np.hstack([rankdata(np.delete(features, world.categorical, 1), axis=0), *labels])
+    if world.outcomes == "count" and method is processes:
+        outcomes = np.sqrt(outcomes)
+    rng = np.random.default_rng(seed)
+    return valid[method(features, positions, outcomes, world.budget, rng, world.first, world.batch)]
+
+
+def chance(features, positions, outcomes, budget, rng, first=(), batch=None):
+    return rng.choice(len(outcomes), budget, replace=False)
+
+
+def flood_fill(features, positions, outcomes, budget, rng, first=(), batch=None):
+    """The eight nearest to each result above the mean so far, the best first; else the farthest."""
+    x = (standard(features) if positions is None else positions).astype(np.float32)
+    squares, gaps, seen = np.square(x).sum(1), np.full(len(x), np.inf), []
+    beside, score = np.full(len(x), -np.inf), rng.random(len(x))
+    for _ in range(budget):
+        score[seen] = -np.inf
+        seen.append(place := int(score.argmax()))
+        gaps = np.minimum(gaps, apart := squares + squares[place] - 2 * (x @ x[place]))
+        near = np.argpartition(apart, 9)[:9]
+        beside[near], beside[seen] = np.maximum(beside[near], outcomes[place]), -np.inf
+        warm = len(seen) >= 10 and beside.max() > outcomes[seen].mean()
+        score = (1.0 * (beside == beside.max()) if warm else gaps) + 1e-6 * rng.random(len(x))
+    return seen
 
 
 def greedy(model, table, outcomes, budget, rng, first, batch):
@@ -48,7 +90,8 @@ def processes(features, positions, outcomes, budget, rng, first=(), batch=None):
 
     The score is the mean plus half a deviation, which fades over the last third of the budget.
     """
-    x = standard(features) / features.shape[1] ** 0.5
+    x = (standard(features) / features.shape[1] ** 0.5).astype(np.float32)
+    squares = np.square(x).sum(1)
     reaches = (None,) if positions is None else (None, 2, 6)
     grid = [(a, b, noise) for a in (1, 3) for b in reaches for noise in (0.05, 0.5)]
     factors = np.zeros((len(grid), budget, len(x)), np.float32)
@@ -59,7 +102,7 @@ def processes(features, positions, outcomes, budget, rng, first=(), batch=None):
     for n in range(budget):
         score[seen] = -np.inf
         seen.append(place := first[n] if n < len(first) else int(score.argmax()))
-        apart = cdist(x[[place]], x)[0]
+        apart = np.sqrt((squares + squares[place] - 2 * (x @ x[place])).clip(0))
         away = None if positions is None else cdist(positions[[place]], positions)[0]
         alike = {a: matern(apart / a) for a in (1, 3)}
         near = {b: matern(away / b) for b in reaches[1:]}

@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 import real
-from drawn import begin, finish, image_world, search_of
+from worlds import begin, finish, image_world, search_of
 from trials import command
 
 POOL = 8  # Scenes of each class that the four are drawn from.

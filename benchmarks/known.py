@@ -11,30 +11,16 @@ from functools import partial
 import baselines
 import numpy as np
 import real
-from drawn import search_of
+from worlds import search_of
 from scipy.ndimage import gaussian_filter
 from scipy.stats import rankdata
 from trials import command
 
 
 def simple(method, row, world, seed):
-    """Features become ranks, and counts their square roots, where that helps the baselines."""
-    valid = np.flatnonzero(~np.isnan(world.truth))
-    features, outcomes = world.layers.reshape(world.truth.size, -1)[valid], world.truth.flat[valid]
-    positions = world.positions
-    if world.truth.ndim == 2:
-        positions = np.column_stack(np.unravel_index(valid, world.truth.shape)) * 1.0
-    elif positions is not None:  # In the side of the square that each site stands for.
-        positions = positions / (np.ptp(positions, axis=0).prod() / len(valid)) ** 0.5
     if row == "molecules" and method is baselines.processes:
         method = baselines.tanimoto
-    elif row not in ("molecules", "materials") and world.scene is None:
-        labels = [features[:, [n]] == np.unique(features[:, n]) for n in world.categorical]
-        features = np.hstack([rankdata(np.delete(features, world.categorical, 1), axis=0), *labels])
-    if world.outcomes == "count" and method is baselines.processes:
-        outcomes = np.sqrt(outcomes)
-    rng = np.random.default_rng(seed)
-    return valid[method(features, positions, outcomes, world.budget, rng, world.first, world.batch)]
+    return baselines.places_of(method, world, seed, row != "materials" and world.scene is None)
 
 
 def blind(policy, row, world, seed):

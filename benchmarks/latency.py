@@ -13,7 +13,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-from drawn import smooth
+from worlds import smooth
 
 from diffatd import Search
 from diffatd.store.sqlite import begin_writing

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 import real
-from drawn import sightings_of
+from worlds import sightings_of
 from trials import command
 
 from diffatd import Search, Sites

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
-from drawn import World, image_world
+from worlds import World, image_world
 
 LOWER_IS_BETTER = "silver-nanoparticles", "perovskite"
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import real
-from drawn import begin, finish
+from worlds import begin, finish
 
 COLUMNS = "row", "seed", "left", "estimate", "low", "high", "squared_error", "variance"
 

@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import scipy.sparse
-from drawn import smooth
+from worlds import smooth
 
 from diffatd import Search, Sites
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 import real
-from drawn import begin
+from worlds import begin
 from scipy.ndimage import gaussian_filter
 from scipy.stats import hypergeom, rankdata
 from trials import command
