@@ -11,8 +11,8 @@ from functools import cache
 
 import numpy as np
 import real
-from worlds import begin, finish, image_world, search_of
 from trials import command
+from worlds import begin, finish, image_world, search_of
 
 POOL = 8  # Scenes of each class that the four are drawn from.
 SEEDS = {"overhead 25": 60, "overhead 100": 60, "cells 25": 50, "cells 100": 50, "fires": 24}

@@ -11,10 +11,10 @@ from functools import partial
 import baselines
 import numpy as np
 import real
-from worlds import search_of
 from scipy.ndimage import gaussian_filter
 from scipy.stats import rankdata
 from trials import command
+from worlds import search_of
 
 
 def simple(method, row, world, seed):

@@ -8,8 +8,8 @@ from functools import cache
 
 import numpy as np
 import real
-from worlds import sightings_of
 from trials import command
+from worlds import sightings_of
 
 from diffatd import Search, Sites
 

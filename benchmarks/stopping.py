@@ -10,10 +10,10 @@ from dataclasses import replace
 
 import numpy as np
 import real
-from worlds import begin
 from scipy.ndimage import gaussian_filter
 from scipy.stats import hypergeom, rankdata
 from trials import command
+from worlds import begin
 
 SHARE, CONFIDENCE, MISSES = 0.9, 0.95, 40
 

@@ -24,13 +24,11 @@ def test_what_is_not_one_finite_number_is_refused_by_its_place(outcome, bad):
         outcome.check(bad, "cell (3, 4)")
 
 
-def test_the_scale_keeps_the_order_within_0_to_1(outcome, seen):
+def test_labels_keep_the_order_within_0_to_1(outcome, seen):
     outcome = outcome if outcome.adds_up else outcome.aimed("high", seen[20])
-    scale = outcome.scale(seen)
-    for values in ([*map(scale.to_model, seen)], [*map(outcome.label, seen)]):
-        assert (np.diff(values) >= 0).all()
-        assert 0 <= values[0] < values[-1] <= 1
-    assert (np.diff(scale.to_hidden(seen)[5:]) > 0).all()
+    labels = [*map(outcome.label, seen)]
+    assert (np.diff(labels) >= 0).all()
+    assert 0 <= labels[0] < labels[-1] <= 1
 
 
 def test_found_and_its_curve_agree_on_repeated_visits(outcome, seen, tmp_path):

@@ -5,8 +5,7 @@ import torch
 import diffatd
 from diffatd import boed
 from diffatd.policies import BALD, UCB, BatchBALD
-from diffatd.policies.posteriors import GaussianPosterior
-from diffatd.policies.state import model_of
+from diffatd.policies.posteriors import LatentBelief
 
 DOWN, ACROSS = np.ogrid[:20, :20]
 DISC = np.hypot(DOWN - 12, ACROSS - 7) < 4.5
@@ -22,21 +21,22 @@ def test_a_score_is_the_toolboxs_rule_on_the_belief(play):
     search = play(DISC * 1.0, DISC, budget=12, policy=UCB(level=0.8))
     search.extend(1)
     search.ask()
-    moments = model_of(search._record.state(), GaussianPosterior).moments()
-    expected = boed.upper_confidence_bound(*moments, 0.8).view(20, 20)
+    belief = LatentBelief(search._record.state())
+    expected = boed.upper_confidence_bound(belief.mean, belief.sd, 0.8).view(20, 20)
     torch.testing.assert_close(torch.tensor(search.scores.total).float(), expected)
 
 
-def test_draws_have_the_beliefs_moments_and_cluster(play, rng):
-    search = play(DISC * 1.0, DISC, budget=30, policy="random")
-    belief, free = (
-        model_of(search._record.state(), GaussianPosterior),
-        search._record.state().free.ravel(),
-    )
-    draws, (mean, sd) = belief.draws(1000, rng), belief.moments()
-    assert abs(draws.mean(0) - mean).max() < 0.05
-    assert 0.85 < np.median((draws.std(0) / sd)[free]) < 1
-    assert np.corrcoef(draws[:, 0], draws[:, 1])[0, 1] > 0.5
+@pytest.mark.parametrize("policy", ["ei", "thompson", "bald"])
+@pytest.mark.parametrize("on_sites", [False, True])
+def test_the_rules_forecast_in_the_user_s_units(policy, on_sites, rng):
+    values = 500 + 20 * (ACROSS + 0 * DOWN).ravel() + rng.normal(size=400)
+    positions = np.indices((20, 20)).reshape(2, -1).T
+    space = {"sites": diffatd.Sites(coordinates=positions)} if on_sites else {"shape": (20, 20)}
+    search = diffatd.Search(**space, budget=41, outcomes="value", policy=policy)
+    for place in rng.permutation(400)[:40].tolist():
+        search.tell(search.space.from_index(place), outcome=values[place])
+    search.ask()
+    assert np.median(abs(search.scores.parts["expected"].ravel() - values)) < 20
 
 
 def test_batch_bald_spreads_a_batch():
@@ -51,4 +51,4 @@ def test_the_rules_also_read_the_papers_particles(play, clouds, grey_prior):
     with pytest.raises(diffatd.InputError, match="prior"):
         diffatd.Search(shape=(8, 8), budget=4, policy=policy)
     with pytest.raises(diffatd.InputError, match="4,096 cells"):
-        diffatd.Search(shape=(80, 80), budget=4, policy="ei")
+        diffatd.Search(shape=(80, 80), budget=4, policy="thompson")

@@ -149,7 +149,7 @@ def test_particles_join_when_the_prior_is_a_unet(play, clouds):
     settings = {"budget": 3, "prior": prior}
     assert "particles" in play(scene, scene > 128, **settings).explain().weights
     without = play(scene, scene > 128, policy=Auto(particles=0), **settings)
-    assert set(without.explain().weights) == {"general", "gaussian"}
+    assert set(without.explain().weights) == {"process", "general"}
 
 
 def test_fitting_adapts_the_predictor_reproducibly(clouds, play):
@@ -158,4 +158,4 @@ def test_fitting_adapts_the_predictor_reproducibly(clouds, play):
     weights = first.parts["predictor"].arrays
     assert all(np.array_equal(v, second.parts["predictor"].arrays[k]) for k, v in weights.items())
     search = play(scenes[0], scenes[0, ..., 0] > 128, cell=3, budget=3, prior=first)
-    assert set(search.explain().weights) == {"general", "adapted", "gaussian"}
+    assert set(search.explain().weights) == {"process", "general", "adapted", "gaussian"}

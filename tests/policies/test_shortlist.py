@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 
-from diffatd import DiffATDError, InputError, NumericalError, Search, Sites
-from diffatd.models.forecaster import Forecaster
-from diffatd.models.problem import Problem
+from diffatd import DiffATDError, InputError, NumericalError, Search
+from diffatd.base.arrays import highest
+from diffatd.models.latent.kernel import Kernel
 from diffatd.policies import Auto, Scores
-from diffatd.policies.nearest import Nearest
 from diffatd.search import record
 
 SHAPE = 150, 160
@@ -74,12 +73,11 @@ def test_the_shortlist_holds_a_place_that_is_all_but_the_best(kind):
         assert totals[state.free.flat[index]].max() > 0.95 * total[state.free].max()
 
 
-def test_a_step_forecasts_few_places(monkeypatch):
-    search, counts = go(Search(shape=(1000, 1000), budget=99), 0), []
-    refresh = Forecaster._refresh
-    monkeypatch.setattr(
-        Forecaster, "_refresh", lambda *a: (counts.append(len(a[2])), refresh(*a))[1]
-    )
+@pytest.mark.parametrize("costs", [{}, {"travel": 1, "start": (500, 500)}])
+def test_a_step_forecasts_few_places(costs, monkeypatch):
+    search, counts = Search(shape=(1000, 1000), budget=99, **costs), []
+    points = Kernel.points
+    monkeypatch.setattr(Kernel, "points", lambda *a: (counts.append(len(a[1])), points(*a))[1])
     for number in range(40):
         search.tell(search.ask(), outcome=number % 2)
     assert sum(counts) < 40 * 3000
@@ -124,16 +122,6 @@ def test_raster_goes_on_past_a_long_closed_stretch():
     assert [tuple(m.cell) for m in go(search, 5).measurements] == [
         *((0, 0), (1, 0), (2, 0), (3, 0), (3, 1))
     ]
-
-
-def test_the_nearest_place_is_that_of_a_full_comparison(rng):
-    sites = Sites(coordinates=rng.random((900, 3)))
-    nearest, positions = Nearest(Problem(sites)), sites.coordinates(np.arange(900))
-    for more in (1, 3, 70, 2, 0, 40, 40):
-        nearest.places += rng.integers(900, size=more).tolist()
-        index = np.sort(rng.choice(900, 400, replace=False))
-        apart = np.linalg.norm(positions[index, None] - positions[nearest.places], axis=2)
-        assert nearest.to(index) == pytest.approx(apart.min(1) / sites.spacing, rel=1e-6)
 
 
 class Corner(Auto):
@@ -181,7 +169,7 @@ def test_a_bad_shortlist_is_refused(index, totals, error):
 def test_running_out_of_memory_is_said_and_changes_nothing(monkeypatch):
     search, twin = (go(Search(shape=SHAPE, budget=9), 3) for _ in "ab")
     with monkeypatch.context() as patch:
-        patch.setattr(Forecaster, "_refresh", lambda *_: np.zeros(2**55))
+        patch.setattr(Kernel, "points", lambda *_: np.zeros(2**55))
         with pytest.raises(DiffATDError, match="not enough memory") as caught:
             search.ask()
     assert isinstance(caught.value, MemoryError)
@@ -199,3 +187,9 @@ def test_amending_only_a_note_keeps_the_models():
         state = search._record.state()
         search.amend(cell, note="clear", **change)
         assert search._record.state() is not state
+
+
+@pytest.mark.parametrize("size", [5, 300, 9000])
+def test_the_highest_are_those_of_a_stable_sort(size, rng):
+    values = rng.integers(size // 4 + 1, size=size).astype(float)
+    assert set(highest(values, 20)) == set(np.argsort(-values, kind="stable")[:20])

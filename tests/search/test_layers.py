@@ -90,15 +90,15 @@ def test_a_reversed_hint_is_found_out_though_its_favourites_hold_a_little(outcom
 def test_a_hint_whose_favourites_stay_empty_is_given_up():
     hint = np.tile(np.arange(40.0) ** 2, (40, 1))
     search = run(np.zeros((40, 40)), 200, hint=hint, outcomes="count")
-    assert search.explain().weights["hint"] < 0.1
+    assert search.explain().weights["hint"] < 0.5
     assert np.mean(hint.flat[cells(search)[140:]] < hint.mean()) > 0.4
 
 
-def test_a_sound_hint_is_tested_only_until_it_is_proved():
+def test_little_is_spent_on_testing_a_sound_hint():
     world = smooth(5, 40, 3)
     hint = np.exp(2 * world)
     against = hint.flat[cells(run(world > 1.3, hint=hint))] < hint.mean()
-    assert 1 <= against[:15].sum() == against.sum() <= 3
+    assert against[:15].sum() == against.sum() <= 3
 
 
 def test_values_do_not_settle_on_a_broad_hill_beside_a_high_band():

@@ -82,6 +82,11 @@ class Costs:
         legs = self.lengths(origin.index, EVERYWHERE).reshape(self.measuring.shape)
         return self.measuring + self._priced(legs)
 
+    def of_some(self, index: Ints, origin: Spot | None) -> NDArray[Any]:
+        moves = origin and (self.travel or self.barriers is not None)
+        legs = self._priced(self.lengths(origin.index, index)) if origin and moves else 0
+        return self.measuring.flat[index] + legs
+
     def homewards(self, home: Spot) -> Floats:
         """The cost of travel from every place, flat."""
         ground = Network(self.ground.table.T) if isinstance(self.ground, Network) else self.ground
@@ -163,6 +168,9 @@ def steps_left(costs: Costs | None, ledger: Ledger) -> int:
 
 
 def affordable(ledger: Ledger, prices: NDArray[Any]) -> NDArray[np.bool_]:
+    return ledger.free & within_budget(ledger, prices).ravel()
+
+
+def within_budget(ledger: Ledger, prices: NDArray[Any]) -> NDArray[np.bool_]:
     # The allowance lets ten costs of 0.1 fit a budget of 1.
-    most = min(ledger.cost_left + 1e-9 * (ledger.cost_budget or 0), np.finfo(float).max)
-    return ledger.free & (prices <= most).ravel()
+    return prices <= min(ledger.cost_left + 1e-9 * (ledger.cost_budget or 0), np.finfo(float).max)

@@ -125,6 +125,10 @@ class Ledger:
                 break
         return self.settings.starts.get(team, self.settings.starts.get(None))
 
+    def answered(self, number: int) -> bool:
+        """Whether a measurement, by its place among them, answered a request."""
+        return bool(self.undoable[self.told_at[number]].requests)
+
     def settled(self, index: int) -> bool:
         """Whether a place's visits leave no doubt of what it holds."""
         visits, sure = self.visits.get(index, ()), self.settings.detection is None

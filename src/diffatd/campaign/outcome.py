@@ -1,4 +1,4 @@
-"""What a kind of outcome is: what may be told, how visits add up, and how models see it."""
+"""What a kind of outcome is: what may be told, how visits add up, and what counts as target."""
 
 import math
 from abc import ABC, abstractmethod
@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from diffatd.base.arrays import Floats
 from diffatd.base.errors import InputError
-from diffatd.campaign.scales import Scale
 from diffatd.space.space import Space, grid_of
 
 
@@ -77,10 +76,6 @@ class Outcome(ABC):
     def worth(self, outcome: float) -> float:
         """How much target a place with this outcome holds."""
         return outcome
-
-    @abstractmethod
-    def scale(self, seen: Sequence[float], current: Scale | None = None) -> Scale:
-        """`current` itself for as long as it will do, since models start again with a new one."""
 
     @abstractmethod
     def label(self, outcome: float) -> float:

@@ -10,12 +10,8 @@ from numpy.typing import NDArray
 from diffatd.base.arrays import Floats
 from diffatd.base.errors import InputError
 from diffatd.campaign.outcome import Outcome
-from diffatd.campaign.scales import CountScale, Scale
 from diffatd.campaign.values import Value
 from diffatd.space.space import Space, grid_of
-
-DRIFT = 1.47  # The factor by which the typical count may move before models start again.
-MOST_INDIVIDUALS = 10  # In a typical count. More would make a 0 seem surer than it is.
 
 
 class Share(Outcome):
@@ -24,9 +20,6 @@ class Share(Outcome):
         "a share between 0 and 1; give 35% as 0.35, or make the search with `outcomes` set to "
         "count or value (--outcomes count)"
     )
-
-    def scale(self, seen: Sequence[float], current: Scale | None = None) -> Scale:
-        return current or Scale()
 
     def label(self, outcome: float) -> float:
         return outcome
@@ -58,22 +51,6 @@ class Count(Outcome):
     def of_truth(self, truth: NDArray[Any], space: Space) -> Floats:
         by_place = truth.shape == space.map_shape
         return truth.astype(np.float64) if by_place else grid_of(space).sums(truth)
-
-    def scale(self, seen: Sequence[float], current: Scale | None = None) -> Scale:
-        counts = np.array(seen, float)
-        background = float(counts.min()) if len(counts) > 3 else 0.0
-        # A mean that neither one huge count nor many tiny ones can move far.
-        roots = (counts - background) ** 0.25
-        typical = float((np.square(roots).sum() / roots.sum()) ** 4) if roots.any() else 0.0
-        # Whatever the unit, the least step between counts stands for one individual.
-        steps = np.diff(np.unique([background, *counts]))
-        unit = max(float(steps.min(initial=typical)), typical / MOST_INDIVIDUALS)
-        if isinstance(current, CountScale):
-            moved = abs(background - current.background) > typical / 4
-            pairs = (typical, current.typical), (unit, current.unit)
-            if not moved and all(new / DRIFT <= old <= new * DRIFT for new, old in pairs):
-                return current
-        return CountScale(background, typical, unit)
 
     def label(self, outcome: float) -> float:
         return -math.expm1(-outcome)  # The chance of any, if this is a Poisson mean.

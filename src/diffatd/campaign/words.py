@@ -33,13 +33,24 @@ def what_remains(
         chance = f"The chance that it is where one may still search is {_percent(unfound)}."
         return "" if status["found"] else chance
     if basis == "guess":
+        if status["measured"]:
+            return (
+                "What is still unfound is not known yet: the results so far look picked for being "
+                "finds, which does not say how common target is."
+            )
         return "Nothing is measured yet, so any figure for what is still unfound would be a guess."
     what = "is still unfound"
     if "goal" in status:
         what = "places beat the best so far" if seeks_best(status) else "more places pass"
     low, high = map(_amount, interval)
-    source = "the audit's probes" if basis == "audit" else "the models"
+    source = "the audit's probes" if basis == "audit" else "the model"
     return f"About {_amount(unfound)} {what} (90% interval {low} to {high}), by {source}."
+
+
+def figures_of(unfound: float, interval: tuple[float, float]) -> dict[str, Any]:
+    """For JSON, which has no number for what is not known."""
+    known = math.isfinite(unfound)
+    return {"unfound": unfound if known else None, "unfound_interval": interval if known else None}
 
 
 def whether_to_stop(status: Mapping[str, Any]) -> str:

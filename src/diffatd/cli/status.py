@@ -10,6 +10,7 @@ from typer import Argument, Option
 import diffatd
 from diffatd.campaign.words import (
     best_so_far,
+    figures_of,
     learnt_detection,
     listed,
     motion_text,
@@ -49,7 +50,7 @@ def status(
     why = search.explain() if forecast or (data["layers"] and data["measured"]) else None
     lines = [whether_to_stop(data)]
     if why and forecast:
-        data |= {"unfound": why.unfound, "unfound_interval": why.unfound_interval}
+        data |= figures_of(why.unfound, why.unfound_interval)
         data |= {"basis": why.basis, "weights": why.weights}
         data |= {"detection": why.detection} if why.detection else {}
         weights = ", ".join(f"{name} {weight:.2f}" for name, weight in why.weights.items())

@@ -1,13 +1,15 @@
-"""What the Gaussian process has learnt of each layer."""
+"""What the model has learnt of each layer."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from diffatd.base.arrays import Floats, Ints
 from diffatd.campaign.layers import GAP, Layer
-from diffatd.models.process import Process
+
+if TYPE_CHECKING:
+    from diffatd.models.latent.fit import Fit
 
 MOST_LAYERS, PLACES, STEPS, PLACES_A_STEP = 24, 384, 12, 48
 
@@ -25,34 +27,25 @@ class Effect:
     categorical: bool
 
 
-def layer_effects(
-    process: Process, open_places: Ints, to_outcome: Callable[[Floats, Floats], Floats]
-) -> dict[str, Effect]:
+def layer_effects(fit: "Fit", open_places: Ints) -> dict[str, Effect]:
     """The most important first. Of very many layers, only those with the most say are given."""
-    places, posterior, rng = process.places, process.posterior, np.random.default_rng(0)
-    features, index = places.features, rng.choice(open_places, PLACES)
-    points, doubt = places.points(index), process.hidden(index)[1]
-    names = list(features.layers)
-    mean, sd = (
-        posterior.mean(points) + process.level(index),
-        np.sqrt(np.mean(doubt**2) + posterior.noise),
-    )
+    features, rng = fit.features, np.random.default_rng(0)
+    if not (features.layers and len(open_places)):
+        return {}
+    index, named = rng.choice(open_places, PLACES), list(features.layers.items())
+    (rows, positions), terms = features.rows(index), fit.terms(index)
+    mean, variance = fit.posterior.at(fit.points(index), terms)
+    sd, guiding = np.sqrt(variance.mean() + fit.kernel.noise), [g.name for g in fit.guides.maps]
 
     def swapped(layer: int, donors: Ints, count: int) -> Floats:
         """The mean at some of the places, had they the donors' values of one layer."""
-        mixed, own = points[np.arange(len(donors)) % count], features.layer_of == layer
-        mixed.features[:, own] = features.rows(donors, own)
-        levelled = (
-            donors
-            if names[layer] in places.earlier_names
-            else index[np.arange(len(donors)) % count]
-        )
-        return posterior.mean(mixed) + process.level(levelled)
+        some, own = np.arange(len(donors)) % count, features.layer_of == layer
+        mixed = rows[some]
+        mixed[:, own] = features.rows(donors)[0][:, own]
+        said = fit.terms(donors) if named[layer][0] in guiding else terms[:, some]
+        return fit.posterior.mean(fit.kernel.points(mixed, positions[some]), said)
 
-    say = np.bincount(
-        features.layer_of, posterior.kernel.shares * features.sizes, len(features.layers)
-    )
-    effects, named = {}, list(features.layers.items())
+    say, effects = np.bincount(features.layer_of, fit.kernel.shares, len(named)), {}
     for number in np.argsort(-say, kind="stable")[:MOST_LAYERS].tolist():
         name, layer = named[number]
         # Sobol's total index, by Jansen's estimate.
@@ -60,12 +53,12 @@ def layer_effects(
         codes = layer.codes[open_places]
         steps = _steps(layer, codes)
         donors = [rng.choice(open_places[codes == step], PLACES_A_STEP) for step in steps]
-        hidden = swapped(number, np.array(donors, np.intp).ravel(), PLACES_A_STEP)
-        expected = to_outcome(hidden, np.full_like(hidden, sd)).reshape(-1, PLACES_A_STEP).mean(1)
+        latent = swapped(number, np.array(donors, np.intp).ravel(), PLACES_A_STEP)
+        expected = fit.link.outcome(latent, np.full_like(latent, sd))[0]
         effects[name] = Effect(
-            min(float(change / (mean.var() + np.mean(doubt**2))), 1),
+            min(float(change / (mean.var() + variance.mean())), 1),
             tuple(map(layer.level, steps)),
-            tuple(expected.tolist()),
+            tuple(expected.reshape(-1, PLACES_A_STEP).mean(1).tolist()),
             layer.categorical,
         )
     return dict(sorted(effects.items(), key=lambda item: -item[1].importance))

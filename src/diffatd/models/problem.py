@@ -14,6 +14,8 @@ from diffatd.models.priors.prior import Prior
 from diffatd.space.grid import Grid
 from diffatd.space.space import Space, grid_of
 
+EXACT_CELLS = 4096  # The most for beliefs that keep a covariance with every cell.
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -25,9 +27,11 @@ class Problem:
     device: str = "cpu"
     budgets: Callable[[], Sequence[int]] = lambda: (1,)
     """The first budget, then the total after each extension so far. They pace a diffusion."""
+    asked: Callable[[int], bool] = lambda number: True
+    """Whether a measurement answered a request. Any other may have been picked for its outcome."""
     layers: Mapping[str, Layer] = field(default_factory=dict)
     earlier: Mapping[str, Layer] = field(default_factory=dict)
-    """What earlier searches lead one to expect, as hidden values."""
+    """What earlier searches lead one to expect, on any scale."""
     detection: Floats | None = None
     """A map of the chance that a visit sees target, if outcomes are detections and it is known."""
     one_target: bool = False

@@ -8,17 +8,14 @@ import numpy as np
 from diffatd import boed
 from diffatd.base.checks import one_of, whole_number
 from diffatd.base.errors import InputError
-from diffatd.models.model import EXACT_CELLS
-from diffatd.models.problem import Problem
-from diffatd.models.scaling import Rescaled, Scaler
+from diffatd.models.problem import EXACT_CELLS
 from diffatd.policies.base import Scores
-from diffatd.policies.nearby import overlap
+from diffatd.policies.distances import overlap
 from diffatd.policies.paper import SAMPLERS, DiffATD
-from diffatd.policies.state import SearchState, model_of
-from diffatd.space.grid import Grid
+from diffatd.policies.state import SearchState
 
 if TYPE_CHECKING:
-    from diffatd.policies.posteriors import Posterior
+    from diffatd.policies.posteriors import OutcomeBelief
 
 MAX_DRAWS = 1024
 
@@ -31,7 +28,8 @@ class Rule:
     optimisation rules see the outcome as a function to maximise.
 
     Args:
-        belief: `"gaussian"`, or `"particles"` for the paper's, which needs a prior.
+        belief: `"gaussian"` for the default policy's model, or `"particles"` for the paper's,
+            which needs a prior.
         draws: Joint draws of the outcomes, or particles.
     """
 
@@ -55,67 +53,42 @@ class Rule:
     def check(self, state: SearchState) -> None:
         if self.belief == "particles":
             DiffATD(particles=self.draws).check(state)
-        elif not isinstance(state.space, Grid):
-            if self._joint:
-                raise InputError(
-                    f"{type(self).__name__} needs a grid; on sites use pi, ei, ucb or auto."
-                )
-        elif state.grid.size > EXACT_CELLS:
+        elif self._joint and state.space.size > EXACT_CELLS:
             raise InputError(
-                f"{type(self).__name__} keeps an exact Gaussian of at most {EXACT_CELLS:,} cells; "
-                "use larger cells, or the 'auto' policy."
+                f"{type(self).__name__} draws the outcomes of at most {EXACT_CELLS:,} "
+                f"{state.space.noun}s at once; use pi, ei, ucb or auto."
             )
 
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
         belief, shape = self._belief(state), state.free.shape
-        mean, sd = belief.moments()
         total = np.asarray(self._rate(state, belief, rng), float).reshape(shape)
         if state.pending and state.free.any() and not self._spreads:
             # These rules know nothing of pending cells, and would fill a batch with neighbours.
             worst = total[state.free].min()
             total = worst + (total - worst) * (1 - overlap(state, 2))
-        parts = {"expected": mean.clip(0, 1), "uncertainty": sd}
+        parts = dict(zip(("expected", "uncertainty"), belief.outcome(), strict=True))
         return Scores(total, {name: part.reshape(shape) for name, part in parts.items()})
 
-    def _rate(self, state: SearchState, belief: "Posterior", rng: np.random.Generator) -> Any:
+    def _rate(self, state: SearchState, belief: "OutcomeBelief", rng: np.random.Generator) -> Any:
         raise NotImplementedError
 
-    def _belief(self, state: SearchState) -> "Posterior":
-        from diffatd.policies.posteriors import (
-            GaussianPosterior,
-            ParticlePosterior,
-            ProcessPosterior,
-        )
+    def _belief(self, state: SearchState) -> "OutcomeBelief":
+        from diffatd.policies.posteriors import LatentBelief, ParticleBelief
 
-        if not isinstance(state.space, Grid):
-            return ProcessPosterior(state)
         if self.belief == "gaussian":
-            return model_of(state, Rescaled, GaussianPosterior).model
+            return LatentBelief(state)
         paper = DiffATD()
-        return ParticlePosterior(
-            state, self.draws, paper.steps, paper.zeta, SAMPLERS[paper.sampler]
-        )
+        return ParticleBelief(state, self.draws, paper.steps, paper.zeta, SAMPLERS[paper.sampler])
 
-    def _probs(self, belief: "Posterior", rng: np.random.Generator) -> Any:
-        shares = belief.draws(self.draws, rng).T.clip(0, 1)
+    def _probs(self, belief: "OutcomeBelief", rng: np.random.Generator) -> Any:
+        shares = belief.chances(belief.draws(self.draws, rng)).T
         return np.stack([1 - shares, shares], 2)
-
-
-def _scaler(problem: Problem) -> Scaler:
-    return Scaler(problem.outcome)
-
-
-def _best(state: SearchState) -> float:
-    scaler = model_of(state, _scaler)
-    if not isinstance(state.space, Grid):
-        return float(scaler.scale.to_hidden(np.array(scaler.outcomes)).max(initial=0))
-    return max(map(scaler.scale.to_model, scaler.outcomes), default=0.0)
 
 
 class BALD(Rule):
     """The information that a cell's outcome gives about the scene."""
 
-    def _rate(self, state: SearchState, belief: "Posterior", rng: np.random.Generator) -> Any:
+    def _rate(self, state: SearchState, belief: "OutcomeBelief", rng: np.random.Generator) -> Any:
         return boed.bald(self._probs(belief, rng))
 
 
@@ -124,7 +97,7 @@ class BatchBALD(Rule):
 
     _spreads = True
 
-    def _rate(self, state: SearchState, belief: "Posterior", rng: np.random.Generator) -> Any:
+    def _rate(self, state: SearchState, belief: "OutcomeBelief", rng: np.random.Generator) -> Any:
         pending = [cell.index for cell in state.pending]
         return boed.bald(self._probs(belief, rng), given=pending, seed=int(rng.integers(2**31)))
 
@@ -132,14 +105,14 @@ class BatchBALD(Rule):
 class Entropy(Rule):
     """The entropy of the mean prediction."""
 
-    def _rate(self, state: SearchState, belief: "Posterior", rng: np.random.Generator) -> Any:
+    def _rate(self, state: SearchState, belief: "OutcomeBelief", rng: np.random.Generator) -> Any:
         return boed.predictive_entropy(self._probs(belief, rng))
 
 
 class MeanSTD(Rule):
     """The spread of the predictions over draws."""
 
-    def _rate(self, state: SearchState, belief: "Posterior", rng: np.random.Generator) -> Any:
+    def _rate(self, state: SearchState, belief: "OutcomeBelief", rng: np.random.Generator) -> Any:
         return boed.mean_std(self._probs(belief, rng))
 
 
@@ -148,8 +121,8 @@ class PI(Rule):
 
     _joint = False
 
-    def _rate(self, state: SearchState, belief: "Posterior", rng: np.random.Generator) -> Any:
-        return boed.log_probability_of_improvement(*belief.moments(), _best(state))
+    def _rate(self, state: SearchState, belief: "OutcomeBelief", rng: np.random.Generator) -> Any:
+        return boed.log_probability_of_improvement(belief.mean, belief.sd, belief.best)
 
 
 class EI(Rule):
@@ -157,8 +130,8 @@ class EI(Rule):
 
     _joint = False
 
-    def _rate(self, state: SearchState, belief: "Posterior", rng: np.random.Generator) -> Any:
-        return boed.log_expected_improvement(*belief.moments(), _best(state))
+    def _rate(self, state: SearchState, belief: "OutcomeBelief", rng: np.random.Generator) -> Any:
+        return boed.log_expected_improvement(belief.mean, belief.sd, belief.best)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -174,8 +147,8 @@ class UCB(Rule):
         if not isinstance(self.level, float) or not 0 < self.level < 1:
             raise InputError(f"level must be a probability between 0 and 1, not {self.level!r}.")
 
-    def _rate(self, state: SearchState, belief: "Posterior", rng: np.random.Generator) -> Any:
-        return boed.upper_confidence_bound(*belief.moments(), self.level)
+    def _rate(self, state: SearchState, belief: "OutcomeBelief", rng: np.random.Generator) -> Any:
+        return boed.upper_confidence_bound(belief.mean, belief.sd, self.level)
 
 
 class Thompson(Rule):
@@ -183,7 +156,7 @@ class Thompson(Rule):
 
     _spreads = True
 
-    def _rate(self, state: SearchState, belief: "Posterior", rng: np.random.Generator) -> Any:
+    def _rate(self, state: SearchState, belief: "OutcomeBelief", rng: np.random.Generator) -> Any:
         return boed.thompson(belief.draws(1, rng), seed=int(rng.integers(2**31)))
 
 

@@ -12,8 +12,9 @@ from diffatd.base.checks import amount, whole_number
 from diffatd.base.errors import InputError
 from diffatd.campaign.events import Measurement
 from diffatd.models.problem import Problem
+from diffatd.policies.amounts import amounts_belief
 from diffatd.policies.base import Map, Scores
-from diffatd.policies.state import SearchState, amounts_belief
+from diffatd.policies.state import SearchState
 from diffatd.space.space import grid_of
 
 

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from diffatd.base.arrays import Floats, Ints, to_numpy
+from diffatd.base.arrays import NOWHERE, Floats, Ints, to_numpy
 from diffatd.base.errors import InputError, NumericalError
 from diffatd.policies.state import SearchState
 from diffatd.space.space import named
@@ -68,13 +68,14 @@ def has_shortlist(policy: Policy) -> bool:
 
 
 def shortlist_from(
-    policy: Policy, state: SearchState, rng: np.random.Generator
+    policy: Policy, state: SearchState, rng: np.random.Generator, nearby: Ints = NOWHERE
 ) -> tuple[Ints, Floats] | None:
-    """Its free places and their totals, checked. With costs a poor place close by may be best, so
-    every place is scored."""
-    if state.costs or not has_shortlist(policy):
+    """Its free places and their totals, checked. With costs, a shortlist serves only if it can
+    take in the places `nearby`, which a policy shows by having `shortlist_with`."""
+    name, more = ("shortlist_with", [nearby]) if state.costs else ("shortlist", [])
+    if not (has_shortlist(policy) and hasattr(policy, name)):
         return None
-    index, totals = map(to_numpy, policy.shortlist(state, rng))  # type: ignore[attr-defined]
+    index, totals = map(to_numpy, getattr(policy, name)(state, rng, *more))
     listed = index.ndim == 1 and index.shape == totals.shape
     if listed and not len(index):
         return None
@@ -94,7 +95,7 @@ def shortlist_from(
 
 def scores_behind(policy: Policy, state: SearchState, rng: np.random.Generator) -> Scores:
     """The maps behind a choice. A place that is not shortlisted is held below the best that is."""
-    listed = shortlist_from(policy, state, copy.deepcopy(rng))
+    listed = None if state.costs else shortlist_from(policy, state, copy.deepcopy(rng))
     scores = scores_of(policy, state, rng)
     if listed is None:
         return scores

@@ -6,9 +6,10 @@ import numpy as np
 
 from diffatd.base.arrays import Floats, Ints, distinct
 from diffatd.base.errors import InputError
+from diffatd.policies.amounts import amounts_belief
 from diffatd.policies.base import Scores
-from diffatd.policies.nearby import Neighbours, gaps
-from diffatd.policies.state import SearchState, amounts_belief
+from diffatd.policies.distances import Neighbours, gaps
+from diffatd.policies.state import SearchState
 from diffatd.space.space import placed
 
 FEW, MANY = 64, 2**14  # Places in a shortlist, and in a search that needs one.

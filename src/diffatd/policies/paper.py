@@ -10,7 +10,7 @@ import numpy as np
 from diffatd.base.checks import one_of, positive, whole_number
 from diffatd.base.errors import InputError
 from diffatd.policies.base import Map, Scores
-from diffatd.policies.nearby import overlap
+from diffatd.policies.distances import overlap
 from diffatd.policies.state import SearchState, affordable_steps, model_of
 from diffatd.space.grid import Grid
 

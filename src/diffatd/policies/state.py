@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from diffatd.base.arrays import Floats, Ints, Mask
+from diffatd.base.arrays import Floats, Mask
 from diffatd.base.errors import InputError
 from diffatd.base.packing import Arrays, nest, unnest
 from diffatd.campaign.costs import Costs, steps_left
@@ -16,7 +16,6 @@ from diffatd.campaign.events import Measurement
 from diffatd.campaign.ledger import Ledger
 from diffatd.models.priors.prior import Prior
 from diffatd.models.problem import Problem
-from diffatd.models.scaling import Rescaled
 from diffatd.space.grid import Grid
 from diffatd.space.space import Space, Spot
 
@@ -130,13 +129,6 @@ def model_of(state: SearchState, build: Callable[..., B], *options: Hashable) ->
     return state._kept(build, state.problem, options)
 
 
-def amounts_belief(state: SearchState, build: Callable[..., B], *options: Hashable) -> B:
-    """For a belief that takes outcomes as amounts of target. Raw values are scaled to be such."""
-    if state.problem.outcome.adds_up:
-        return model_of(state, build, *options)
-    return model_of(state, Rescaled, build, *options).model
-
-
 class Sizes(NamedTuple):
     measured: int
     pending: int
@@ -158,14 +150,6 @@ def unclosed(state: SearchState) -> Mask:
     """Flat: the places that are neither excluded nor cut off."""
     ledger = state._ledger
     return ~(ledger.excluded | ledger.unreachable) if ledger.blockings else ~ledger.excluded
-
-
-def in_play(state: SearchState, index: Ints) -> Mask:
-    """Which are free or pending."""
-    free, pending = state._ledger.free[index], pending_places(state)
-    if pending:
-        free[~free] = np.isin(index[~free], pending, kind="sort")
-    return free
 
 
 def affordable_steps(state: SearchState) -> int:
@@ -195,7 +179,7 @@ def as_it_was(state: SearchState, ledger: Ledger) -> SearchState:
     """A view of an earlier moment. It shares the state's beliefs unless they have moved on."""
     if all(seen <= len(ledger.measurements) for _, seen in state._beliefs.values()):
         return with_pending(state, ledger)
-    problem = replace(state.problem, budgets=lambda: ledger.budgets)
+    problem = replace(state.problem, budgets=lambda: ledger.budgets, asked=ledger.answered)
     return SearchState(problem, ledger, state.costs, state._saved)
 
 

@@ -55,6 +55,10 @@ def best_route(outing: Outing, rng: np.random.Generator, start: Ints | None = No
         # A low price of length lets a route reach far at first, and a high one keeps it close.
         prices = np.geomspace(0.02, 2, SCOUTS)
         routes = [run(first, moves // (2 * SCOUTS), HOT, price) for price in prices]
+        if outing.kept == 2 and (reached := alone <= outing.limit).any():
+            # A route that is full of near stops would never set out for a far, rich patch.
+            richest = 2 + np.argmax(np.where(reached, prizes[2:], -1))
+            routes.append(run(np.array([0, richest, 1]), moves // (2 * SCOUTS), WARM, 0.01, True))
         start = run(max(routes, key=lambda route: prizes[route].sum()), moves // 2, HOT / 2, 0.7)
     return run(start, moves // 8, WARM, 0.01, strict=True)
 

@@ -21,7 +21,7 @@ class DeferredScores:
     def scores(self, record: Record) -> Scores:
         ledger = record.earlier(self.events)
         rng = next_rng(self.state)
-        rng.bit_generator.state = self.unscored.luck
+        rng.bit_generator.state = self.unscored.rng_state
         if self.unscored.probes:
             ledger = ledger.copy()
         for probe in self.unscored.probes:

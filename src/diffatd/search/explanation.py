@@ -9,45 +9,46 @@ from diffatd.base.arrays import Mask
 from diffatd.campaign.audit import Audit
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.words import COVERAGE
+from diffatd.models.effects import Effect, layer_effects
 from diffatd.models.single import SingleTarget
-from diffatd.models.tuning import TUNING
 from diffatd.policies import Auto, Policy, Scores
-from diffatd.policies.auto import forecaster_of
+from diffatd.policies.auto import default_model
 from diffatd.policies.base import Map, scores_behind
 from diffatd.policies.state import SearchState, model_of, next_rng
 
 if TYPE_CHECKING:
-    from diffatd.models.effects import Effect
-    from diffatd.models.forecaster import Forecaster
+    from diffatd.models.model import Model
 
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
     """Where a search stands. Maps are (rows, cols).
 
-    All but `scores` come from `auto`'s models, whatever the policy.
+    All but `scores` come from `auto`'s model, whatever the policy.
     """
 
     expected: Map
     """Each cell's expected outcome, or its outcome if it is measured.
 
-    With `detection` or `n_targets`, it is the chance that the cell holds target.
+    With `detection` or `n_targets`, it is the chance that the cell holds target. Raw values have
+    none before the first result, so it is NaN, and their uncertainty is infinite.
     """
     uncertainty: Map
     """The standard deviation of that outcome; 0 where no doubt is left."""
     scores: Scores
     """What the search's policy would choose by now."""
     weights: dict[str, float]
-    """How much each model counts now. About 1 is full trust, and 0 is none."""
+    """How much each source counts now. Each starts at 1, and 0 is no trust at all."""
     unfound: float
     """The expected sum of the outcomes of all the cells that may yet be measured.
 
     For values, it is how many of them reach the threshold, or with none, beat the best so far.
-    With `detection`, it is how many hold target that has not been seen.
+    With `detection`, it is how many hold target that has not been seen. It is NaN while the
+    results are finds that the search did not ask for, which say nothing of how common target is.
     """
     unfound_interval: tuple[float, float]
     """A 90% interval for it."""
-    layers: dict[str, "Effect"] = field(default_factory=dict)
+    layers: dict[str, Effect] = field(default_factory=dict)
     """What has been learnt of each layer and of the hint, the most important first; at most 24."""
     basis: str = "models"
     """What `unfound` rests on: `"guess"`, `"models"`, `"audit"`, or for one target `"exact"`."""
@@ -61,59 +62,43 @@ class Explanation:
 
 def explain(state: SearchState, ledger: Ledger, policy: Policy) -> Explanation:
     doubtful, problem = ledger.free.copy(), state.problem
-    doubtful[list(ledger.pending)] = True
+    doubtful[[index for index in ledger.pending if not ledger.settled(index)]] = True
     scores = scores_behind(policy, state, next_rng(state))
     if problem.one_target:
         return _of_one_target(model_of(state, SingleTarget), doubtful, scores)
-    if state.outcomes == "detection":
-        why = _of_sightings(state, doubtful, scores)
-    else:
-        particles = policy.particles if isinstance(policy, Auto) else 0
-        why = _of_outcomes(forecaster_of(state, particles), ledger.outcomes(), doubtful, scores)
-    total, basis = (why.unfound, *why.unfound_interval), "models" if ledger.visits else "guess"
+    model = default_model(state, policy.particles if isinstance(policy, Auto) else 0)
+    why = _of_the_model(model, ledger, doubtful, scores)
+    total, basis = (why.unfound, *why.unfound_interval), why.basis
     if ledger.settings.audit and (audited := Audit(ledger, problem.detection).unfound()):
         total, basis = audited, "audit"
     most = (problem.outcome.most if problem.outcome.adds_up else 1) * float(doubtful.sum())
-    unfound, low, high = (min(float(end), most) for end in total)
+    unfound, low, high = np.minimum(total, most).tolist()
     return replace(why, unfound=unfound, unfound_interval=(low, high), basis=basis)
 
 
-def _of_outcomes(
-    forecaster: "Forecaster", outcomes: dict[int, float], doubtful: Mask, scores: Scores
-) -> Explanation:
-    from diffatd.models.effects import layer_effects
-    from diffatd.models.remaining import remainder
+def _of_the_model(model: "Model", ledger: Ledger, doubtful: Mask, scores: Scores) -> Explanation:
+    from diffatd.models.totals import unfound
 
-    expected, sd, (unfound, *ends) = remainder(forecaster, doubtful)
-    models, measured, effects = forecaster.models, list(outcomes), {}
-    if not (outcomes or forecaster.problem.guided) and doubtful.any():
-        # Nothing sets one place above another.
+    forecast, fit = model.predict(np.arange(len(doubtful))), model.fit
+    (expected, sd), total = model.outcome(forecast), unfound(model, forecast.at(doubtful))
+    if not (ledger.visits or model.problem.guided) and doubtful.any():
+        # Nothing yet sets one place above another.
         expected, sd = (np.full_like(one, one[doubtful].mean()) for one in (expected, sd))
-    expected[measured], sd[measured] = list(outcomes.values()), 0
-    if models.process and len(places := np.union1d(np.flatnonzero(doubtful), measured)):
-        effects = layer_effects(models.process, places.astype(np.intp), forecaster.units.of_hidden)
-    expected, sd = (one.reshape(scores.total.shape) for one in (expected, sd))
+    if not fit.misses:
+        measured = list(outcomes := ledger.outcomes())
+        expected[measured], sd[measured] = list(outcomes.values()), 0
+    shown = doubtful.copy()
+    shown[list(ledger.visits)] = True
     return Explanation(
-        expected, sd, scores, models.stack.weights, unfound, (ends[0], ends[1]), effects
-    )
-
-
-def _of_sightings(state: SearchState, doubtful: Mask, scores: Scores) -> Explanation:
-    from scipy.special import ndtr
-
-    from diffatd.models.effects import layer_effects
-    from diffatd.models.occupancy import Occupancy
-    from diffatd.models.remaining import unseen
-
-    model = model_of(state, Occupancy, TUNING)
-    presence, sd, (unfound, low, high) = unseen(model, doubtful)
-    places, effects = np.flatnonzero(doubtful | model.visits.seen), {}
-    if len(places):
-        effects = layer_effects(model, places, lambda mean, sd: ndtr(mean / sd))
-    presence, sd = (one.reshape(scores.total.shape) for one in (presence, sd))
-    learnt = model.learnt.summary() if model.learnt else None
-    return Explanation(
-        presence, sd, scores, {"process": 1.0}, unfound, (low, high), effects, detection=learnt
+        expected.reshape(scores.total.shape),
+        sd.reshape(scores.total.shape),
+        scores,
+        model.weights,
+        total.estimate,
+        (total.low, total.high),
+        layer_effects(fit, np.flatnonzero(shown)) if fit.link.known else {},
+        "models" if ledger.visits and np.isfinite(total.estimate) else "guess",
+        fit.misses.learnt() if fit.misses else None,
     )
 
 

@@ -5,20 +5,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from diffatd.base.arrays import Mask
+from diffatd.base.arrays import NOWHERE, Mask
 from diffatd.base.errors import Exhausted, InputError
 from diffatd.campaign.actions import no_budget
-from diffatd.campaign.costs import affordable, position
+from diffatd.campaign.costs import affordable, position, within_budget
 from diffatd.campaign.events import Event
 from diffatd.campaign.ledger import Ledger
+from diffatd.policies.auto import Auto
 from diffatd.policies.base import Map, Policy, Scores, best_place, scores_of, shortlist_from
 from diffatd.policies.registry import goes_in_rounds
 from diffatd.policies.state import SearchState, next_rng, with_pending
 from diffatd.search.probing import draw_probe, probes_due, say_if_none_drawn
+from diffatd.search.returns import return_visit
 from diffatd.search.routes import short_route
 from diffatd.space.space import Spot, named
 
 MAX_BATCH = 1000
+NEARBY = 8  # Gaps between neighbours around a team, within which every place is scored.
 REST = 8  # Measurements before a released cell is offered again. It doubles with each release.
 
 
@@ -27,8 +30,7 @@ class Unscored(NamedTuple):
 
     probes: tuple[Spot, ...]
     """Those that were pending by then, beside what the ledger had."""
-    luck: Any
-    """The state of the random generator."""
+    rng_state: Any
 
 
 def plan(
@@ -58,12 +60,16 @@ def plan(
         if probe := draw_probe(trial, costs, origin, rng):
             chances[probe[0]], origin = probe[1], take(probe[0])
     say_if_none_drawn(due, len(cells))
+    while isinstance(policy, Auto) and len(cells) < count:
+        if not (again := return_visit(trial, costs, origin)):
+            break
+        origin = take(again)
     rest = count - len(cells)
     offered = _own_batch(state, trial, resting, policy, rest, rng)
     for index in range(rest if offered is None else len(offered)):
-        luck = None if first else rng.bit_generator.state
-        if offered is None and (best := _shortlisted(view, trial, resting, policy, rng)):
-            first, origin = first or Unscored(tuple(cells), luck), take(best)
+        rng_state = None if first else rng.bit_generator.state
+        if offered is None and (best := _shortlisted(view, trial, resting, policy, origin, rng)):
+            first, origin = first or Unscored(tuple(cells), rng_state), take(best)
             continue
         prices = costs.of_all(origin).ravel() if costs else None
         allowed = trial.free if prices is None else affordable(trial, prices)
@@ -90,21 +96,35 @@ def plan(
     if costs:
         legs = zip(asked, route, [start, *route], strict=False)
         asked = [replace(event, cost=costs.of(cell, before)) for event, cell, before in legs]
-    return asked, first or (Scores(1.0 * state.free, figures={"probe": 1.0}) if chances else None)
+    if not first and offered is None:
+        first = Scores(1.0 * state.free, figures={"probe" if chances else "return": 1.0})
+    return asked, first
 
 
 def _shortlisted(
-    state: SearchState, ledger: Ledger, resting: list[int], policy: Policy, rng: np.random.Generator
+    state: SearchState,
+    ledger: Ledger,
+    resting: list[int],
+    policy: Policy,
+    origin: Spot | None,
+    rng: np.random.Generator,
 ) -> Spot | None:
     """The best of the policy's shortlist, if it has one with a place that may be offered."""
-    in_rounds = ledger.settings.detection and goes_in_rounds(policy)
-    if in_rounds or (listed := shortlist_from(policy, state, rng)) is None:
+    if ledger.settings.detection and goes_in_rounds(policy):
+        return None
+    # A poor place close by may be the best buy.
+    nearby = state.space.near(origin.index, NEARBY) if origin else NOWHERE
+    if (listed := shortlist_from(policy, state, rng, nearby)) is None:
         return None
     index, totals = listed
-    rested = ~np.isin(index, resting) if resting else np.ones(len(index), bool)
-    if not rested.any():
+    allowed, prices = ~np.isin(index, resting) if resting else np.ones(len(index), bool), None
+    if state.costs:
+        prices = state.costs.of_some(index, origin)
+        allowed &= within_budget(ledger, prices)
+    if not allowed.any():
         return None
-    return state.space.from_index(int(index[best_place(totals, rested, rng)]))
+    best = best_place(_value(totals, prices, allowed), allowed, rng)
+    return state.space.from_index(int(index[best]))
 
 
 def check_open(ledger: Ledger) -> None:

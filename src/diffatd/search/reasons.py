@@ -45,8 +45,8 @@ def _by_the_models(spot: Spot, before: Search, summary: Summary) -> Iterator[str
     if not (summary.measurements or problem.guided):
         yield "nothing was known yet, so any place was as good as another"
         return
-    if summary.figures.get("doubting"):
-        yield "it tests what the search believes, where little is known"
+    if summary.figures.get("survey"):
+        yield "it is part of the opening survey, which goes where little is known"
     elif expected:
         low = summary.status.get("goal") == "low"
         better = 1 - expected["above"] if low else expected["above"]

@@ -166,6 +166,7 @@ class Record:
             seed=settings.seed,
             device=self.device,
             budgets=lambda: ledger.budgets,
+            asked=ledger.answered,
             layers=self._layers(ledger.layers),
             earlier=self._layers(settings.earlier),
             detection=self.detection,

@@ -91,8 +91,7 @@ def hits_of(ledger: Ledger) -> list[bool]:
     places = list(outcomes.values())
     if kind.seeks_best and places:
         kind = kind.aimed(None, np.quantile(places, 0.5 + 0.4 * kind.sign))
-    scale = kind.scale(places)
     return [
-        scale.to_model(told.outcome if kind.can_miss else outcomes[told.cell.index]) > 0
+        kind.worth(told.outcome if kind.can_miss else outcomes[told.cell.index]) > 0
         for told in ledger.measurements
     ]

@@ -164,6 +164,14 @@ class Grid:
         """The cells within `radius` rows and columns of one, all by their `Cell.index`."""
         return self.within(around(self.from_index(index), int(radius), self.map_shape))
 
+    def nearest(self, among: Ints) -> Ints:
+        from scipy.ndimage import distance_transform_edt
+
+        slots = np.full(self.map_shape, -1, np.int32)
+        slots.flat[among] = np.arange(len(among))
+        rows, cols = distance_transform_edt(slots < 0, return_distances=False, return_indices=True)
+        return slots[rows, cols].ravel()
+
     def within(self, region: Region) -> Ints:
         rows, cols = region
         starts = np.arange(rows.start * self.cols, rows.stop * self.cols, self.cols)

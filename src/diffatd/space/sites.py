@@ -210,6 +210,16 @@ class Sites:
         found = self._tree.query(self._straight[index], 64, distance_upper_bound=reach)[1]
         return found[found < self.size]
 
+    def nearest(self, among: Ints) -> Ints:
+        """With no positions, any of them."""
+        from scipy.spatial import KDTree
+
+        slots = np.arange(self.size) % len(among)
+        if self.positions is not None:
+            slots = KDTree(self._straight[among]).query(self._straight, eps=0.2)[1]
+        slots[among] = np.arange(len(among))
+        return slots
+
     def distances(self, origin: int, index: Index, axes: Sequence[float] = ()) -> Floats:
         if self.positions is None:
             return np.zeros(self.size)[index]

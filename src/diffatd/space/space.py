@@ -64,6 +64,9 @@ class Space(Protocol):
     def near(self, index: int, radius: float) -> Ints:
         """The places within about `radius` gaps between neighbours."""
 
+    def nearest(self, among: Ints) -> Ints:
+        """For every place, the position in `among` of the nearest of those."""
+
     def distances(self, origin: int, index: Index, axes: Sequence[float] = ()) -> Floats:
         """In the unit that travel is priced in, or with each axis stretched by one of `axes`."""
 

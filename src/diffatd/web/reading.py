@@ -11,7 +11,7 @@ from starlette.responses import HTMLResponse, Response
 from diffatd.base.checks import one_of
 from diffatd.campaign import rows
 from diffatd.campaign.ledger import Ledger
-from diffatd.campaign.words import learnt_detection, whether_to_stop
+from diffatd.campaign.words import figures_of, learnt_detection, whether_to_stop
 from diffatd.search import access, exports, inputs
 from diffatd.search.reports import report_of
 from diffatd.space.space import Spot
@@ -46,9 +46,7 @@ def forecast(handles: Handles, *, at: int | None = None) -> dict[str, Any]:
         name: {"about": layer.about, "low": layer.low, "high": layer.high}
         for name, layer in made.maps.items()
     }
-    return {
-        "unfound": made.unfound,
-        "unfound_interval": made.unfound_interval,
+    return figures_of(made.unfound, made.unfound_interval) | {
         "guess": made.basis == "guess",
         "basis": made.basis,
         "detection": made.detection,

@@ -158,9 +158,9 @@ export function showLegend(about, key, grey) {
 export function showForecast(forecast, { goal }) {
   const rough = (value) => number(Number(value.toFixed(3)));
   const exact = forecast.basis === "exact";
-  const interval = `90%: ${forecast.unfound_interval.map(rough).join(" to ")}, by the ${forecast.basis}`;
+  const interval = `90%: ${forecast.unfound_interval?.map(rough).join(" to ")}, by the ${forecast.basis}`;
   $("unfound").textContent = forecast.guess ? "?" : exact ? `${number(100 * forecast.unfound)}%` : rough(forecast.unfound);
-  $("interval").textContent = forecast.guess ? "a guess, with no data yet" : exact ? "" : interval;
+  $("interval").textContent = forecast.guess ? "not known yet" : exact ? "" : interval;
   $("stopping").textContent = forecast.stopping;
   showEffects(forecast.guess ? {} : forecast.effects, goal === "low");
 }

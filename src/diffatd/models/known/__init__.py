@@ -1,0 +1,1 @@
+"""What is known of the places before they are measured: features, and maps that guide."""

@@ -1,0 +1,1 @@
+"""The one Gaussian process behind every kind of outcome."""

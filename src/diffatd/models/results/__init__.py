@@ -1,0 +1,1 @@
+"""What results say of the latent values, for each kind of outcome."""
