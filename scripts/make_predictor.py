@@ -10,7 +10,8 @@ import torch
 
 from diffatd.base.files import write_atomically
 from diffatd.base.packing import pack
-from diffatd.nets.loop import Limit, Progress, Run
+from diffatd.base.steps import Progress
+from diffatd.nets.loop import Limit, Run
 from diffatd.training.examples import drawn
 from diffatd.training.predictor import train_predictor
 

@@ -7,6 +7,7 @@ from .base.errors import Exhausted as Exhausted
 from .base.errors import FileError as FileError
 from .base.errors import InputError as InputError
 from .base.errors import NumericalError as NumericalError
+from .base.steps import Progress as Progress
 from .campaign.costs import Costs as Costs
 from .campaign.events import Event as Event
 from .campaign.events import Measurement as Measurement
@@ -24,7 +25,6 @@ from .formats.targets import read_target as read_target
 from .models.effects import Effect as Effect
 from .models.priors.prior import Prior as Prior
 from .models.priors.sources import load_prior as load_prior
-from .nets.loop import Progress as Progress
 from .policies import Policy as Policy
 from .policies import Scores as Scores
 from .policies.state import SearchState as SearchState

@@ -38,6 +38,7 @@ class FullSeg:
     def __post_init__(self) -> None:
         one_of("prompt", self.prompt, ("grid", "click"))
         need("transformers")
+        need("torch")
 
     def take(self, search: Search, pixels: NDArray[Any], target: NDArray[Any], device: str) -> None:
         scores = search.grid.means(self.segment(pixels, target, device))

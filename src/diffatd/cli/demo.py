@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option, echo
 
 import diffatd
-from diffatd.base.extras import need
+from diffatd.base.extras import is_installed, need
 from diffatd.cli.options import Device, Out, OverwriteOthers, Seed
 from diffatd.cli.run import play
 from diffatd.cli.serve import Port, start
@@ -39,14 +39,22 @@ def demo(
     from diffatd.views.style import png
 
     outputs = Outputs(out, overwrite)
-    searches = [f"{name}-{kind}" for name in ("galaxies", "digit") for kind in KINDS]
+    whole = is_installed("torch")
+    kinds = [kind for kind in KINDS if whole or kind != "diffatd"]
+    searches = [f"{name}-{kind}" for name in ("galaxies", "digit") for kind in kinds]
     outputs.check(
         ["demo.png", "demo.gif", *(n + end for n in searches for end in (".csv", ".png"))]
     )
     ink = samples.digits()[digit]
     sky, bright, rest = samples.galaxies()
     worlds = {
-        "galaxies": (sky, bright, 4, 150, diffatd.fit_prior(rest, kind="gaussian")),
+        "galaxies": (
+            sky,
+            bright,
+            4,
+            150,
+            diffatd.fit_prior(rest, kind="gaussian") if whole else None,
+        ),
         "digit": (ink, ink >= 128, 1, 100, diffatd.load_prior("mnist")),
     }
     races, overviews = [], []
@@ -54,7 +62,7 @@ def demo(
         echo(f"Searching the {name}, with {budget} measurements of 1,024 cells:")
         overview = np.random.default_rng(0).normal(np.atleast_3d(scene).mean(2), NOISE)
         traces = []
-        for kind in KINDS:
+        for kind in kinds:
             guided = kind == "overview"
             search = diffatd.Search(
                 shape=scene.shape,
@@ -75,6 +83,8 @@ def demo(
     outputs.write("demo.png", png(race_figure(races, overviews)))
     outputs.write("demo.gif", gif(race_frames(races, overviews)))
     echo(f"Open demo.gif and demo.png in {out}. Each search's maps and cells are beside them.")
+    if not whole:
+        echo('To add the paper\'s diffusion method to the race: pip install "diffatd[torch]"')
 
 
 def _serve(file: Path, port: int, seed: int, device: str) -> None:

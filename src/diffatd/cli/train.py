@@ -29,10 +29,11 @@ def train(
     """
     from diffatd.base.files import check_writable
     from diffatd.base.progress import bar
+    from diffatd.base.steps import Progress
     from diffatd.models.diffusion.denoisers import draw_scenes
     from diffatd.models.priors.prior import is_prior
     from diffatd.nets.group import launched_group, rank
-    from diffatd.nets.loop import Progress, is_checkpoint
+    from diffatd.nets.loop import is_checkpoint
     from diffatd.views.samples import sample_sheet
     from diffatd.views.style import is_own_png, save
 

@@ -43,8 +43,7 @@ class Encoder:
         return [np.frombuffer(known[key], np.float16) for key in keys]
 
     def _features(self, pictures: list[NDArray[np.uint8]]) -> NDArray[np.float16]:
-        import torch
-
+        torch = need("torch")
         model, about = _model(self.name, self._key)
         shares = (np.array(pictures) / 255 - about["image_mean"]) / about["image_std"]
         with torch.inference_mode():
@@ -58,9 +57,7 @@ class Encoder:
 @lru_cache(1)
 def _model(name: str, key: bytes) -> tuple[Any, dict[str, Any]]:
     """`key` changes with the weights."""
-    import torch
-
-    library = need("transformers")
+    library, torch = need("transformers"), need("torch")
     try:
         model = library.AutoModel.from_pretrained(
             name, use_safetensors=True, dtype=torch.float32, trust_remote_code=False

@@ -15,6 +15,7 @@ from diffatd.base.checks import positive, whole_number
 from diffatd.base.errors import FileError, NumericalError
 from diffatd.base.files import read_whole, write_atomically
 from diffatd.base.packing import nest, pack, settings_in, unnest, unpack
+from diffatd.base.steps import Progress
 from diffatd.nets import group
 from diffatd.nets.muon import Muon
 from diffatd.nets.networks import Net, load_moments, moments_of, tensors, weights_of
@@ -40,17 +41,6 @@ class Limit:
 
     def share(self, step: int, seconds: float) -> float:
         return max(step / self.steps, seconds / self.seconds)
-
-
-@dataclass(frozen=True)
-class Progress:
-    """What a `progress` callback is told after each step."""
-
-    step: int
-    done: float
-    """Share of the limit used, from 0 to 1."""
-    loss: float
-    validation_loss: float | None
 
 
 @dataclass(frozen=True)

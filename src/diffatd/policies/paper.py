@@ -9,6 +9,7 @@ import numpy as np
 
 from diffatd.base.checks import one_of, positive, whole_number
 from diffatd.base.errors import InputError
+from diffatd.base.extras import check_installed
 from diffatd.policies.base import Map, Scores
 from diffatd.policies.distances import overlap
 from diffatd.policies.state import SearchState, affordable_steps, model_of
@@ -97,12 +98,12 @@ class Diffusing(ABC):
         }
 
     def score(self, state: SearchState, rng: np.random.Generator) -> Scores:
+        particles = self._particles(state)  # First, as it says if torch is missing.
         import torch
 
         from diffatd.models.diffusion import agreement
         from diffatd.models.diffusion.reward import Reward, to_cells
 
-        particles = self._particles(state)
         scenes = particles.scenes()
         patches = to_cells(scenes, state.grid.cell)
         spread = agreement.normalise(patches, state.grid, self.sigma, self.sums)
@@ -161,6 +162,7 @@ def particle_refusal(state: SearchState, particles: int) -> str | None:
     """Why this search cannot have so many particles, if it cannot."""
     if not isinstance(state.space, Grid):
         return "Particles are pictures of a scene, so give a grid, and not sites"
+    check_installed("torch", "The paper's method")
     values = particles * math.prod(state.grid.shape)
     if state.prior is None:
         return "Particles are drawn from a prior, so give one (see `diffatd train` or fit_prior)"

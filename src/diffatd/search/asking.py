@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from diffatd.base.errors import InputError
+from diffatd.base.extras import check_installed
 from diffatd.campaign.costs import check_team, position
 from diffatd.campaign.events import Event
 from diffatd.campaign.ledger import Ledger
@@ -72,6 +73,7 @@ class Asker:
             return self.record.known.handed_out(asked)
 
     def route(self, limit: float, team: str | None, home: bool) -> Route:
+        check_installed("numba", "Planning a route")
         from diffatd.search.outings import plan_outing
 
         if self.record.ledger().settings.travel is None:

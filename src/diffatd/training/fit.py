@@ -4,17 +4,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from diffatd.base.checks import one_of, whole_number
+from diffatd.base.extras import check_installed
 from diffatd.base.files import PathLike
+from diffatd.base.steps import Progress
 from diffatd.models.priors.predictor import WINDOW, general_weights
 from diffatd.models.priors.prior import KINDS, Part, Prior
-from diffatd.nets.loop import Limit, Progress, Run
-from diffatd.nets.networks import find_device
 from diffatd.space.grid import Grid
 from diffatd.training.examples import invented
 from diffatd.training.gaussian import fit_gaussian
-from diffatd.training.predictor import train_predictor
 from diffatd.training.scenes import Images, Scenes
-from diffatd.training.unet import PRESETS, train_unet
 
 
 def fit_prior(
@@ -46,6 +44,12 @@ def fit_prior(
         checkpoint: A file that is written every half minute, and resumed if it exists.
         progress: Called after each training step.
     """
+    check_installed("torch", "Fitting a prior")
+    from diffatd.nets.loop import Limit, Run
+    from diffatd.nets.networks import find_device
+    from diffatd.training.predictor import train_predictor
+    from diffatd.training.unet import PRESETS, train_unet
+
     one_of("kind", kind, KINDS)
     one_of("preset", preset, PRESETS)
     limit, where = Limit.of(minutes, steps), find_device(device)

@@ -11,6 +11,7 @@ from torch.quasirandom import SobolEngine
 from diffatd.base.checks import amount, one_of, whole_number
 from diffatd.base.errors import InputError
 from diffatd.base.files import PathLike, check_writable
+from diffatd.base.steps import Progress
 from diffatd.boed.designs.limits import Box, Ends
 from diffatd.boed.estimators.interest import interest_of
 from diffatd.boed.model.checks import check_not_random, checked_model, example, need_likelihood
@@ -22,7 +23,7 @@ from diffatd.boed.sequence.parallel import is_parallel, outcomes_at
 from diffatd.boed.sequence.policy import DesignPolicy, Layout
 from diffatd.boed.tensors import real, rows, seeded
 from diffatd.nets.group import rank
-from diffatd.nets.loop import Limit, Progress, Run, Trainer
+from diffatd.nets.loop import Limit, Run, Trainer
 
 MAX_TABLE = 2**27  # Likelihoods that training holds at once.
 INNER = {"spce": 256, "greedy": 1024}

@@ -7,11 +7,10 @@ from numpy.typing import NDArray
 from diffatd.models.diffusion.gaussian import Components, Spectrum
 from diffatd.models.diffusion.hub import HubDenoiser
 from diffatd.models.diffusion.process import Denoiser, noise, sample
-from diffatd.models.diffusion.quick import QuickDenoiser
 from diffatd.models.diffusion.tiling import Tiled
 from diffatd.models.diffusion.unet import UNet, UNetDenoiser
 from diffatd.models.priors.prior import Prior
-from diffatd.nets.kernels import has_int8
+from diffatd.nets.int8 import has_vnni, in_8_bits
 from diffatd.nets.networks import find_device, generator, load_network
 
 
@@ -24,8 +23,8 @@ def denoiser_of(
     if part := prior.parts.get("unet"):
         architecture = part.settings["architecture"]
         net = load_network(lambda: UNet(**architecture), part.arrays, device)
-        on_cpu = device.type == "cpu"
-        return QuickDenoiser(net, rough and has_int8()) if on_cpu else UNetDenoiser(net)
+        rounded = rough and device.type == "cpu" and has_vnni()
+        return UNetDenoiser(in_8_bits(net) if rounded else net)
     if part := prior.parts.get("components"):
         return Components(part.arrays, device)
     return Spectrum(prior.parts["spectrum"].arrays, size, device)
