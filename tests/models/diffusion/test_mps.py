@@ -10,7 +10,6 @@ from torch.utils._pytree import tree_leaves
 
 import diffatd
 from diffatd.models.diffusion import denoisers
-from diffatd.models.diffusion.unet import UNetDenoiser
 from diffatd.policies import DiffATD
 
 
@@ -49,7 +48,7 @@ def on_mps():
 
 
 def test_training_and_searching_use_only_what_mps_has(on_mps, play, clouds, monkeypatch):
-    monkeypatch.setattr(denoisers, "QuickDenoiser", lambda net, int8: UNetDenoiser(net))
+    monkeypatch.setattr(denoisers, "has_vnni", lambda: False)
     monkeypatch.setattr("diffatd.models.diffusion.reward.SMALL_PATCH", 0)
     scenes = clouds(20, 9, 9)
     aligned = clouds(20, 4, 4) // 4 + 128 * np.eye(4, dtype=np.uint8)
