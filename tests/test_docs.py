@@ -24,7 +24,7 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 CODE = re.compile(r"```(python|sh)\n(.*?)```|\| `(diffatd \w+ \w+\.atd[^`]*)` \|", re.S)
 # The other pages' commands take minutes, or need large downloads, so they are only parsed.
 FOLLOWED = {"README", "campaigns", "instrument", "survey", "imagery", "research"}
-FOLLOWED |= {"layers", "outcomes", "sites", "screening", "missed", "routes", "moving"}
+FOLLOWED |= {"layers", "outcomes", "sites", "screening", "missed", "routes", "moving", "goals"}
 MEASURED = {
     "survey": ("bees.atd", 8),
     "imagery": ("site.atd", 6),

@@ -141,6 +141,22 @@ def test_a_search_that_can_miss_continues_with_its_audit(tmp_path):
     assert search.found > 3
 
 
+def test_a_search_with_several_outcomes_and_added_sites_continues(tmp_path):
+    search = Search.open(shutil.copy(RELEASED / "format-3-outcomes.atd", tmp_path))
+    assert [(row["id"], row["outcome"]) for row in search.table()] == [
+        ("a", {"yield": 85, "IC50": "<20", "colonies": 3}),
+        ("e", {"yield": 90, "IC50": ">10000"}),
+    ]
+    assert (search.found, search.status()["measured"], search.status()["sites"]) == (1, 1, 6)
+    assert search.status()["goal"] == {"yield": (80, 95), "IC50": "low"}
+    assert search.explain("colonies").expected[0] == 6
+    (tmp_path / "a.csv").write_text("id,yield,IC50 (uM)\nf,81,0.03\n")
+    search.tell_sheet(tmp_path / "a.csv")
+    assert (search.found, search.table()[-1]["outcome"]["IC50"]) == (2, 30)
+    assert search.sites.columns.at([5]) == [{"heat": 70, "salt": "Li"}]
+    assert search.ask().id in "bcd"
+
+
 def test_a_search_for_a_target_that_moves_continues(tmp_path):
     search = Search.open(shutil.copy(RELEASED / "format-3-moving.atd", tmp_path))
     # Of (.4, .3, .2, .1), a visit takes half of the first and a track 1 - exp(-1) of the second.

@@ -11,6 +11,8 @@ import numpy as np
 from diffatd.base.checks import text, whole_number
 from diffatd.base.errors import Exhausted, InputError, naming
 from diffatd.base.remarks import remark
+from diffatd.campaign.front import front_of, ranked
+from diffatd.campaign.several import Several
 from diffatd.search import Search
 from diffatd.search.access import reading
 from diffatd.space.grid import Cell
@@ -33,25 +35,40 @@ class Optimizer:
         search: On a grid, positions are those of its `Stage`, or else the column and the row.
         motors: Their names. On a grid, x along the columns and then y; for sites, one for each
             coordinate, in order.
-        signal: The key of the outcome in each point that is ingested.
+        signal: The key of the outcome in each point that is ingested. If the search names its
+            outcomes, a list of those that are read, each under its own name.
         team: Gives each instrument its own places, if several share the search.
     """
 
     def __init__(
-        self, search: Search, motors: Sequence[str], signal: str, *, team: str | None = None
+        self,
+        search: Search,
+        motors: Sequence[str],
+        signal: str | Sequence[str],
+        *,
+        team: str | None = None,
     ) -> None:
         axes = search.sites.axes if search.sites else ("x", "y")
         if not axes:
             raise InputError("Motors need the sites' coordinates; give them to Sites.")
         names = [] if isinstance(motors, str) else list(motors)
-        if len(names) != len(axes) or not all(isinstance(name, str) for name in (*names, signal)):
+        signals = list(signal) if isinstance(signal, list | tuple) else [signal]
+        if len(names) != len(axes) or not all(isinstance(name, str) for name in (*names, *signals)):
             raise InputError(
                 f"Give the signal's name, and a list with one motor's name for each of "
                 f"{', '.join(axes)}; not {signal!r:.40} and {motors!r:.60}."
             )
-        if len({*names, signal, ID}) < len(names) + 2:
+        if len({*names, *signals, ID}) < len(names) + len(signals) + 1:
             raise InputError(f"The motors and the signal need different names, and not {ID}.")
-        self._search, self._motors, self._signal = search, names, signal
+        with reading(search) as now:
+            kind = now.ledger.outcome
+        self._named = isinstance(kind, Several)
+        if isinstance(kind, Several):
+            if unread := kind.aims.keys() - set(map(kind.named, signals)):
+                raise InputError(f"The search has a goal for {min(unread)}; give that signal too.")
+        elif len(signals) != 1:
+            raise InputError("For several signals, name them in the search's `outcomes`.")
+        self._search, self._motors, self._signals = search, names, list(map(str, signals))
         self._team, self._n_failures = text("team", team), 0
         self._given: dict[int, int] = {}
         """The places that are out for measuring, and the step that handed out each."""
@@ -79,7 +96,7 @@ class Optimizer:
     def ingest(self, points: Sequence[Point]) -> None:
         """Record all of the points or none. One with no `_id` of ours is placed by its motors.
 
-        A signal that is NaN, infinite or None counts as a failure.
+        A signal that is NaN, infinite or None counts as a failure, or of several, as missing.
         """
         latest = max((self._given.get(point.get(ID, -1), 0) for point in points), default=0)
         try:
@@ -94,15 +111,16 @@ class Optimizer:
         rows, failed = dict[str, dict[str, Any]](), []
         for number, point in enumerate(points, 1):
             with naming(f"Nothing was recorded. Point {number}"):
-                if self._signal not in point:
-                    raise InputError(f"It has no {self._signal!r}; its keys are {list(point)}.")
-                spot, value = self._spot(point), _plain(point[self._signal])
-            if value is None or (isinstance(value, Real) and not math.isfinite(value)):
+                for signal in (signal for signal in self._signals if signal not in point):
+                    raise InputError(f"It has no {signal!r}; its keys are {list(point)}.")
+                spot, values = self._spot(point), {n: _plain(point[n]) for n in self._signals}
+            if not (values := {name: one for name, one in values.items() if not _failed(one)}):
                 failed.append(spot)
             else:
                 # What was handed out is a new visit. Anything else may be a point sent twice.
                 again = point.get(ID) in (BASELINE, *self._given)
-                told = {"cell": spot, "outcome": value, "repeat": again}
+                outcome = values if self._named else values[self._signals[0]]
+                told = {"cell": spot, "outcome": outcome, "repeat": again}
                 rows[f"Point {number}"] = told | {"team": self._team}
         self._search.tell_many(rows)
         self._take_back([row["cell"].index for row in rows.values()])
@@ -110,14 +128,26 @@ class Optimizer:
         self._release(failed)
 
     def get_best_points(self) -> list[tuple[int, dict[str, float], dict[str, float]]]:
-        """The best place so far, if any is measured: its `_id`, its motors and its signal."""
+        """The best place so far, if any is measured: its `_id`, its motors and its signals.
+
+        For a trade-off, it gives each place on the front.
+        """
         with reading(self._search) as now:
-            outcomes, sign = now.ledger.outcomes(), now.ledger.outcome.sign
-        if not outcomes:
-            return []
-        best = max(outcomes, key=lambda index: sign * outcomes[index])
-        position = self._position(self._search.space.from_index(best))
-        return [(best, position, {self._signal: outcomes[best]})]
+            outcomes, kind = now.ledger.outcomes(), now.ledger.outcome
+        traded = isinstance(kind, Several) and len(kind.objectives) > 1
+        best = (
+            front_of(kind, outcomes)
+            if isinstance(kind, Several) and traded
+            else ranked(kind, outcomes)[:1]
+        )
+        return [
+            (
+                index,
+                self._position(self._search.space.from_index(index)),
+                dict(outcomes[index]) if self._named else {self._signals[0]: outcomes[index]},
+            )
+            for index in best
+        ]
 
     def register_suggestions(self, suggestions: Sequence[Point]) -> list[dict[str, Any]]:
         """Give points of your own the `_id` of the place that each lies in."""
@@ -157,7 +187,9 @@ class Optimizer:
         if search.done:
             return f"The search is done, after {len(search.measurements)} measurements."
         if self._n_failures >= MOST_FAILURES:
-            return f"The last {self._n_failures} points gave no usable {self._signal}."
+            return (
+                f"The last {self._n_failures} points gave no usable {' or '.join(self._signals)}."
+            )
         with reading(search) as now:
             more = now.ledger.left and now.ledger.free.any()
         if not (more or self._pending()):
@@ -203,6 +235,10 @@ class Optimizer:
         if math.dist(site.position or (), at) > others.min(where=others > 0, initial=np.inf) / 2:
             raise InputError(f"No site is at {at}; the nearest is {site}, at {site.position}.")
         return site
+
+
+def _failed(value: Any) -> bool:
+    return value is None or (isinstance(value, Real) and not math.isfinite(value))
 
 
 def _plain(value: Any) -> Any:

@@ -73,8 +73,10 @@ def test_a_filter_may_hide_only_rows_with_no_result():
 
 @pytest.mark.parametrize("mark", [">", "<=", "'>'", "≥"])
 def test_a_bound_in_a_column_of_its_own_is_no_exact_result(mark):
-    with pytest.raises(DiffATDError, match="row 3: The column relation holds the qualifier"):
-        told(f"id,relation,outcome\na,=,1\nb,{mark},10\n")
+    bound = "<10.0" if "<" in mark else ">10.0"
+    assert told(f"id,relation,outcome\na,=,1\nb,{mark},10\n") == [("a", 1), ("b", bound)]
+    with pytest.raises(DiffATDError, match="row 3: The column mark holds the qualifier"):
+        told(f"id,mark,outcome\na,=,1\nb,{mark},10\n")
 
 
 @pytest.mark.parametrize(

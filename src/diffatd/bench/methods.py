@@ -13,10 +13,16 @@ from typing import Any
 from diffatd.base.errors import DiffATDError, InputError
 from diffatd.base.files import read_whole
 from diffatd.bench.fullseg import FullSeg
+from diffatd.bench.simple import Forest, Similar
 from diffatd.bench.vision import Vision
 from diffatd.policies.registry import POLICIES, policy_from
 
-METHODS: dict[str, Callable[..., Any]] = POLICIES | {"fullseg": FullSeg, "vlm": Vision}
+METHODS: dict[str, Callable[..., Any]] = POLICIES | {
+    "forest": Forest,
+    "similar": Similar,
+    "fullseg": FullSeg,
+    "vlm": Vision,
+}
 
 
 def method_from(text: str) -> Any:

@@ -35,6 +35,7 @@ class Comparison:
     scenes: int | None = None
     device: str = "cpu"
     draw: int | None = None
+    batch: int = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,18 +102,23 @@ def _try_out(comparison: Comparison, survey: Survey, prior: Prior | None) -> Non
 def _searches(comparison: Comparison, survey: Survey, prior: Prior | None) -> Iterator[Planned]:
     suite, device = comparison.suite, comparison.device
     fitted = _digest(to_bytes(prior)) if prior else None
+    plates = [comparison.batch] * (comparison.batch > 1)
     sources = {method: source_of(method) for method in comparison.methods}
     axes = survey.entries, comparison.noises, suite.budgets, comparison.seeds, comparison.methods
     for entry, noise, budget, seed, method in product(*axes):
         settings = entry.number, method, budget, whole_number("seed", seed, least=0), noise
-        inputs = json.dumps([survey.digests[entry.name], suite.cell, fitted, device, settings])
+        inputs = json.dumps(
+            [survey.digests[entry.name], suite.cell, fitted, device, settings, *plates]
+        )
         label = {"suite": suite.name, "scene": entry.name, "policy": method, "budget": budget}
         label |= {"seed": seed, "noise": "{:g},{:g}".format(*noise) if noise else ""}
         task = partial(
             Task, number=entry.number, method=method, budget=budget, seed=seed, noise=noise
         )
         key = _digest(inputs.encode(), sources[method])
-        yield Planned(key, label, entry, partial(task, prior=prior, device=device))
+        yield Planned(
+            key, label, entry, partial(task, prior=prior, device=device, batch=comparison.batch)
+        )
 
 
 def prior_of(comparison: Comparison, out: Path, say: Callable[[str], None]) -> Prior | None:

@@ -44,7 +44,7 @@ class Suite:
     layers: Sequence[Path] = ()
     """Folders, whose files are named as the images are."""
     outcomes: str = "share"
-    goal: str = "high"
+    goal: Any = "high"
     threshold: float | None = None
     sites: Path | None = None
     """A table, in place of images and masks."""

@@ -45,6 +45,7 @@ class Task:
     noise: Noise | None
     prior: Prior | None
     device: str
+    batch: int = 1
 
     def search(self, method: Any) -> Search:
         """Scenes get different seeds, or their errors would be alike."""
@@ -90,7 +91,7 @@ def _figures(task: Task) -> Row:
             search, start = task.search(method), time.perf_counter()
             if isinstance(method, FullSeg):
                 method.take(search, task.pixels(), target, task.device)
-            for _ in episode(search, task.pixels(), target):
+            for _ in episode(search, task.pixels(), target, task.batch):
                 if not has_shortlist(search.policy) and search.scores:  # Or it would take time.
                     unusable += search.scores.figures.get("unusable", 0)
             seconds = time.perf_counter() - start

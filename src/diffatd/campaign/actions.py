@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ from diffatd.campaign.events import Event, Measurement
 from diffatd.campaign.ledger import Ledger, place_of
 from diffatd.campaign.pursuit import is_recent, time_of
 from diffatd.campaign.settings import Entry, check_budget
+from diffatd.campaign.several import Results, Several
 from diffatd.campaign.words import listed
 from diffatd.space.space import Spot, named
 
@@ -31,6 +33,8 @@ def tell(
     if visits := _meant(ledger, entry):
         if any(says_nothing_new(told, old) for old in visits):
             return []
+        if isinstance(told.outcome, Results) and _adds_to(told, visits[-1]):
+            return amend(ledger, told, entry.visit or entry.asked_as)
         same = told.outcome == visits[-1].outcome
         if entry.visit:
             raise InputError(
@@ -55,7 +59,7 @@ def tell(
             f"{_title(cell)} is a barrier; check the place, or lift the barrier first if it was "
             "measured after all."
         )
-    if cell.index not in ledger.pending and not ledger.left:
+    if cell.index not in ledger.pending and not (ledger.left or told.earlier):
         raise Exhausted(no_budget(ledger))
     check_one_target(ledger, told)
     if told.detection is None and detection is not None:
@@ -65,7 +69,7 @@ def tell(
         check_team(ledger, team)
     told = replace(told, when=time_of(ledger, told.when, asked))
     cost = told.cost
-    if cost is None and costs:
+    if cost is None and costs and not told.earlier:
         cost = asked.cost if asked else costs.of(cell, position(costs, ledger, team, planned=False))
         if cost == np.inf:  # The team got there somehow.
             cost = costs.of(cell, None)
@@ -99,9 +103,7 @@ def tell_many(
     return trial.events[len(ledger.events) :]
 
 
-def amend(
-    ledger: Ledger, told: Measurement, visit: int | None, keep_outcome: bool = False
-) -> list[Event]:
+def amend(ledger: Ledger, told: Measurement, visit: int | None) -> list[Event]:
     """With no `visit`, the latest. An empty note removes the note."""
     if not (visits := ledger.visits.get(told.cell.index)):
         raise InputError(f"{_title(told.cell)} has no measurement to amend; tell it instead.")
@@ -113,8 +115,10 @@ def amend(
     told = replace(told, team=ledger.team_named(told.team))
     if told.when is not None:
         told = replace(told, when=time_of(ledger, told.when))
-    if keep_outcome:
+    if told.outcome is None:
         told = replace(told, outcome=old.outcome)
+    elif isinstance(told.outcome, Results):
+        told = replace(told, outcome=Results({**old.outcome, **told.outcome}))
     erased = told.note == "" and old.note is not None
     if told.note == "":
         old, told = replace(old, note=None), replace(told, note=None)
@@ -144,11 +148,13 @@ def still_open(
     asked: Sequence[Event], since: int, some_will_do: bool, ledger: Ledger
 ) -> list[Event]:
     """Requests that were chosen before others' events, if they can stand. Otherwise none."""
-    free, costed = [one for one in asked if ledger.free[place_of(one)]], asked[0].cost is not None
+    there = (one for one in asked if place_of(one) < ledger.space.size)
+    free, costed = [one for one in there if ledger.free[place_of(one)]], asked[0].cost is not None
     # Those would move the team's way, or give it a pending cell to resume.
     upset = any(
         (event.kind in ("blocked", "undone") and costed)
         or event.kind == "advanced"
+        or (event.undoes is not None and ledger.events[event.undoes].kind == "added")
         or "costs" in (event.change or {})
         or (event.kind == "asked" and event.team == asked[0].team and (costed or len(asked) == 1))
         for event in ledger.events[since:]
@@ -194,10 +200,17 @@ def extend(ledger: Ledger, budget: int, cost: float) -> list[Event]:
     return [Event("extended", budget=budget or None, cost=cost or None)]
 
 
-def aim(ledger: Ledger, goal: str | None, threshold: float | Unchanged | None) -> list[Event]:
+def aim(ledger: Ledger, goal: Any, threshold: Any) -> list[Event]:
+    old = ledger.outcome
     if isinstance(threshold, Unchanged):  # A bar for high values says nothing of low ones.
-        threshold = ledger.outcome.threshold if goal in (None, ledger.outcome.goal) else None
-    aimed = ledger.outcome.aimed(goal, threshold)
+        new = old.aimed(goal, None)
+        threshold = old.threshold if new.goal == old.goal else None
+        if isinstance(old, Several) and isinstance(new, Several) and new.aims:
+            goal, bars = new.goal, (old.threshold or {}).items()
+            threshold = {name: bar for name, bar in bars if goal.get(name) == old.goal[name]}
+    elif isinstance(old, Several) and goal is None and isinstance(threshold, Mapping):
+        threshold = (old.threshold or {}) | dict(threshold)
+    aimed = old.aimed(goal, threshold)
     if ledger.settings.audit:
         check_countable(aimed)
     change = {"goal": aimed.goal, "threshold": aimed.threshold}
@@ -233,9 +246,18 @@ def undo_all(ledger: Ledger, undone: Sequence[Event]) -> list[Event]:
     if not undone:
         raise InputError("That is already undone.")
     last, released = undone[0], [place_of(event) for event in undone if event.kind == "released"]
+    for event, before in (pair for pair in ledger.additions if pair[0] in undone):
+        later = ledger.events[event.number + len(undone) :]
+        if any(
+            (one.kind == "asked" and place_of(one) >= before.size) or one.number in ledger.undoable
+            for one in later
+        ):
+            raise InputError("The search has built on the added sites, so they stay; exclude them.")
     overdrawn = last.kind == "extended" and last.cost and last.cost > ledger.cost_left + 1e-9
     taken = any(index in ledger.pending for index in released)
-    if overdrawn or taken or (last.budget or len(released)) > ledger.left:
+    told = (e for e in undone if e.kind == "told" and e.measurement and not e.measurement.earlier)
+    freed = sum(not ledger.undoable[event.number].requests for event in told)
+    if overdrawn or taken or (last.budget or len(released)) > ledger.left + freed:
         raise InputError(
             f"That change ({last.kind}) cannot be undone, as cells were handed out after it."
         )
@@ -312,11 +334,21 @@ def _title(spot: Spot) -> str:
     return name[0].upper() + name[1:]
 
 
+def _adds_to(told: Measurement, old: Measurement) -> bool:
+    """Whether it only gives outcomes that were missing, as when a second assay reports later."""
+    return all(old.outcome.get(name, value) == value for name, value in told.outcome.items()) and (
+        told.effort in (None, old.effort) and not told.outcome.keys() <= old.outcome.keys()
+    )
+
+
 def says_nothing_new(told: Measurement, old: Measurement) -> bool:
     known = vars(old)
+    if isinstance(told.outcome, Results):
+        told = replace(told, outcome=Results({**old.outcome, **told.outcome}))
     return all(
         new is None or np.array_equal(new, known[name])
         if name == "content"
         else new in (None, known[name])
         for name, new in vars(told).items()
+        if name != "units"
     )

@@ -8,12 +8,16 @@ was opened only later is taken, for that probe, to hold the most that it can.
 import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from diffatd.base.arrays import Floats
+from diffatd.campaign.detection import UNKNOWN
+from diffatd.campaign.events import Measurement
 from diffatd.campaign.ledger import Ledger, place_of
+from diffatd.campaign.resights import least_detection, likeliest_detection
 from diffatd.campaign.rows import curve
 from diffatd.campaign.words import COVERAGE, STOP_CONFIDENCE, STOP_SHARE
 
@@ -25,8 +29,19 @@ GUESSED_HITS, GUESSED_CHANCES = 0.1, 3.0  # Their ratio is the first bet on how 
 class Audit:
     """Of one moment. It has an entry for each probe that is told, in the order of drawing."""
 
-    def __init__(self, ledger: Ledger, detection: Floats | None) -> None:
-        self.ledger, kind = ledger, ledger.outcome
+    def __init__(
+        self, ledger: Ledger, detection: Floats | None, confidence: float | None = STOP_CONFIDENCE
+    ) -> None:
+        """An unknown detection is taken at its lower bound, which uses half of the risk that the
+        `confidence` leaves. With None, it is taken at its estimate."""
+        self.ledger, kind, self._risk_left = ledger, ledger.outcome, 1.0
+        if ledger.settings.detection == UNKNOWN:
+            chance = (
+                likeliest_detection(ledger)
+                if confidence is None
+                else least_detection(ledger, (1 - confidence) / 2)
+            )
+            detection, self._risk_left = np.broadcast_to(chance, ledger.space.map_shape), 0.5
         self.worths = {index: kind.worth(value) for index, value in ledger.outcomes().items()}
         worths = np.array(list(self.worths.values()))
         self.found, bounded = math.fsum(self.worths.values()), kind.most == 1 or not kind.adds_up
@@ -61,7 +76,7 @@ class Audit:
         for _ in range(3 * bool(len(self))):
             tried = np.geomspace(low, high, 24)
             tried = np.unique(np.ceil(tried - 1e-6)) if self.whole else tried
-            standing = self._evidence(tried).max(1) < -math.log1p(-confidence)
+            standing = self._evidence(tried).max(1) < self._enough(confidence)
             if standing[-1]:
                 break
             if not standing.any():
@@ -89,12 +104,15 @@ class Audit:
                 return needed
         return None
 
+    def _enough(self, confidence: float) -> float:
+        return -math.log((1 - confidence) * self._risk_left)
+
     def _blanks_needed(self, left: float, chances: Floats) -> int | None:
         """Of further probes with these chances, to rule out that so much is left."""
         tried, chances = np.array([left]), chances[:MOST_PROBES]
         expected = np.append(self._expected(tried)[0], chances * left / self.most)
         hits = np.pad(self._hits_against(tried)[0], (0, len(chances)))
-        enough = _evidence(hits, expected)[len(self) :] >= -math.log1p(-STOP_CONFIDENCE)
+        enough = _evidence(hits, expected)[len(self) :] >= self._enough(STOP_CONFIDENCE)
         return int(enough.argmax()) + 1 if enough.any() else None
 
     def unfound(self) -> tuple[float, float, float] | None:
@@ -164,16 +182,16 @@ class Audit:
                 if end is None:
                     break  # Which answers come back first may depend on what they found.
                 if answer:
-                    sight, planned = answer.detection or 1, self._planned(index)
+                    sight, planned = self._sight(answer), self._planned(index)
                     scale = min(self.least / planned, 1)
                     before = found[bisect_left(ledger.told_at, request.first)]
-                    seen = ledger.outcome.worth(answer.outcome)
+                    seen = self._seen(answer)
                     earlier = before + known, before + at_most
                     probes.append((request.number, seen, request.chance, sight, scale, *earlier))
             last = len(asked) if end is None else bisect_right(calls, end)
             if last > position + 1:
                 if answer:
-                    least = most = ledger.outcome.worth(answer.outcome) / (answer.detection or 1)
+                    least = most = self._seen(answer) / self._sight(answer)
                 elif ledger.settled(index):
                     least = most = self.worths[index]
                 else:
@@ -181,6 +199,17 @@ class Audit:
                 known, at_most = known + least, at_most + most
                 leaving[last].append((least, most))
         return probes
+
+    def _seen(self, answer: Measurement) -> float:
+        """A long count stands for one usual visit."""
+        return self.ledger.outcome.worth(self.ledger.outcome.at_place([answer]))
+
+    def _sight(self, answer: Measurement) -> float:
+        """The share of what is there that a visit is expected to show."""
+        if self.ledger.outcome.can_miss:
+            planned = self._planned(answer.cell.index)
+            return replace(answer, detection=answer.detection or planned).sight or 1
+        return min(answer.effort or 1, 1) if self.ledger.outcome.adds_up else 1
 
     def _planned(self, index: int) -> float:
         return 1.0 if self.detection is None else float(self.detection.flat[index])

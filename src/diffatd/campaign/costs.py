@@ -162,7 +162,7 @@ def steps_left(costs: Costs | None, ledger: Ledger) -> int:
     """How many more cells both budgets allow, if they cost what those so far have."""
     if costs is None or ledger.cost_budget is None:
         return ledger.left
-    count, used = len(ledger.measurements) + len(ledger.pending), ledger.spent + ledger.reserved
+    count, used = ledger.measured + len(ledger.pending), ledger.spent + ledger.reserved
     usual = used / count if count else float(costs.measuring.mean())
     return max(int(min(ledger.left, ledger.cost_left / usual + 1e-9)), 0) if usual else ledger.left
 

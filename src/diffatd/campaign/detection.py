@@ -4,32 +4,44 @@ from typing import Any
 
 import numpy as np
 
-from diffatd.base.checks import chance, one_of
+from diffatd.base.checks import chance
 from diffatd.base.errors import InputError
 from diffatd.campaign.outcome import Outcome
-from diffatd.campaign.outcomes import OUTCOMES, Detection, Share
+from diffatd.campaign.outcomes import Count, Detection, Share
+from diffatd.campaign.several import Several, outcome_of
 
 MAP, UNKNOWN = "map", "unknown"
 AUDIT_SHARE = 0.3
 
 
-def detection_setting(detection: Any, n_targets: Any, outcomes: str) -> float | str | None:
+def detection_setting(detection: Any, n_targets: Any, outcomes: Any) -> float | str | None:
     """As `Settings.detection`. A map is checked where it is read."""
     if n_targets is not None and (isinstance(n_targets, bool) or n_targets != 1):
         raise InputError(
             f"n_targets can only be 1, not {n_targets!r:.40}; leave it out if there may be more."
         )
-    one_of("outcomes", outcomes, OUTCOMES)
+    kind = outcome_of(outcomes)
     if detection is None and n_targets is None:
         return 1.0 if outcomes == Detection.name else None
-    if outcomes not in (Share.name, Detection.name):
+    if n_targets and not isinstance(kind, Share):
         raise InputError(
-            f"With {'n_targets' if n_targets else 'detection'}, an outcome is 1 if the target was "
-            f"seen and 0 if not, so it cannot be a {outcomes}; leave `outcomes` out."
+            "With n_targets, an outcome is 1 if the target was seen and 0 if not, so it cannot be "
+            f"a {outcomes if isinstance(outcomes, str) else 'list'}; leave `outcomes` out."
+        )
+    if not (kind.takes_effort or isinstance(kind, Share)):
+        raise InputError(
+            "With detection, an outcome is a count, or 1 if the target was seen and 0 if not, so "
+            "it cannot be a value; leave `outcomes` out, or set it to count."
         )
     if isinstance(detection, str):
         if detection != UNKNOWN:
             raise InputError(f'detection must be a number, a map or "unknown", not {detection!r}.')
+        kinds = kind.kinds.values() if isinstance(kind, Several) else [kind]
+        if any(isinstance(one, Count) for one in kinds):
+            raise InputError(
+                "Counts cannot tell few that are easy to see from many that are hard to see, so "
+                "they need a known detection; give your best estimate of it."
+            )
         if n_targets:
             raise InputError(
                 "A search for one target ends at its first sighting, so it cannot learn an "
@@ -48,16 +60,18 @@ def audit_share(audit: Any, outcome: Outcome, detection: Any, n_targets: int | N
     share = AUDIT_SHARE if isinstance(audit, bool | np.bool_) else chance("audit", audit)
     if n_targets:
         raise InputError("With one target, the chance of success is exact; leave the audit out.")
-    if detection == UNKNOWN:
+    if detection is not None and not isinstance(outcome, Detection):
         raise InputError(
-            "An audit relies on no model, so it needs a known detection; give the lowest that you "
-            "think likely, or leave the audit out."
+            "An audit allows for missed target only if there is one outcome, seen or not; leave "
+            "out `outcomes`, the detection or the audit."
         )
     check_countable(outcome)
     return share
 
 
 def check_countable(outcome: Outcome) -> None:
+    if outcome.goal == "each":
+        raise InputError("Kinds do not add up over places, so no audit can show their share.")
     if outcome.seeks_best:
         raise InputError(
             "Values with no threshold have no total, so there is no share of it to find or to "

@@ -27,6 +27,7 @@ Kind = Literal[
     "divided",
     "assigned",
     "unassigned",
+    "added",
 ]
 
 
@@ -35,7 +36,8 @@ class Measurement:
     """What one visit to a cell showed."""
 
     cell: Spot
-    outcome: float
+    outcome: Any
+    """A number, or numbers by name. A bound is its limit as a float, but prints as `>10`."""
     content: NDArray[Any] | None = field(default=None, compare=False, repr=False)
     """A read-only copy of the cell's pixels, as (height, width, channels)."""
     cost: float | None = None
@@ -45,6 +47,21 @@ class Measurement:
     """The chance that this visit would see target that was there, if the search knows it."""
     when: float | None = None
     """The search's time at the visit, if the target moves."""
+    effort: float | None = None
+    """For counts and detections. A usual visit has 1."""
+    earlier: bool | None = None
+    """Whether it is from before the search, and so spent no budget."""
+    units: Mapping[str, str] | None = field(default=None, compare=False, repr=False)
+    """By outcome, if a sheet said. The one outcome that has no name is `"outcome"`."""
+
+    @property
+    def sight(self) -> float | None:
+        """Its `detection`, allowing for its effort: so many usual visits, or a part of one."""
+        if self.effort is None or self.detection is None:
+            return self.detection
+        if self.detection == 1:  # A look that cannot miss covers that share of the place.
+            return min(self.effort, 1)
+        return 1 - (1 - self.detection) ** self.effort
 
 
 @dataclass(frozen=True)
@@ -52,7 +69,8 @@ class Event:
     """One entry of a search's history. Which optional fields it has depends on its kind."""
 
     kind: Kind
-    """asked, told, amended, released, excluded, included, extended, changed, blocked or undone.
+    """asked, told, amended, released, excluded, included, extended, changed, blocked, added (sites)
+    or undone.
 
     For one target, also moved (a new motion), advanced, swept, clued, divided (into segments),
     assigned or unassigned.
@@ -92,4 +110,4 @@ class Event:
     """The search's time that it advances to, or at which a motion, sweep or clue counts."""
     about: Mapping[str, Any] = field(default_factory=dict, hash=False, repr=False)
     arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict, compare=False, repr=False)
-    """Those two hold the rest of an event about one target; see the file's format."""
+    """Those two hold the rest of an event about one target, or the added sites."""

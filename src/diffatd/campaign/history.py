@@ -30,6 +30,8 @@ def sentence(ledger: Ledger, call: Call) -> str:
         if undone[0].undoes is not None:
             return f"Redone: {sentence(ledger, undone_by(ledger, undone))}"
         return f"Undone: {sentence(ledger, undone)}"
+    if first.kind == "released" and (told := [event for event in call if event.measurement]):
+        return f"{sentence(ledger, told)}, and released {len(call) - len(told):,} that failed"
     teams = [team for team in _teams(ledger, call) if team]
     text = f"{VERBS.get(first.kind, first.kind)} {_what(ledger, call)}"
     if first.kind == "blocked":
@@ -105,8 +107,8 @@ def _what(ledger: Ledger, call: Call) -> str:
         ]
         return f"the budget by {' and '.join(part for part in parts if part)}"
     if len(call) > 1:
-        outcomes = [event.measurement.outcome for event in call if event.measurement]
-        total = f", with {sum(outcomes):.10g} in all" * bool(outcomes and ledger.outcome.adds_up)
+        worths = [ledger.outcome.worth(e.measurement.outcome) for e in call if e.measurement]
+        total = f", with {sum(worths):.10g} in all" * bool(worths and ledger.outcome.adds_up)
         return _places(ledger, len(set(map(place_of, call)))) + total
     if first.measurement is None:
         return str(first.cell)

@@ -6,16 +6,17 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from typing import NamedTuple, assert_never
+from typing import Any, NamedTuple, assert_never
 
 import numpy as np
 
 from diffatd.base.arrays import Ints, Mask
+from diffatd.campaign.additions import with_added
 from diffatd.campaign.barriers import Blocking, cut_off, regions_of
 from diffatd.campaign.events import Event, Kind, Measurement
 from diffatd.campaign.settings import Settings
 from diffatd.campaign.words import folded
-from diffatd.space.space import Spot
+from diffatd.space.space import Space, Spot
 
 
 class Displaced(NamedTuple):
@@ -31,12 +32,16 @@ class Ledger:
     def __init__(self, settings: Settings) -> None:
         self._first, self.cost_budget = settings, settings.cost_budget
         self.space = settings.space
+        self.additions: list[tuple[Event, Space]] = []
+        """Each event that added sites, and the list as it was before."""
         self.changes: list[Event] = []
         self._follow_changes()
         self.budgets = [settings.budget]
         """The first budget, then the total after each extension."""
         self.events: list[Event] = []
         self.measurements: list[Measurement] = []
+        self.n_earlier = 0
+        """Of the measurements, those from before the search."""
         self.told_at: list[int] = []
         """The number of the event that told each measurement."""
         self.visits: dict[int, tuple[Measurement, ...]] = {}
@@ -76,9 +81,14 @@ class Ledger:
         return self.budgets[-1]
 
     @property
+    def measured(self) -> int:
+        """The measurements that spent budget."""
+        return len(self.measurements) - self.n_earlier
+
+    @property
     def left(self) -> int:
         """Measurements that are neither made nor reserved."""
-        return self.budget - len(self.measurements) - len(self.pending)
+        return self.budget - self.measured - len(self.pending)
 
     @property
     def reserved(self) -> float:
@@ -93,7 +103,7 @@ class Ledger:
 
     @property
     def found(self) -> float:
-        return math.fsum(map(self.outcome.worth, self.outcomes().values()))
+        return self.outcome.found(self.outcomes().values())
 
     @property
     def the_find(self) -> Measurement | None:
@@ -116,6 +126,8 @@ class Ledger:
         for told, number in zip(reversed(self.measurements), reversed(self.told_at), strict=True):
             if number < started:
                 break
+            if told.earlier:
+                continue
             if told.team == team and (barriers is None or not barriers[told.cell.index]):
                 homeward = [
                     ask.first for ask in self.undoable[number].requests if ask.route == "home"
@@ -133,7 +145,9 @@ class Ledger:
         """Whether a place's visits leave no doubt of what it holds."""
         visits, sure = self.visits.get(index, ()), self.settings.detection is None
         return any(
-            sure or told.outcome or (told.detection == 1 and (told.when or 0) == self.clock)
+            sure
+            or self.outcome.settles(told.outcome)
+            or (told.sight == 1 and (told.when or 0) == self.clock)
             for told in visits
         )
 
@@ -153,12 +167,9 @@ class Ledger:
             return spots
         return [replace(spot, visit=len(self.visits.get(spot.index, ())) + 1) for spot in spots]
 
-    def outcomes(self) -> dict[int, float]:
+    def outcomes(self) -> dict[int, Any]:
         """Of each measured place, over all its visits."""
-        return {
-            index: self.outcome.combine([told.outcome for told in visits])
-            for index, visits in self.visits.items()
-        }
+        return {index: self.outcome.at_place(visits) for index, visits in self.visits.items()}
 
     def teams(self) -> list[str]:
         """Every team that has asked or told, in the order that they first did."""
@@ -232,7 +243,12 @@ class Ledger:
             case "changed":
                 self.changes.append(event)
                 self._follow_changes()
+                self._follow_goal(event)
                 displaced, self.rewritten = Displaced(self._replan(event)), event.number
+            case "added":
+                self.additions.append((event, self.space))
+                self._resize(with_added(self.space, event))
+                displaced, self.rewritten = Displaced(), event.number
             case "moved" | "advanced" | "swept" | "clued" | "divided" | "assigned" | "unassigned":
                 self.pursuit.append(event)
                 displaced, self.rewritten = Displaced(self._pursue(event, 1)), event.number
@@ -257,8 +273,11 @@ class Ledger:
             case "changed":
                 self.changes.remove(event)
                 self._follow_changes()
+                self._follow_goal(event)
                 if self.settings.travel is None:
                     self.pending = {n: replace(ask, cost=None) for n, ask in self.pending.items()}
+            case "added":
+                self._resize(self.additions.pop()[1])
             case _:
                 self.pursuit = [one for one in self.pursuit if one.number != event.number]
                 self._pursue(event, -1)
@@ -271,7 +290,8 @@ class Ledger:
 
     def _follow_changes(self) -> None:
         """Sets the `outcome`, the `settings` of travel, and the parts with layers, hint, prices."""
-        self.settings, self.prices = self._first, "maps"
+        self.settings = replace(self._first, space=self.space) if self.additions else self._first
+        self.prices = "maps"
         self.outcome, layers = self.settings.outcome, dict(self.settings.layers)
         self.hint: str | None = "maps"
         self._started: dict[str | None, int] = {}
@@ -288,6 +308,26 @@ class Ledger:
             layers |= change.get("layers", {})
             self.hint = change.get("hint", self.hint)
         self.layers = {name: part for name, part in layers.items() if part}
+
+    def _follow_goal(self, event: Event) -> None:
+        """Whether a place is worth another visit may depend on which outcome is sought."""
+        if "goal" in (event.change or {}) and self.settings.detection is not None:
+            for index in self.visits:
+                self._refresh(index)
+
+    def _resize(self, space: Space) -> None:
+        """To an audit, added sites were closed until now."""
+        old, self.space = self.space.size, space
+
+        def fitted(mask: Mask, new: bool) -> Mask:
+            return np.append(mask, np.full(max(space.size - old, 0), new))[: space.size]
+
+        self.excluded, self.closed = fitted(self.excluded, False), fitted(self.closed, False)
+        self.free, self.closings = fitted(self.free, True), self.closings + 1
+        self.flips = [(number, index[index < space.size]) for number, index in self.flips]
+        if self.settings.audit:
+            self.flips.append((len(self.events) - 1, np.arange(old, space.size)))
+        self._follow_changes()
 
     def _pursue(self, event: Event, sign: int) -> tuple[Event, ...]:
         """Returns the requests that a team's sweep has answered."""
@@ -322,6 +362,7 @@ class Ledger:
         self.visits[index] = (*self.visits.get(index, ()), told)
         self.measurements.append(told)
         self.told_at.append(event.number)
+        self.n_earlier += bool(told.earlier)
         self.spent += told.cost or 0
         self._refresh(index)
 
@@ -338,6 +379,7 @@ class Ledger:
             self._tellings[index] = tellings[:visit] + tellings[visit + 1 :]
         if visits:
             self.visits[index] = tuple(visits)
+        self.n_earlier += bool(new and new.earlier) - bool(old.earlier)
         self.spent += ((new and new.cost) or 0) - (old.cost or 0)
         self._refresh(index)
         return old

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from diffatd.base.arrays import Floats
 from diffatd.base.errors import InputError
+from diffatd.campaign.bounds import SIGNS, bound_in, bounded, shared_side, side_of
+from diffatd.campaign.events import Measurement
 from diffatd.space.space import Space, grid_of
 
 
@@ -19,13 +21,14 @@ class Outcome(ABC):
     remedy: ClassVar[str]
     """What a refused outcome is not, and what to do about that."""
     least: ClassVar[float] = 0
-    most: ClassVar[float]
-    adds_up: ClassVar[bool] = True
+    most: float
+    adds_up: bool = True
     """Whether an outcome is itself an amount of target."""
-    can_miss: ClassVar[bool] = False
+    can_miss: bool = False
     """Whether a visit may overlook target, so that a place is worth visiting again."""
-    goal: str = "high"
-    threshold: float | None = None
+    takes_effort: bool = False
+    goal: Any = "high"
+    threshold: Any = None
 
     @property
     @abstractmethod
@@ -35,22 +38,43 @@ class Outcome(ABC):
     @property
     def sign(self) -> int:
         """1 if high outcomes are sought, and -1 if low ones."""
-        return 1 if self.goal == "high" else -1
+        return -1 if self.goal == "low" else 1
+
+    @property
+    def joint(self) -> bool:
+        """Whether what is sought takes more than one outcome's model to judge."""
+        return False
 
     @property
     def seeks_best(self) -> bool:
         """Whether only the best outcomes are sought, so that there is no total of target."""
-        return not self.adds_up and self.threshold is None
+        return not self.adds_up and self.span is None
+
+    @property
+    def span(self) -> tuple[float, float] | None:
+        """The outcomes that pass, if a threshold or a range says."""
+        return None
 
     def of_truth(self, truth: NDArray[Any], space: Space) -> Floats:
         """Each place's outcome, from a map of the truth by place or by pixel."""
         by_place = truth.shape == space.map_shape
         return truth.astype(np.float64) if by_place else grid_of(space).means(truth)
 
-    def check(self, outcome: Any, place: object) -> float:
+    def check(self, outcome: Any, place: object) -> Any:
         value = outcome.item() if math.prod(getattr(outcome, "shape", [0])) == 1 else outcome
+        if isinstance(value, str) and (bound := bound_in(value)) is not None:
+            value = bound
         if isinstance(value, Real) and self.least <= value <= self.most:  # type: ignore[operator]
-            return float(value)
+            return bounded(float(value), side_of(value))
+        if isinstance(value, Mapping):
+            raise InputError(
+                f"This search has one outcome, so give one number for {place}; for several, name "
+                "them in `outcomes` when the search is made."
+            )
+        if isinstance(value, str) and value.strip()[:1] in SIGNS and bound_in(value) is None:
+            raise InputError(
+                f"Outcome {value!r:.40} for {place} has no limit; give the number, as in <0.5."
+            )
         if shape := tuple(getattr(value, "shape", ())):
             raise InputError(
                 f"The outcome for {place} has shape {shape}; give one number, such as the "
@@ -60,7 +84,7 @@ class Outcome(ABC):
         advice = " If the measurement failed, release or exclude it." * failed
         raise InputError(f"Outcome {value!r:.40} for {place} is not {self.remedy}.{advice}")
 
-    def aimed(self, goal: str | None, threshold: Any) -> "Outcome":
+    def aimed(self, goal: Any, threshold: Any) -> "Outcome":
         """With another goal, if one is given, and this threshold."""
         if goal not in (None, "high") or threshold is not None:
             raise InputError(
@@ -71,11 +95,27 @@ class Outcome(ABC):
 
     def combine(self, visits: Sequence[float]) -> float:
         """A place's outcome, from those of its visits."""
-        return math.fsum(visits) / len(visits)
+        return bounded(math.fsum(visits) / len(visits), shared_side(visits))
 
-    def worth(self, outcome: float) -> float:
+    def at_place(self, visits: Sequence[Measurement]) -> Any:
+        """What a place's visits have shown to be there."""
+        return self.combine([told.outcome for told in visits])
+
+    def estimate(self, visits: Sequence[Measurement]) -> Any:
+        """What they suggest is there, seen or not."""
+        return self.at_place(visits)
+
+    def settles(self, outcome: Any) -> bool:
+        """Whether a visit that could have missed target needs no other after it."""
+        return True
+
+    def worth(self, outcome: Any) -> float:
         """How much target a place with this outcome holds."""
-        return outcome
+        return float(outcome) * (side_of(outcome) >= 0)
+
+    def found(self, places: Iterable[Any]) -> float:
+        """From the outcomes of the measured places."""
+        return math.fsum(map(self.worth, places))
 
     @abstractmethod
     def label(self, outcome: float) -> float:

@@ -2,8 +2,10 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import accumulate
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -11,11 +13,14 @@ import numpy as np
 from diffatd.base.arrays import distinct
 from diffatd.base.checks import one_of
 from diffatd.base.errors import InputError
+from diffatd.base.headings import heading_for
 from diffatd.base.packing import Arrays
 from diffatd.campaign.events import Event, Measurement
+from diffatd.campaign.front import front_of, ranked
 from diffatd.campaign.ledger import Ledger, place_of
 from diffatd.campaign.settings import Settings
-from diffatd.campaign.words import listed
+from diffatd.campaign.several import Several, plain
+from diffatd.campaign.words import goal_text, listed
 from diffatd.space.grid import Cell
 from diffatd.space.space import Space
 
@@ -26,7 +31,7 @@ BOX = ("left", "top", "right", "bottom")
 
 def status(settings: Settings, ledger: Ledger, done: bool) -> Row:
     return {
-        "measured": len(ledger.measurements),
+        "measured": ledger.measured,
         "pending": len(ledger.pending),
         "found": ledger.found,
         "budget": ledger.budget,
@@ -41,18 +46,25 @@ def status(settings: Settings, ledger: Ledger, done: bool) -> Row:
         "policy": settings.policy["name"],
         "outcomes": settings.outcomes,
         "layers": list(ledger.layers),
-    } | ({} if ledger.outcome.adds_up else _best(settings, ledger))
+        **({"earlier_results": ledger.n_earlier} if ledger.n_earlier else {}),
+    } | ({} if settings.outcomes in ("share", "count", "detection") else _best(ledger))
 
 
-def _best(settings: Settings, ledger: Ledger) -> Row:
-    outcomes, goal = ledger.outcomes(), ledger.outcome.goal
-    row: Row = {"goal": goal, "threshold": ledger.outcome.threshold, "best": None, "best_at": None}
-    if outcomes:
-        index = max(outcomes, key=lambda index: ledger.outcome.sign * outcomes[index])
-        row |= {
-            "best": outcomes[index],
-            "best_at": settings.space.describe(settings.space.from_index(index)),
-        }
+def _best(ledger: Ledger) -> Row:
+    outcomes, kind, space = ledger.outcomes(), ledger.outcome, ledger.space
+    row: Row = {"goal": kind.goal, "threshold": kind.threshold, "best": None, "best_at": None}
+    row["seeks_best"], best = kind.seeks_best, list[int]()
+    if isinstance(kind, Several):
+        row["seeking"] = kind.sought
+        front = front_of(kind, outcomes) if kind.seeks_best else []
+        if len(kind.objectives) > 1:
+            row["front"] = [space.describe(space.from_index(index)) for index in front]
+        else:
+            best, outcomes = front[:1], {index: outcomes[index][kind.lead] for index in front[:1]}
+    elif outcomes and not isinstance(kind.goal, tuple):
+        best = ranked(kind, outcomes)[:1]
+    for index in best:
+        row |= {"best": plain(outcomes[index]), "best_at": space.describe(space.from_index(index))}
     return row
 
 
@@ -79,31 +91,37 @@ def settings_of(settings: Settings, prior: str | None, maps: Arrays) -> Row:
         "audit": settings.audit or None,
     } | (
         {}
-        if settings.outcome.adds_up
+        if settings.outcome.adds_up and not isinstance(settings.outcome, Several)
         else {"first_goal": settings.goal, "first_threshold": settings.threshold}
     )
 
 
 def curve(ledger: Ledger) -> list[float]:
     """A further visit moves its place's outcome, as in `found`."""
-    found, visits, kind = [0.0], defaultdict[int, list[float]](list), ledger.outcome
+    found, visits, kind = [0.0], defaultdict[int, list[Measurement]](list), ledger.outcome
+    if isinstance(kind, Several) and not kind.aims:
+        seen = accumulate((kind.seen(told.outcome) for told in ledger.measurements), or_)
+        return [0.0, *map(float, map(len, seen))]
     for told in ledger.measurements:
         earlier = visits[told.cell.index]
-        before = kind.worth(kind.combine(earlier)) if earlier else 0
-        earlier.append(told.outcome)
-        found.append(found[-1] + (kind.worth(kind.combine(earlier)) - before))
+        before = kind.worth(kind.at_place(earlier)) if earlier else 0
+        earlier.append(told)
+        found.append(found[-1] + (kind.worth(kind.at_place(earlier)) - before))
     return found
 
 
 def best_curve(ledger: Ledger) -> list[float]:
     """The best place's outcome after each measurement. A replicate may make that worse."""
-    kind, visits = ledger.outcome, defaultdict[int, list[float]](list)
+    kind, visits = ledger.outcome, defaultdict[int, list[Measurement]](list)
     places, curve, best = dict[int, float](), [], -math.inf
     for told in ledger.measurements:
-        visits[index := told.cell.index].append(told.outcome)
-        was_best, places[index] = places.get(index) == best, kind.sign * kind.combine(visits[index])
+        visits[index := told.cell.index].append(told)
+        value = kind.at_place(visits[index])
+        if isinstance(kind, Several):  # Only places that pass can be the best.
+            value = value.get(kind.lead, math.nan) if kind.passes(value) else math.nan
+        was_best, places[index] = places.get(index) == best, max(-math.inf, kind.sign * value)
         best = max(places.values()) if was_best else max(best, places[index])
-        curve.append(kind.sign * best)
+        curve.append(kind.sign * best if best > -math.inf else math.nan)
     return curve
 
 
@@ -112,7 +130,7 @@ def rows_of(ledger: Ledger, what: str, team: str | None = None) -> list[Row]:
     space = ledger.space
     if (team := ledger.team_named(team)) is not None and team not in (teams := ledger.teams()):
         raise InputError(f"No cell has gone to team {team!r}; the teams are {sorted(teams)}.")
-    if one_of("table", what, TABLES) == "history":
+    if one_of("table", what, (*TABLES, "best", "promising")) == "history":
         rows = [event_row(space, event) for event in ledger.events]
     elif what == "finds":
         rows = _finds(ledger)
@@ -133,31 +151,49 @@ def rows_of(ledger: Ledger, what: str, team: str | None = None) -> list[Row]:
     return [row for row in rows if team is None or row.get("team") == team]
 
 
+def outcome_columns(settings: Settings) -> list[str]:
+    if not isinstance(settings.outcomes, dict):
+        return ["outcome"]
+    return [heading_for(name, "outcome") for name in settings.outcomes]
+
+
 def columns_of(settings: Settings, what: str, rows: Sequence[Row]) -> list[str]:
     """Of a table as a file. That of the pending places is a sheet to fill in."""
     space = settings.space
-    shared = [*space.describe(space.from_index(0)), "team", "outcome", "cost", "note"]
+    if what not in TABLES:
+        return list(dict.fromkeys(key for row in rows for key in row)) or ["order"]
+    names = outcome_columns(settings)
+    shared = [*space.describe(space.from_index(0)), "team", *names, "cost", "note"]
     if what == "finds":
         return ["order", *shared, *BOX * space.has_ground]
     more = ["visit", "detection"] * bool(settings.detection)
+    more += [key for key in ("effort", "earlier") if any(key in row for row in rows)]
     if what != "measurements" and settings.audit:
         more.append("probe")
     more += ["when"] * any("when" in row for row in rows)
     more += ["leg_cost", "running_cost"] * any("leg_cost" in row for row in rows)
     if what == "history":
         return ["number", "time", "kind", *shared, "budget", "cells", "undoes", *more]
-    return ["order", *shared, *more]
+    known = ["order", *shared, *more]
+    own = dict.fromkeys(key for row in rows for key in row if key not in known)  # The sites' own.
+    return [*known, *own] if what == "pending" else known
 
 
 def _finds(ledger: Ledger) -> list[Row]:
-    """A row for each place, the best first. With no threshold, values give their best tenth."""
+    """A row for each place, the best first. With no threshold, values give their best tenth, and
+    several outcomes their front."""
     kind, outcomes, rows = ledger.outcome, ledger.outcomes(), list[Row]()
-    best = sorted(outcomes, key=lambda index: -kind.sign * outcomes[index])
-    found = [index for index in best if kind.worth(outcomes[index]) > 0]
-    for index in best[: -(-len(best) // 10)] if kind.seeks_best else found:
+    best = ranked(kind, outcomes)
+    if not kind.seeks_best:
+        best = [index for index in best if kind.worth(outcomes[index]) > 0]
+    else:
+        best = (
+            front_of(kind, outcomes) if isinstance(kind, Several) else best[: -(-len(best) // 10)]
+        )
+    for index in best:
         told = ledger.visits[index][-1]
         row = {"order": len(rows) + 1} | measurement_row(ledger.space, told)
-        rows.append(row | {"outcome": outcomes[index]})
+        rows.append(row | {"outcome": plain(outcomes[index])})
         if isinstance(told.cell, Cell):  # In pixels. The right and bottom lie just outside.
             down, across = told.cell.window
             rows[-1] |= zip(BOX, (across.start, down.start, across.stop, down.stop), strict=True)
@@ -182,10 +218,25 @@ def place_key(row: Row) -> tuple[Any, ...]:
 
 
 def measurement_row(space: Space, told: Measurement) -> Row:
-    details = {"team": told.team, "outcome": told.outcome, "cost": told.cost, "note": told.note}
-    own = {"detection": told.detection} if told.detection else {}
+    details = {"team": told.team, "outcome": plain(told.outcome), "cost": told.cost}
+    details["note"], given = told.note, vars(told)
+    own = {key: given[key] for key in ("detection", "effort", "earlier") if given[key]}
     own |= {} if told.when is None else {"when": told.when}
     return space.describe(told.cell) | details | own
+
+
+def flat(rows: Iterable[Row]) -> list[Row]:
+    """With a column for each of several outcomes, as in `yield` or `expected yield`."""
+
+    def columns(key: str, value: Any) -> Iterable[tuple[str, Any]]:
+        if not isinstance(value, dict):
+            return [(key, value)]
+        return (
+            (heading_for(name, key) if key == "outcome" else f"{key} {name}", one)
+            for name, one in value.items()
+        )
+
+    return [dict(pair for item in row.items() for pair in columns(*item)) for row in rows]
 
 
 def event_row(space: Space, event: Event) -> Row:
@@ -206,9 +257,11 @@ def event_row(space: Space, event: Event) -> Row:
 
 
 def pursuit_text(event: Event) -> str:
-    """What an event about one target is of, as in "the track north.gpx"."""
+    """What an event about one target or added sites is of, as in "the track north.gpx"."""
     about = event.about
     match event.kind:
+        case "added":
+            return f"{about['sites']:,} site(s)"
         case "moved":
             return "a walker" if about["walker"] else "a new motion"
         case "advanced":
@@ -226,7 +279,8 @@ def pursuit_text(event: Event) -> str:
 
 def change_text(change: Mapping[str, Any]) -> str:
     if "goal" in change:
-        return f"goal {change['goal']}, threshold {change['threshold']}"
+        goal, threshold = (goal_text(change[key]) for key in ("goal", "threshold"))
+        return f"goal {goal}, threshold {threshold}"
     if "costs" in change:
         teams = [team or "any team" for team, _ in change.get("starts", ())]
         return f"set the start of {listed(teams)}" if teams else "set the costs"

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from diffatd.base.arrays import to_numpy
-from diffatd.base.checks import amount, chance, text, whole_number
+from diffatd.base.checks import UNCHANGED, amount, chance, positive, text, whole_number
 from diffatd.base.errors import InputError, naming
 from diffatd.campaign.events import Measurement
 from diffatd.campaign.outcome import Outcome
-from diffatd.campaign.outcomes import OUTCOMES
+from diffatd.campaign.several import outcome_of
 from diffatd.campaign.words import folded
 from diffatd.space.grid import Cell
 from diffatd.space.space import Space, Spot, Where, grid_of, named
@@ -39,8 +40,8 @@ class Settings:
     budget: int
     """Before any extension."""
     seed: int
-    outcomes: str
-    """A name in `OUTCOMES`."""
+    outcomes: Any
+    """A name in `OUTCOMES`, or one for each of several outcomes."""
     dtype: str | None
     """That of the prior's images, if there is a prior."""
     policy: dict[str, Any]
@@ -53,8 +54,8 @@ class Settings:
     """By team."""
     initial_events: int = 0
     """How many events belong to making the search. They cannot be undone."""
-    goal: str = "high"
-    threshold: float | None = None
+    goal: Any = "high"
+    threshold: Any = None
     layers: dict[str, str] = field(default_factory=dict)
     """Each of the first layers, with the part of the store that holds it."""
     earlier: dict[str, str] = field(default_factory=dict)
@@ -62,17 +63,19 @@ class Settings:
     axes: tuple[float, ...] = ()
     """The price of travel along each, if they differ."""
     detection: float | str | None = None
-    """A chance, `"map"` or `"unknown"`. None if outcomes are not detections."""
+    """A chance, `"map"` or `"unknown"`. None if a visit sees all that is there."""
     n_targets: int | None = None
     audit: float = 0
     """The least share of the budget that goes to probes."""
     ground: str | None = None
     """`"map"` or `"table"`, if travel is priced by one. `travel` is then 1."""
 
-    @property
+    @cached_property
     def outcome(self) -> Outcome:
         """With the first goal."""
-        return OUTCOMES[self.outcomes].aimed(self.goal, self.threshold)
+        return outcome_of(self.outcomes, self.detection is not None).aimed(
+            self.goal, self.threshold
+        )
 
     def measurement(
         self,
@@ -84,8 +87,11 @@ class Settings:
         note: str | None = None,
         detection: float | None = None,
         when: float | None = None,
+        effort: float | None = None,
+        earlier: bool | None = None,
+        units: Mapping[str, str] | None = None,
     ) -> Measurement:
-        """Check what a user tells, and keep a copy of it."""
+        """Check what a user tells, and keep a copy of it. An amendment may leave it `UNCHANGED`."""
         cell = self.space.at(cell)
         if content is None and self.needs_content:
             raise InputError(
@@ -94,7 +100,14 @@ class Settings:
             )
         pixels = None if content is None else self._content(cell, content)
         cost = None if cost is None else amount("cost", cost)
-        outcome = OUTCOMES[self.outcomes].check(outcome, named(cell))
+        outcome = None if outcome is UNCHANGED else self.outcome.check(outcome, named(cell))
+        if effort is not None:
+            if not self.outcome.takes_effort:
+                raise InputError(
+                    "effort is for counts and detections, as a share or a value does not grow "
+                    "with it; leave it out."
+                )
+            effort = positive("effort", effort)
         if detection is not None:
             if self.detection is None:
                 raise InputError(
@@ -104,7 +117,8 @@ class Settings:
             detection = chance("detection", detection)
         team, note = text("team", team), text("note", note)
         when = None if when is None else amount("when", when)
-        return Measurement(cell, outcome, pixels, cost, team, note, detection, when)
+        details = cost, team, note, detection, when, effort, True if earlier else None, units
+        return Measurement(cell, outcome, pixels, *details)
 
     def rows(self, rows: Rows) -> dict[str, Entry]:
         """`tell_many`'s rows, checked, each by its name."""

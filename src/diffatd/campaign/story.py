@@ -111,7 +111,7 @@ def _visits(ledger: Ledger) -> Iterator[Miss]:
     looks = defaultdict[float, list[tuple[int, float]]](list)
     for told in ledger.measurements if ledger.clock else ():
         if (when := told.when or 0) < ledger.clock:
-            looks[when].append((told.cell.index, 1 - (told.detection or 1)))
+            looks[when].append((told.cell.index, 1 - (told.sight or 1)))
     for when, pairs in looks.items():
         index, factors = map(np.array, zip(*pairs, strict=True))
         yield Miss((when, *pairs), when, index, factors)

@@ -158,7 +158,8 @@ def _again(ledger: Ledger, call: Call) -> list[Event]:
         asked = trial.pending.get(event.cell.index) if event.cell else None
         if asked and asked.number > event.number and event.kind != "amended":
             raise InputError(f"Redoing that would now take {whose([asked])}; release it first.")
-        if event.kind == "told" and not (asked or trial.left):
+        earlier = event.measurement and event.measurement.earlier
+        if event.kind == "told" and not (asked or trial.left or earlier):
             raise Exhausted(actions.no_budget(trial))
         if event.kind == "released" and event.cell:
             actions.release(trial, event.cell)

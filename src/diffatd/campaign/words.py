@@ -10,15 +10,31 @@ COVERAGE = 0.9  # Of every interval.
 
 
 def seeks_best(status: Mapping[str, Any]) -> bool:
-    """Whether the outcomes are values with no threshold, so that none counts as found."""
-    return "goal" in status and status["threshold"] is None
+    """Whether a goal has no threshold or range, so that no place counts as found."""
+    return bool(status.get("seeks_best"))
+
+
+def goal_text(goal: Any) -> str:
+    """A goal or a threshold, as the command line takes it."""
+    if isinstance(goal, Mapping):
+        return listed([f"{name}={goal_text(one)}" for name, one in goal.items()])
+    return "{:g}..{:g}".format(*goal) if isinstance(goal, tuple | list) else str(goal)
 
 
 def found_unit(status: Mapping[str, Any], noun: str) -> str:
     """What a discovery curve adds up."""
     places = f"{noun.capitalize()}s"
+    if "seeking" in status:
+        if seeks_best(status):
+            return f"{places} on the front" if "front" in status else f"The best {noun}"
+        what = status["seeking"].removeprefix("the most ")
+        if what != status["seeking"]:
+            return f"Total of {what}"
+        return "Kinds seen" if status["goal"] == "each" else f"{places} that pass"
     if seeks_best(status):
         return f"{places} among the best tenth"
+    if _has_range(status.get("goal")):
+        return "{} from {:g} to {:g}".format(places, *status["goal"])
     if "goal" in status:
         return f"{places} at {status['threshold']:g} or {status['goal']}er"
     units = {"count": "Total count", "detection": f"{places} where it was seen"}
@@ -40,11 +56,23 @@ def what_remains(
             )
         return "Nothing is measured yet, so any figure for what is still unfound would be a guess."
     what = "is still unfound"
-    if "goal" in status:
-        what = "places beat the best so far" if seeks_best(status) else "more places pass"
+    if status.get("goal") == "each":
+        what = "more kinds are there to be seen"
+    elif "front" in status:
+        what = "places would join the front"
+    elif seeks_best(status):
+        what = "places beat the best so far"
+    elif status.get("threshold") is not None or _has_range(status.get("goal")):
+        what = "more places pass"
     low, high = map(_amount, interval)
     source = "the audit's probes" if basis == "audit" else "the model"
     return f"About {_amount(unfound)} {what} (90% interval {low} to {high}), by {source}."
+
+
+def _has_range(goal: Any) -> bool:
+    return any(
+        isinstance(one, tuple) for one in (goal.values() if isinstance(goal, dict) else [goal])
+    )
 
 
 def figures_of(unfound: float, interval: tuple[float, float]) -> dict[str, Any]:
@@ -79,12 +107,16 @@ def _advice(status: Mapping[str, Any]) -> str:
         )
     if not (status["free"] or status["pending"]):
         return "You can stop: no place that may be measured is left in doubt"
+    if status.get("goal") == "each":
+        if status["found"] == sum(kind != "value" for kind in status["outcomes"].values()):
+            return "You can stop: every kind is seen"
+        return "Nothing shows whether a kind that is not yet seen is there at all"
     if "audit" not in status:
         return "Nothing shows whether you can stop; that takes a search with an audit"
     # Rounded down, as it is a lower bound.
     share = int(100 * status["share_found"] + 1e-9)
     shown = f"{STOP_CONFIDENCE:.0%} confidence, at least {share}% of the target is found"
-    if status["outcomes"] == "count":
+    if status["outcomes"] == "count" or str(status.get("seeking")).startswith("the most"):
         shown += ". That assumes that no place holds more than the largest count so far"
     if status["can_stop"]:
         return f"You can stop: with {shown}"
@@ -132,10 +164,13 @@ def learnt_detection(detection: tuple[float, float, float] | None) -> str:
 
 
 def best_so_far(status: Mapping[str, Any]) -> str:
+    if front := status.get("front"):
+        return f"{len(front):,} place(s) are on the front, where no other is better in every goal."
     if (at := status["best_at"]) is None:
         return ""
     where = f"site {at['id']}" if "id" in at else "cell ({row}, {col})".format(**at)
-    return f"The best so far is {status['best']:g}, at {where}."
+    best = status["best"]
+    return f"The best so far is {best if isinstance(best, str) else format(best, 'g')}, at {where}."
 
 
 def folded(name: str) -> str:

@@ -11,6 +11,7 @@ import typer
 from diffatd import __version__
 from diffatd.base.errors import NO_MEMORY, DiffATDError
 from diffatd.cli import (
+    adding,
     bench,
     change,
     demo,
@@ -32,7 +33,7 @@ COMMANDS: list[Callable[..., None]] = [
     status.backup,
     *(change.release, change.exclude, change.include, change.amend, change.undo, change.extend),
     *(pursuit.advance, pursuit.clue, pursuit.segments),
-    *(knowledge.set, serve.serve, serve.report),
+    *(knowledge.set, adding.add, serve.serve, serve.report),
     *(occurrences.occurrences, prepare.prepare, bench.bench, bench.experiment),
 ]
 

@@ -10,6 +10,7 @@ from typer import Argument, Option, echo
 from diffatd.base.checks import one_of
 from diffatd.base.errors import DiffATDError, InputError
 from diffatd.base.outputs import Outputs
+from diffatd.cli import aims
 from diffatd.cli import options as o
 from diffatd.cli.parsing import cell_size, names, numbers
 
@@ -58,6 +59,9 @@ def bench(
     ignore: o.Ignore = None,
     cell: Annotated[str | None, Option(metavar="PIXELS", help="Such as 4 or 4x8.")] = None,
     budget: Budgets = None,
+    batch: Annotated[
+        int, Option(help="Places that are asked for at once, as in a plate.", min=1, max=1000)
+    ] = 1,
     policy: Policies = None,
     prior: Prior = None,
     seeds: Annotated[int, Option(help="Trials of each search.", min=1, max=10_000)] = 1,
@@ -79,6 +83,7 @@ def bench(
     Examples:
       diffatd bench --images scans/ --masks masks/ --layer overviews/ --cell 4 --budget 200
       diffatd bench --sites plots.csv --target 'sp_*' --budget 50 --policy auto --policy random
+      diffatd bench --sites runs.csv --target yield --outcomes value --budget 50 --batch 5
     """
     from diffatd.bench.plan import Comparison
     from diffatd.bench.suite import Suite
@@ -94,8 +99,9 @@ def bench(
     if len({suite.name for suite in listed}) < len(listed):
         raise InputError("Two suites have one name; set `name` in their files.")
     given: dict[str, Any] = {"cell": cell and cell_size(cell), "budgets": _unique(budget)}
-    given |= {"prior": prior, "train": train, "layers": layer, "outcomes": outcomes, "goal": goal}
-    given |= {"threshold": threshold, "targets": target, "id": id, "features": feature}
+    given |= {"prior": prior, "train": train, "layers": layer, "outcomes": outcomes}
+    given |= {"goal": aims.goal(goal), "threshold": aims.threshold(threshold)}
+    given |= {"targets": target, "id": id, "features": feature}
     given |= {"coordinates": names(coordinates), "categorical": categorical, "ignore": ignore}
     given = {key: value for key, value in given.items() if value not in (None, ())}
     noises = [(mean, sd) for mean, sd in (numbers(text, "MEAN,SD") for text in noise or ())]
@@ -104,12 +110,16 @@ def bench(
     if train:
         given.setdefault("prior", "auto")
     # Sites need have no positions, which flood fill goes by.
-    simple = ("random",) if any(suite.sites for suite in listed) else ("flood-fill", "random")
+    simple = (
+        ("forest", "similar", "random")
+        if any(suite.sites for suite in listed)
+        else ("flood-fill", "random")
+    )
     methods = _unique(policy) or ("auto", *simple)
     trials = range(seed, seed + seeds)
     comparisons = [
         Comparison(
-            replace(suite, **given), methods, trials, noises or (None,), scenes, device, draw
+            replace(suite, **given), methods, trials, noises or (None,), scenes, device, draw, batch
         )
         for suite in listed
     ]

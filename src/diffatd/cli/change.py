@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import diffatd
 from diffatd.base.errors import InputError
+from diffatd.cli import aims
 from diffatd.cli import options as o
 from diffatd.cli.status import announce
 
@@ -123,7 +124,9 @@ def _by_exclusion(search: "diffatd.Search", cells: Any) -> list[int]:
 def amend(
     file: o.File,
     sheet: Annotated[Path | None, Argument(help="A corrected sheet, in place of one cell.")] = None,
-    outcome: Annotated[float | None, Option(help="The right outcome.")] = None,
+    result: o.Result = None,
+    effort: o.Effort = None,
+    limit: o.Limit = None,
     row: o.Row = None,
     col: o.Col = None,
     lon: o.Lon = None,
@@ -154,13 +157,20 @@ def amend(
     """
     from diffatd.search import inputs, typed
 
-    search, time = diffatd.Search.open(file), typed.time(when)
+    search, time, outcome = diffatd.Search.open(file), typed.time(when), aims.result(result)
     if sheet:
         o.check_sheet_alone(
-            row, col, lon, lat, x, y, id, outcome, cost, note, detection, visit, team
+            row, col, lon, lat, x, y, id, outcome, cost, note, detection, visit, team, effort
         )
         counts, text = inputs.tell_sheet(
-            search, sheet, image=content, index=slice, amend=True, when=time, encoding=encoding
+            search,
+            sheet,
+            image=content,
+            index=slice,
+            amend=True,
+            when=time,
+            encoding=encoding,
+            limit=limit,
         )
         return announce(as_json, search, text, **counts)
     cell = inputs.place(search.space, row, col, lon, lat, x, y, id)
@@ -175,6 +185,7 @@ def amend(
         visit=visit,
         team=team,
         when=time,
+        effort=effort,
     )
     announce(as_json, search, f"Amended {search.space.noun} {cell}.")
 

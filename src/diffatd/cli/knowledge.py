@@ -9,8 +9,8 @@ from diffatd.base.checks import UNCHANGED
 from diffatd.base.errors import InputError
 from diffatd.base.remarks import keeping_remarks
 from diffatd.campaign.words import listed
+from diffatd.cli import aims, spaces
 from diffatd.cli import options as o
-from diffatd.cli import spaces
 from diffatd.cli.status import summary
 
 
@@ -57,6 +57,7 @@ def set(
     Examples:
       diffatd set bees.atd --layer flowers.tif
       diffatd set scan.atd --goal low --threshold 0.2
+      diffatd set runs.atd --goal yield=high,impurity=low --threshold impurity=2
     """
     from diffatd.campaign.pursuit import motion_of
     from diffatd.cli.maps import Maps
@@ -72,7 +73,7 @@ def set(
         raise InputError("Give --categorical with its --layer, and --remove-hint without --hint.")
     if remove_threshold and threshold is not None:
         raise InputError("Give --threshold or --remove-threshold, not both.")
-    bar = UNCHANGED if threshold is None and not remove_threshold else threshold
+    bar = UNCHANGED if threshold is None and not remove_threshold else aims.threshold(threshold)
     maps = Maps(search.space, nodata, encoding=encoding)
     with reading(search) as now:
         classes = [name for name, old in (now.layers() if layer else {}).items() if old.categorical]
@@ -87,7 +88,7 @@ def set(
 
     def change(each: diffatd.Search) -> None:
         if aimed:
-            each.set_goal(goal=goal, threshold=bar)
+            each.set_goal(goal=aims.goal(goal), threshold=bar)
         if layer or remove_layer:
             changed = dict.fromkeys(remove_layer or []) | layers
             each.set_layers(changed, categorical=[*(categorical or []), *paletted])

@@ -7,6 +7,7 @@ from typer import Argument, Option, echo
 
 import diffatd
 from diffatd.base.errors import InputError
+from diffatd.cli import aims
 from diffatd.cli import options as o
 from diffatd.cli.pursuit import hand_out_segments
 from diffatd.cli.status import announce
@@ -129,9 +130,12 @@ def tell(
     x: o.X = None,
     y: o.Y = None,
     id: o.Id = None,
-    outcome: Annotated[
-        float | None, Option(help="The share of target, the count or the value.")
-    ] = None,
+    result: o.Result = None,
+    effort: o.Effort = None,
+    earlier: Annotated[
+        bool, Option("--earlier", help="From before the search, so that it spends no budget.")
+    ] = False,
+    limit: o.Limit = None,
     content: o.Content = None,
     slice: o.Slice = None,
     cost: o.Cost = None,
@@ -159,20 +163,25 @@ def tell(
       diffatd tell run.atd --row 3 --col 7 --outcome 0.5 --content cell.png
       diffatd tell bees.atd --lon -1.26 --lat 51.76 --outcome 0
       diffatd tell ponds.atd --id 007 --outcome 3
+      diffatd tell runs.atd --id R7 --outcome 'yield=71,impurity=<0.5'
       diffatd tell bees.atd monday.csv
       diffatd tell walker.atd north.gpx --width 40m --team North
     """
     from diffatd.formats.vectors import is_vector
     from diffatd.search import inputs, typed
 
-    search, time = diffatd.Search.open(file), typed.time(when)
+    search, time, outcome = diffatd.Search.open(file), typed.time(when), aims.result(result)
     if (
         width
         or segment is not None
         or (sheet and is_vector(sheet) and "success" in search.status())
     ):
-        details = row, col, lon, lat, x, y, id, outcome or None, content, note, visit
-        if (sheet is None) == (segment is None) or (segment and width) or {*details} != {None}:
+        details = row, col, lon, lat, x, y, id, outcome or None, content, note, visit, effort
+        if (
+            (sheet is None) == (segment is None)
+            or (segment and width)
+            or any(one is not None for one in details)
+        ):
             raise InputError(
                 "Give a track's file and its --width, or a --segment, with no cell's details. "
                 "Record a sighting apart, with its place and --outcome 1."
@@ -201,13 +210,16 @@ def tell(
             detection=detection,
             visit=visit,
             when=time,
+            effort=effort,
+            earlier=earlier,
         )
-        recorded = int(any(e.cell == cell and e.measurement for e in search.events[before:]))
-        text = f"Recorded {outcome:g} for {search.space.noun} {cell}."
-        text = text if recorded else "That was already recorded."
-        announce(as_json, search, text, recorded=recorded)
+        told = [e.measurement for e in search.events[before:] if e.cell == cell and e.measurement]
+        text = "That was already recorded."
+        if told:
+            text = f"Recorded {told[0].outcome:g} for {search.space.noun} {cell}."
+        announce(as_json, search, text, recorded=len(told[:1]))
         return
-    o.check_sheet_alone(row, col, lon, lat, x, y, id, outcome, cost, note, detection, visit)
+    o.check_sheet_alone(row, col, lon, lat, x, y, id, outcome, cost, note, detection, visit, effort)
     counts, text = inputs.tell_sheet(
         search,
         sheet,
@@ -217,5 +229,7 @@ def tell(
         repeat=repeat,
         when=time,
         encoding=encoding,
+        earlier=earlier,
+        limit=limit,
     )
     announce(as_json, search, text, **counts)

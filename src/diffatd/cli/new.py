@@ -2,18 +2,15 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
 import diffatd
 from diffatd.base.errors import DiffATDError, InputError
+from diffatd.cli import aims, parsing, spaces
 from diffatd.cli import options as o
-from diffatd.cli import parsing, spaces
 from diffatd.cli.status import summary
-
-if TYPE_CHECKING:
-    from diffatd.formats.tables.columns import Columns
 
 
 def new(
@@ -56,9 +53,7 @@ def new(
     ] = None,
     feature: o.Features = None,
     ignore: o.Ignore = None,
-    results: Annotated[
-        str | None, Option(metavar="COLUMN", help="Record this column's results so far.")
-    ] = None,
+    results: o.Results = None,
     layer: o.Layers = None,
     categorical: o.Categorical = None,
     earlier: Annotated[
@@ -66,7 +61,13 @@ def new(
     ] = None,
     policy: o.PolicyName = "auto",
     prior: o.PriorName = None,
-    outcomes: o.Outcomes = "share",
+    outcomes: Annotated[
+        list[str] | None,
+        Option(
+            help="share (0 to 1; the default), count, or value (any number). Or name several, as "
+            "in yield=value,purity=value or frog,newt=count."
+        ),
+    ] = None,
     goal: o.Goal = None,
     threshold: o.Threshold = None,
     hint: o.Hints = None,
@@ -108,18 +109,22 @@ def new(
       diffatd new scan.atd --scene stem.tif --layer stem.tif --cell 2nm --budget 80 --outcomes value
       diffatd new ponds.atd --sites ponds.csv --id pond --budget 50 --outcomes count
       diffatd new lib.atd --sites library.csv --budget 384 --outcomes value
+      diffatd new runs.atd --sites runs.csv --budget 96 --outcomes yield,impurity=value \\
+          --goal yield=high,impurity=low
       diffatd new planes.atd --pictures tiles/ --like plane.png --budget 200
       diffatd new newts.atd --sites ponds.csv --budget 200 --detection 0.4 --audit
       diffatd new walker.atd --scene poa.tif --hint poa.tif --n-targets 1 --budget 300
     """
     from diffatd.base.files import check_new
     from diffatd.cli.maps import Maps
+    from diffatd.search.lists import record_columns
     from diffatd.search.looks import SceneFile, keep_scene
 
     check_new(file)
     if sum(given is not None for given in (shape, scene, area, sites or pictures)) != 1:
         raise InputError("Give one of --shape, --scene and --area, or --sites or --pictures.")
     learnt, labelled = diffatd.load_prior(prior) if prior else None, categorical or []
+    kinds = aims.outcomes(outcomes)
     about, told, price = dict[str, Any](), "", None
     if sites is None and pictures is None:
         if any((id, coordinates, feature, ignore, results, smiles, like, encoder)):
@@ -136,12 +141,12 @@ def new(
 
         if cell != "1" or pixel or origin:
             raise InputError("--cell, --pixel and --origin are for a grid, not for --sites.")
-        ignored = (*(ignore or []), *filter(None, [results]))
-        chosen = parsing.names(coordinates), tuple(feature or ()), labelled, ignored
+        chosen = parsing.names(coordinates), tuple(feature or ()), labelled, tuple(ignore or ())
+        measured = (*(results or ()), *(kinds if isinstance(kinds, dict) and sites else ()))
         listing = listing_from(
             sites,
             pictures,
-            Choice(id, *chosen, tuple(smiles or ())),
+            Choice(id, *chosen, tuple(smiles or ()), measured),
             maps=[str(name) for name in (*(hint or []), cost, detection) if name],
             layered=bool(layer),
             encoder=encoder,
@@ -165,9 +170,9 @@ def new(
         hint=maps.hint(hint or [], species or [], bool(n_targets), like or []),
         layers=layers,
         categorical=[*labelled, *paletted],
-        outcomes=outcomes,
-        goal=goal or "high",
-        threshold=threshold,
+        outcomes=kinds,
+        goal=aims.goal(goal) or "high",
+        threshold=aims.threshold(threshold),
         earlier=earlier or [],
         detection=chances,
         n_targets=n_targets,
@@ -185,22 +190,13 @@ def new(
     if scene:
         keep_scene(search, SceneFile(str(scene.absolute()), slice, nodata))
     if results and table:
-        told += _record_results(search, file, table, results)
+        try:
+            told += record_columns(search, table, results)
+        except DiffATDError:
+            file.unlink()  # It is new, and the same command should work once it is mended.
+            raise
     data, text = summary(search)
     o.say(as_json, data | about, f"Made {file}.\n{told}{_centre(search)}{text}")
-
-
-def _record_results(search: "diffatd.Search", file: Path, table: "Columns", column: str) -> str:
-    from diffatd.formats.sheets.reading import results_in
-
-    try:
-        assert search.sites
-        sheet = results_in(table, column, search.sites, search.status()["outcomes"])
-        count = search.tell_many(sheet.rows)
-    except DiffATDError:
-        file.unlink()  # It was made a moment ago, and the same command should work once mended.
-        raise
-    return "\n".join([f"Recorded {count} result(s) from {column}.", *sheet.remarks, ""])
 
 
 def _centre(search: "diffatd.Search") -> str:

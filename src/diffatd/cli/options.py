@@ -59,8 +59,35 @@ Barriers = Annotated[
     Option("--barrier", help="Not to be crossed: a mask, polygons, lines or a box. Repeatable."),
 ]
 Outcomes = Annotated[str, Option(help="share (0 to 1), count, or value (any number).")]
-Goal = Annotated[str | None, Option(help="For values: high (at first) or low.")]
-Threshold = Annotated[float | None, Option(help="For values: seek all that reach this one.")]
+Goal = Annotated[
+    list[str] | None,
+    Option(
+        help="For values: high (at first), low, or a range such as 20..30. For several outcomes, "
+        "such as yield=high,impurity=low; or each."
+    ),
+]
+Threshold = Annotated[
+    list[str] | None,
+    Option(help="Seek all that reach this value. For several outcomes, such as yield=80."),
+]
+Result = Annotated[
+    list[str] | None,
+    Option(
+        "--outcome",
+        help="The share, count or value, or a bound such as '>10'. For several outcomes, such as "
+        "yield=71,purity=98.",
+    ),
+]
+Effort = Annotated[
+    float | None, Option(help="For counts and detections: 1 is a usual visit, and 0.5 half of one.")
+]
+Limit = Annotated[
+    float | None, Option(help="The limit of detection, for <LOD where a sheet states none.")
+]
+Results = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN", help="Results so far, which spend no budget. Repeatable."),
+]
 
 Costs = Annotated[
     str | None, Option("--cost", help="The cost of a measurement: a number, a map or a column.")

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, echo
 
 import diffatd
+from diffatd.cli import aims, parsing
 from diffatd.cli import options as o
-from diffatd.cli import parsing
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -74,8 +74,8 @@ def run(
         layers=layers,
         categorical=[*(categorical or []), *paletted],
         outcomes=outcomes,
-        goal=goal or "high",
-        threshold=threshold,
+        goal=aims.goal(goal) or "high",
+        threshold=aims.threshold(threshold),
         seed=seed,
         device=device,
     )

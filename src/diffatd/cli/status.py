@@ -19,6 +19,7 @@ from diffatd.campaign.words import (
     whether_to_stop,
 )
 from diffatd.cli import options as o
+from diffatd.cli import ranks
 
 BLOCKS = "▁▂▃▄▅▆▇█"
 
@@ -28,6 +29,9 @@ def status(
     forecast: Annotated[
         bool, Option("--forecast", help="Also estimate what is still unfound.")
     ] = False,
+    outcome: Annotated[
+        str | None, Option(metavar="NAME", help="Of several outcomes, the one to show effects on.")
+    ] = None,
     as_json: o.Json = False,
 ) -> None:
     """Show how far a search has come.
@@ -47,8 +51,12 @@ def status(
             20,
         )
         text += f"\nPending for {team}: {shown}" if team else f"\nPending: {shown}"
-    why = search.explain() if forecast or (data["layers"] and data["measured"]) else None
+    told = bool(search.measurements)
+    why = search.explain(outcome) if forecast or outcome or (data["layers"] and told) else None
     lines = [whether_to_stop(data)]
+    if "goal" in data and told:
+        lines.append(ranks.best_text(search))
+        lines.append(ranks.promising_text(search) if forecast else "")
     if why and forecast:
         data |= figures_of(why.unfound, why.unfound_interval)
         data |= {"basis": why.basis, "weights": why.weights}
@@ -60,10 +68,11 @@ def status(
             weights and f"Weight of each source in the forecast: {weights}",
         ]
     text = "\n".join(filter(None, [text, *lines]))
-    if why and why.layers and data["measured"]:
+    if why and why.layers and told:
         data |= {"effects": {name: asdict(effect) for name, effect in why.layers.items()}}
-        text += "\nEach layer's importance, and the outcome expected along its values:\n"
-        text += _effects(why.layers, data.get("goal") == "low")
+        name, goal = ranks.shown_goal(search, outcome)
+        text += f"\nEach layer's importance, and the {name} expected along its values:\n"
+        text += _effects(why.layers, goal == "low")
     o.say(as_json, data, text)
 
 
@@ -94,7 +103,10 @@ def export(
     ] = None,
     what: Annotated[
         str | None,
-        Option(help="measurements (the default), finds, pending, history, segments or maps."),
+        Option(
+            help="measurements (the default), finds, best, promising, pending, history, segments "
+            "or maps."
+        ),
     ] = None,
     team: o.Team = None,
     overwrite: o.Overwrite = False,
@@ -177,6 +189,7 @@ def announce(as_json: bool, search: "diffatd.Search", text: str, **more: Any) ->
 
 def _progress(data: dict[str, Any]) -> str:
     text = "Measured {measured} of {budget}, {pending} pending".format(**data)
+    text += f", {data['earlier_results']} from before" if "earlier_results" in data else ""
     text += f", {data['sweeps']} sweep(s)" if data.get("sweeps") else ""
     text += f", time {data['time']:.4g} h" if "time" in data else ""
     if not seeks_best(data):
@@ -185,5 +198,5 @@ def _progress(data: dict[str, Any]) -> str:
         text += ", spent {spent:.6g} and reserved {reserved:.6g} of {cost_budget:g}".format(**data)
     elif data["spent"]:
         text += f", spent {data['spent']:.6g}"
-    best = f" {best_so_far(data)}" if data.get("best_at") else ""
+    best = f" {best_so_far(data)}" if data.get("best_at") or data.get("front") else ""
     return f"{text}.{best}" + " The search is done." * data["done"]

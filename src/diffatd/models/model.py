@@ -47,9 +47,15 @@ class Model:
     depend only on the events, and a search that is opened again needs only the last fit.
     """
 
-    def __init__(self, problem: Problem, particles: int = 0, tuning: Tuning = TUNING) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        particles: int = 0,
+        tuning: Tuning = TUNING,
+        features: Features | None = None,
+    ) -> None:
         self.problem, self.tuning = problem, tuning
-        self.features = Features(problem.all_layers(), problem.space, tuning)
+        self.features = features or Features(problem.all_layers(), problem.space, tuning)
         self.guides = Guides(problem, particles, tuning)
         self._told, self._n_fitted, self.alike = list[Measurement](), 0, True
         """`alike` is whether all the outcomes so far are the same."""
@@ -110,7 +116,7 @@ class Model:
         """Where visits can miss, it leaves out each place's own, which `Misses` then weighs."""
         if (fit := self.fit).misses:
             mean, variance = fit.from_others(index, mean, variance)
-        return Forecast(index, mean, np.sqrt(variance), fit.kernel.noise)
+        return Forecast(index, mean, np.sqrt(variance), fit.kernel.noise + fit.visits.scatter)
 
     def draw(self, forecast: Forecast, n: int, rng: np.random.Generator) -> Floats:
         """(n, places): joint draws of the latent values, without the noise."""

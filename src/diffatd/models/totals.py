@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaincinv
 
-from diffatd.base.arrays import Floats
+from diffatd.base.arrays import Floats, Mask
 from diffatd.campaign.words import COVERAGE
 from diffatd.models.model import Forecast, Model
 
@@ -27,12 +27,8 @@ def unfound(model: Model, forecast: Forecast) -> Total:
     asked = sum(map(model.problem.asked, range(len(fit.told))))
     if fit.picked > 0.5 and asked < ENOUGH:
         return Total(np.nan, 0, np.inf)
-    # The places that hold the most are taken for sure, and the others by an even comb.
-    sizes = np.minimum(SAMPLE * (0.7 * expected / whole + 0.3 / len(expected)), 1)
-    sizes = np.minimum(sizes * (SAMPLE / sizes.sum()), 1) if len(sizes) > SAMPLE else 1 + 0 * sizes
-    taken = np.diff(np.floor(np.cumsum(sizes) + 0.5), prepend=0) > 0
-    index, weights = forecast.index[taken], 1 / sizes[taken]
-    weights *= whole / (expected[taken] @ weights)
+    taken, weights = sample_of(expected)
+    index = forecast.index[taken]
     some = forecast.at(taken)
     latent, noise = model.draw(some, DRAWS, rng), np.array(forecast.noise**0.5)
     means, variances = fit.link.target(latent, noise)
@@ -45,6 +41,17 @@ def unfound(model: Model, forecast: Forecast) -> Total:
     error *= ((asked + 3 * ENOUGH) / (len(fit.told) + 3 * ENOUGH)) ** 0.5
     sums *= np.exp(error * rng.standard_normal(DRAWS))
     return total_of(whole, sums, variances @ weights, fit.link.unit)
+
+
+def sample_of(expected: Floats) -> tuple[Mask, Floats]:
+    """The places that stand for all, and their weights. Those that hold the most are taken for
+    sure, and the others by an even comb."""
+    whole = float(expected.sum())
+    sizes = np.minimum(SAMPLE * (0.7 * expected / whole + 0.3 / len(expected)), 1)
+    sizes = np.minimum(sizes * (SAMPLE / sizes.sum()), 1) if len(sizes) > SAMPLE else 1 + 0 * sizes
+    taken = np.diff(np.floor(np.cumsum(sizes) + 0.5), prepend=0) > 0
+    weights = 1 / sizes[taken]
+    return taken, weights * (whole / (expected[taken] @ weights))
 
 
 def total_of(estimate: float, means: Floats, variances: Floats, unit: float) -> Total:

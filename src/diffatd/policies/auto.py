@@ -8,6 +8,7 @@ import numpy as np
 from diffatd.base.arrays import NOWHERE, Floats, Ints
 from diffatd.base.checks import whole_number
 from diffatd.base.errors import InputError
+from diffatd.campaign.several import Several
 from diffatd.models.problem import EXACT_CELLS
 from diffatd.models.single import SingleTarget
 from diffatd.models.tuning import TUNING, Tuning
@@ -18,7 +19,9 @@ from diffatd.policies.state import SearchState, model_of, sizes, unclosed
 
 # The model is imported where it is used, as recording a measurement should not load SciPy.
 if TYPE_CHECKING:
+    from diffatd.models.goals.models import Models
     from diffatd.models.model import Model
+    from diffatd.policies.rule import Rated
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,8 +59,16 @@ class Auto:
         from diffatd.policies.rule import rate, rate_shortlist
 
         model = default_model(state, self.particles, self._tuning)
-        listed = rate_shortlist(state, model, NOWHERE, rng)
-        rated = rate(state, model, forecast := model.predict(everywhere))
+        forecast = model.predict(everywhere)
+        if state.problem.outcome.joint:
+            listed = self._rate_goals(state, NOWHERE, rng)
+            rated = (
+                listed
+                if len(listed.index) == len(everywhere)
+                else self._rate_goals(state, None, None)
+            )
+        else:
+            listed, rated = rate_shortlist(state, model, NOWHERE, rng), rate(state, model, forecast)
         total, discovery = rated.total, rated.discovery
         total[listed.index], discovery[listed.index] = listed.total, listed.discovery
         parts = dict(zip(("expected", "uncertainty"), model.outcome(forecast), strict=True))
@@ -81,20 +92,47 @@ class Auto:
             return index, chances_of_success(state, index)
         from diffatd.policies.rule import rate_shortlist
 
-        model = default_model(state, self.particles, self._tuning)
-        rated = rate_shortlist(state, model, also, rng)
+        if state.problem.outcome.joint:
+            rated = self._rate_goals(state, also, rng)
+        else:
+            rated = rate_shortlist(
+                state, default_model(state, self.particles, self._tuning), also, rng
+            )
         return rated.index, rated.total
 
+    def _rate_goals(
+        self, state: SearchState, also: Ints | None, rng: np.random.Generator | None
+    ) -> "Rated":
+        from diffatd.policies.goals import rate_goals
 
-def default_model(state: SearchState, particles: int | None, tuning: Tuning = TUNING) -> "Model":
+        return rate_goals(state, default_models(state, self.particles, self._tuning), also, rng)
+
+
+def default_model(
+    state: SearchState, particles: int | None, tuning: Tuning = TUNING, outcome: str | None = None
+) -> "Model":
+    """Of several outcomes, that of one, by default the lead."""
     from diffatd.models.model import Model
 
-    if particles is None:
-        only_unet = state.prior and state.prior.parts.keys() <= {"unet", "diffusers"}
-        particles = PARTICLES if only_unet and not _refusal(state, PARTICLES) else 0
-    model = model_of(state, Model, particles, tuning)
+    if isinstance(kind := state.problem.outcome, Several):
+        model = default_models(state, particles, tuning).of(outcome or kind.lead)
+    else:
+        model = model_of(state, Model, _particles(state, particles), tuning)
     model.keep_to(lambda: unclosed(state), sizes(state).closings)
     return model
+
+
+def default_models(state: SearchState, particles: int | None, tuning: Tuning = TUNING) -> "Models":
+    from diffatd.models.goals.models import Models
+
+    return model_of(state, Models, _particles(state, particles), tuning)
+
+
+def _particles(state: SearchState, given: int | None) -> int:
+    if given is not None:
+        return given
+    only_unet = state.prior and state.prior.parts.keys() <= {"unet", "diffusers"}
+    return PARTICLES if only_unet and not _refusal(state, PARTICLES) else 0
 
 
 def _refusal(state: SearchState, particles: int) -> str | None:

@@ -46,6 +46,17 @@ def goes_in_rounds(policy: Policy) -> bool:
     return type(policy) in POLICIES.values() and not isinstance(policy, Auto)
 
 
+def check_takes_several(policy: Policy) -> None:
+    """The others of ours learn from one number."""
+    if type(policy) in POLICIES.values() and not isinstance(
+        policy, Auto | Random | Raster | SpaceFilling
+    ):
+        raise InputError(
+            f"The policy {describe(policy)['name']} learns from one outcome, and this search names "
+            "its outcomes; use auto."
+        )
+
+
 def describe(policy: Policy) -> dict[str, Any]:
     """Name and options, as JSON. A policy of the user's own is only named, for messages."""
     for name, build in POLICIES.items():

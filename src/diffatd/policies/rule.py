@@ -30,16 +30,21 @@ def rate(state: SearchState, model: Model, forecast: Forecast, fresh: Floats | f
     share of each place's doubt that the pending places leave.
     """
     tuning, fit, later = model.tuning, model.fit, later_steps(state)
-    left = later / (later + sum(sizes(state)[:2]) + 1)
-    optimism = tuning.optimism * min(1, left / tuning.fade)
-    optimism *= tuning.optimism_beside_network if model.guides.networked else 1
-    worth = fit.link.worth(forecast.mean + optimism * forecast.deviation, forecast.sd, bool(later))
+    hoped = fit.link.hopeful(forecast.mean, optimism_of(state, model) * forecast.deviation)
+    worth = fit.link.worth(hoped, forecast.sd, bool(later))
     if misses := fit.misses:
         worth = misses.presence(forecast.index, worth) * misses.next_detection(forecast.index)
     credit = tuning.follow_up * min(1, later / tuning.follow_fade) * fresh**2
     leads = credit * model.guides.leads(forecast.index)
     follow_ups = leads * np.minimum(worth / fit.link.typical, 1)
     return Rated(forecast.index, worth * (1 + leads) / (1 + follow_ups), leads * worth)
+
+
+def optimism_of(state: SearchState, model: Model) -> float:
+    tuning, later = model.tuning, later_steps(state)
+    left = later / (later + sum(sizes(state)[:2]) + 1)
+    optimism = tuning.optimism * min(1, left / tuning.fade)
+    return optimism * (tuning.optimism_beside_network if model.guides.networked else 1)
 
 
 def rate_shortlist(state: SearchState, model: Model, also: Ints, rng: np.random.Generator) -> Rated:
@@ -49,20 +54,26 @@ def rate_shortlist(state: SearchState, model: Model, also: Ints, rng: np.random.
     rated = rate(state, model, forecast, fresh)
     if ahead:  # Nobody wants one recipe twice on a plate, however good it looks.
         rated.total[ahead.twins] *= TWIN
-    if _surveys(state, model) and (free := state.free.ravel()[forecast.index]).any():
-        # A random place, and not the least known, as that is mostly an odd one at the edge.
-        if misses := model.fit.misses:
-            detection = misses.next_detection(forecast.index)
-            free &= detection >= detection[free].max() / 2
-        usual = np.quantile(forecast.deviation[free], 0.5, method="lower")
-        place = rng.choice(np.flatnonzero(free & (forecast.deviation >= usual)))
-        rated.total[place] = 2 * rated.total.max()
-        rated.survey = True
+    survey(state, model, forecast, rated, rng)
     if len(also) and len(also := np.setdiff1d(also, forecast.index)):
         more = rate(state, model, ahead.at(also) if ahead else model.predict(also))
         rated.index, rated.total = np.append(rated.index, also), np.append(rated.total, more.total)
         rated.discovery = np.append(rated.discovery, more.discovery)
     return rated
+
+
+def survey(
+    state: SearchState, model: Model, forecast: Forecast, rated: Rated, rng: np.random.Generator
+) -> None:
+    """If it is time to, put a random place on top. The least known is mostly an odd one."""
+    if _surveys(state, model) and (free := state.free.ravel()[forecast.index]).any():
+        if misses := model.fit.misses:
+            detection = misses.next_detection(forecast.index)
+            free &= detection >= detection[free].max() / 2
+        usual = np.quantile(forecast.deviation[free], 0.5, method="lower")
+        place = rng.choice(np.flatnonzero(free & (forecast.deviation >= usual)))
+        rated.total[place] = 2 * rated.total.max() or 1
+        rated.survey = True
 
 
 def _surveys(state: SearchState, model: Model) -> bool:
@@ -79,7 +90,7 @@ def _surveys(state: SearchState, model: Model) -> bool:
 class Batch:
     """Keeps the forecast under the pending places from one choice to the next."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, outcome: str | None = None) -> None:
         self._ahead: Pending | None = None
 
     def update(self, measurement: Measurement) -> None:

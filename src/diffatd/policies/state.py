@@ -40,7 +40,7 @@ class SearchState:
     """The `Grid` or the `Sites`."""
     seed: int
     outcomes: str
-    """`"share"`, `"count"`, `"value"` or `"detection"`."""
+    """`"share"`, `"count"`, `"value"` or `"detection"`; or `"several"`, if outcomes have names."""
     detection: Floats | None
     """A map of the chance that a visit sees target, if that is known."""
     prior: Prior | None

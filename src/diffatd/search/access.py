@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from diffatd.base.arrays import Floats
 from diffatd.base.packing import Arrays
 from diffatd.campaign.costs import Costs
 from diffatd.campaign.events import Event
 from diffatd.campaign.layers import Layer
-from diffatd.campaign.settings import Rows
+from diffatd.formats.sheets.reading import Sheet
 from diffatd.models.problem import Problem
-from diffatd.search import telling
+from diffatd.search import sheets
 from diffatd.search.record import RECEIPT, Decide, Record
 
 
@@ -65,9 +65,8 @@ def reading(search: Recorded) -> Iterator[Moment]:
         yield Moment(search._record)
 
 
-def tell_sheet(search: Recorded, rows: Rows, amend: bool) -> tuple[int, str]:
-    """How many of a sheet's rows were new, and anything that there is to say of the others."""
-    return telling.tell_sheet(search._record, rows, amend)
+def tell_sheet(search: Recorded, sheet: Sheet, amend: bool, **every: Any) -> tuple[int, list[str]]:
+    return sheets.record_sheet(search._record, sheet, amend, every)
 
 
 def change(search: Recorded, decide: Decide) -> list[Event]:

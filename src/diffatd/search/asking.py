@@ -1,18 +1,22 @@
 """Putting questions to a search's policy, and recording the places that it hands out."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from diffatd.base.arrays import Floats
 from diffatd.base.errors import InputError
 from diffatd.base.extras import check_installed
 from diffatd.campaign.costs import check_team, position
 from diffatd.campaign.events import Event
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.paths import Route, path_through
+from diffatd.campaign.several import Several
 from diffatd.policies import Auto, Policy, Scores
-from diffatd.policies.registry import stored_policy
+from diffatd.policies.registry import check_takes_several, stored_policy
 from diffatd.search.choice import DeferredScores
 from diffatd.search.explanation import Explanation, explain
+from diffatd.search.forecasts import forecast_of
 from diffatd.search.planning import Unscored, plan
 from diffatd.search.record import Record
 from diffatd.space.space import Spot
@@ -30,6 +34,8 @@ class Asker:
             from diffatd.nets.networks import find_device
 
             find_device(self.record.device)
+        if self.given_policy and isinstance(self.record.settings.outcome, Several):
+            check_takes_several(self.given_policy)
         if check := getattr(self.given_policy, "check", None):
             self.record.ledger()
             check(self.record.state())
@@ -46,12 +52,20 @@ class Asker:
                 self.latest = self.latest.scores(self.record)
             return self.latest
 
-    def explain(self) -> Explanation:
+    def explain(self, outcome: str | None) -> Explanation:
         with self.record.lock:
             ledger = self.record.ledger()
-            absent = self.given_policy is None and self.record.settings.policy.get("own")
-            policy = Auto(particles=0) if absent else self.policy
-            return explain(self.record.state(), ledger, policy)
+            return explain(self.record.state(), ledger, self._explaining(), outcome)
+
+    def forecasts(self, names: Sequence[str]) -> dict[str, tuple[Floats, Floats]]:
+        """Flat maps of what is expected of each of these outcomes, and its uncertainty."""
+        with self.record.lock:
+            ledger, policy = self.record.ledger(), self._explaining()
+            return {name: forecast_of(self.record.state(), ledger, policy, name) for name in names}
+
+    def _explaining(self) -> Policy:
+        absent = self.given_policy is None and self.record.settings.policy.get("own")
+        return Auto(particles=0) if absent else self.policy
 
     def batch(self, count: int, team: str | None, resume: bool) -> list[Spot]:
         """With `resume`, the team's pending places if it has any."""

@@ -17,8 +17,9 @@ from diffatd.campaign.costs import ground_of, travel_prices
 from diffatd.campaign.detection import audit_share, detection_setting
 from diffatd.campaign.layers import Layer
 from diffatd.campaign.motion import Motion
-from diffatd.campaign.outcomes import OUTCOMES, Detection
+from diffatd.campaign.outcomes import Detection, Share
 from diffatd.campaign.settings import Settings, check_budget, start_points
+from diffatd.campaign.several import Several, outcome_of
 from diffatd.models.priors.prior import Prior, check_scene
 from diffatd.models.problem import Problem
 from diffatd.policies import Policy
@@ -47,9 +48,9 @@ class Known(NamedTuple):
 
 
 class Sought(NamedTuple):
-    outcomes: str
-    goal: str
-    threshold: float | None
+    outcomes: str | Mapping[str, str]
+    goal: Any
+    threshold: Any
     detection: ArrayLike | str | None
     n_targets: int | None
     audit: bool | float
@@ -115,8 +116,17 @@ def new_record(
         unreadable = np.isin(np.arange(space.size), encoded.unreadable)
         closed = unreadable if closed is None else closed | unreadable
     sight = detection_setting(sought.detection, sought.n_targets, sought.outcomes)
-    kind = OUTCOMES[sought.outcomes if sight is None else Detection.name]
+    kinds = dict(sought.outcomes) if isinstance(sought.outcomes, Mapping) else sought.outcomes
+    kinds = Detection.name if sight is not None and kinds == Share.name else kinds
+    kind = outcome_of(kinds, sight is not None)
     outcome = kind.aimed(sought.goal, sought.threshold)
+    if (
+        isinstance(kind, Several)
+        and len(kind.kinds) > 1
+        and outcome == kind
+        and sought.goal == "high"
+    ):
+        remark(f"The goal names no outcome, so it is the first one's: {kind.sought}.")
     budget = check_budget(budget, space, outcome)
     cost_terms = _cost_terms(logistics, space)
     sources = [space.own_features(), known.layers, encoded.features]
@@ -128,7 +138,7 @@ def new_record(
         space=space,
         budget=budget,
         seed=whole_number("seed", seed, least=0),
-        outcomes=outcome.name,
+        outcomes=kinds,
         dtype=known.prior.dtype if known.prior else None,
         policy=describe(policy),
         needs_content=bool(getattr(policy, "needs_content", False)),

@@ -1,23 +1,28 @@
 """Where a search stands, in maps and figures."""
 
 from dataclasses import dataclass, field, replace
+from statistics import NormalDist
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from diffatd.base.arrays import Mask
+from diffatd.base.errors import InputError
 from diffatd.campaign.audit import Audit
 from diffatd.campaign.ledger import Ledger
+from diffatd.campaign.several import Several
 from diffatd.campaign.words import COVERAGE
 from diffatd.models.effects import Effect, layer_effects
 from diffatd.models.single import SingleTarget
-from diffatd.policies import Auto, Policy, Scores
-from diffatd.policies.auto import default_model
+from diffatd.policies import Policy, Scores
 from diffatd.policies.base import Map, scores_behind
 from diffatd.policies.state import SearchState, model_of, next_rng
+from diffatd.search.forecasts import forecast_of, model_for, overlooked, what_is_left
 
 if TYPE_CHECKING:
-    from diffatd.models.model import Model
+    pass
+
+Z = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +48,8 @@ class Explanation:
     """The expected sum of the outcomes of all the cells that may yet be measured.
 
     For values, it is how many of them reach the threshold, or with none, beat the best so far.
+    With several goals, it is how many meet them, and beat the front if there is one. For `"each"`,
+    it is the kinds that they would add. For counts, it includes what short visits overlooked.
     With `detection`, it is how many hold target that has not been seen. It is NaN while the
     results are finds that the search did not ask for, which say nothing of how common target is.
     """
@@ -60,33 +67,43 @@ class Explanation:
     """For one target, the chance that it is at none of the places."""
 
 
-def explain(state: SearchState, ledger: Ledger, policy: Policy) -> Explanation:
+def explain(
+    state: SearchState, ledger: Ledger, policy: Policy, outcome: str | None = None
+) -> Explanation:
     doubtful, problem = ledger.free.copy(), state.problem
+    if isinstance(kind := problem.outcome, Several):
+        outcome = kind.lead if outcome is None else kind.named(outcome)
+    elif outcome is not None:
+        raise InputError(f"There is no outcome {outcome!r:.60}, as this search's one has no name.")
     doubtful[[index for index in ledger.pending if not ledger.settled(index)]] = True
     scores = scores_behind(policy, state, next_rng(state))
     if problem.one_target:
         return _of_one_target(model_of(state, SingleTarget), doubtful, scores)
-    model = default_model(state, policy.particles if isinstance(policy, Auto) else 0)
-    why = _of_the_model(model, ledger, doubtful, scores)
+    why = _of_the_model(state, ledger, policy, outcome, doubtful, scores)
     total, basis = (why.unfound, *why.unfound_interval), why.basis
-    if ledger.settings.audit and (audited := Audit(ledger, problem.detection).unfound()):
+    if ledger.settings.audit and (audited := Audit(ledger, problem.detection, None).unfound()):
         total, basis = audited, "audit"
     most = (problem.outcome.most if problem.outcome.adds_up else 1) * float(doubtful.sum())
-    unfound, low, high = np.minimum(total, most).tolist()
+    unfound, low, high = np.minimum(total, np.inf if kind.goal == "each" else most).tolist()
+    if kind.adds_up:
+        more, variance = overlooked(ledger)
+        below, above = np.sqrt(np.square([unfound - low, high - unfound]) + Z**2 * variance)
+        if more or variance:
+            unfound += more
+            low, high = max(float(unfound - below), 0), float(unfound + above)
     return replace(why, unfound=unfound, unfound_interval=(low, high), basis=basis)
 
 
-def _of_the_model(model: "Model", ledger: Ledger, doubtful: Mask, scores: Scores) -> Explanation:
-    from diffatd.models.totals import unfound
-
-    forecast, fit = model.predict(np.arange(len(doubtful))), model.fit
-    (expected, sd), total = model.outcome(forecast), unfound(model, forecast.at(doubtful))
-    if not (ledger.visits or model.problem.guided) and doubtful.any():
-        # Nothing yet sets one place above another.
-        expected, sd = (np.full_like(one, one[doubtful].mean()) for one in (expected, sd))
-    if not fit.misses:
-        measured = list(outcomes := ledger.outcomes())
-        expected[measured], sd[measured] = list(outcomes.values()), 0
+def _of_the_model(
+    state: SearchState,
+    ledger: Ledger,
+    policy: Policy,
+    outcome: str | None,
+    doubtful: Mask,
+    scores: Scores,
+) -> Explanation:
+    model, total = model_for(state, policy, outcome), what_is_left(state, ledger, policy, doubtful)
+    (expected, sd), fit = forecast_of(state, ledger, policy, outcome), model.fit
     shown = doubtful.copy()
     shown[list(ledger.visits)] = True
     return Explanation(

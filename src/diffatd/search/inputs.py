@@ -9,7 +9,7 @@ from diffatd.campaign.pursuit import When, time_of
 from diffatd.campaign.rows import Row, place_key
 from diffatd.formats.images import read_scene
 from diffatd.formats.sheets.reading import read_sheet
-from diffatd.search import Search, access
+from diffatd.search import Search, access, sheets
 from diffatd.space.grid import Grid
 from diffatd.space.space import Space, Spot, grid_of
 
@@ -73,30 +73,31 @@ def tell_sheet(
     amend: bool = False,
     when: When | None = None,
     encoding: str | None = None,
+    earlier: bool = False,
+    limit: float | None = None,
 ) -> tuple[dict[str, Any], str]:
     """Record it whole or not at all. Gives the counts, and a sentence that says them."""
-    read = read_sheet(sheet, search.space, outcomes=search.status()["outcomes"], encoding=encoding)
+    with access.reading(search) as now:
+        time = None if when is None else time_of(now.ledger, when)
+        terms = sheets.terms_of(now.ledger, limit)
+    read = read_sheet(sheet, search.space, encoding=encoding, **terms)
     scene = read_scene(image, slice=index) if image else None
     if scene and scene.shape[:2] != search.grid.shape[:2]:
         raise InputError(
             f"With a sheet, the content is an image of the whole scene; {image} is not."
         )
-    with access.reading(search) as now:
-        time = None if when is None else time_of(now.ledger, when)
-    rows: dict[str, dict[str, Any]] = {
-        name: {"team": team, "repeat": repeat, "content": scene and scene[told["cell"].window]}
-        | {"when": time}
-        | told
-        for name, told in read.rows.items()
-    }
+    for told in (rows := read.rows).values():
+        told["content"] = scene and scene[told["cell"].window]
     known = {event.cell for event in search.events if event.kind == "asked"}
-    before = {told.cell: told.outcome for told in search.measurements}
-    recorded, resent = access.tell_sheet(search, rows, amend)
+    before = {one.cell: one.outcome for one in search.measurements}
+    every = {"team": team, "repeat": repeat, "when": time, "earlier": earlier}
+    recorded, remarks = access.tell_sheet(search, read, amend, **every)
     lines = [
         f"Recorded {recorded} {'change' if amend else 'measurement'}(s); {len(rows) - recorded} "
         f"already known, {read.unvisited} left blank."
     ]
-    outcomes = {told["cell"]: told["outcome"] for told in rows.values()}
+    places = {told["cell"] for told in rows.values()}
+    outcomes = {one.cell: one.outcome for one in search.measurements if one.cell in places}
     changes = [
         f"{cell} from {before[cell]:g} to {outcome:g}"
         for cell, outcome in outcomes.items()
@@ -104,7 +105,7 @@ def tell_sheet(
     ]
     if changes:
         lines.append(f"Amended {', '.join(changes[:20])}{', ...' * (len(changes) > 20)}.")
-    if unasked := len(outcomes.keys() - known - before.keys()):
+    if not earlier and (unasked := len(places - known - before.keys())):
         lines.append(f"{unasked} had not been asked for. If it was the wrong sheet, undo it.")
     if read.unkept:
         lines.append(
@@ -113,6 +114,6 @@ def tell_sheet(
         )
     if read.skipped:
         lines.append(f"Worksheets passed over for want of the columns: {', '.join(read.skipped)}.")
-    lines += filter(None, [resent, *read.remarks])
+    lines += [*remarks, *read.remarks]
     counts = {"recorded": recorded, "blank": read.unvisited, "skipped_worksheets": read.skipped}
     return counts, "\n".join(lines)

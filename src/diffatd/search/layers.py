@@ -27,8 +27,10 @@ def layers_from(
     categorical: Categorical,
     space: Space,
     was_categorical: Callable[[str], bool] = lambda name: False,
+    may_be_empty: bool = False,
 ) -> dict[str, Layer | None]:
-    """From features and layers as given. None stands for a layer that is to be removed."""
+    """From features and layers as given. None stands for a layer that is to be removed, or for
+    one with nothing but gaps if it `may_be_empty`."""
     pairs = [pair for source in sources if source is not None for pair in _named(source, space)]
     if len(arrays := dict(pairs)) < len(pairs):
         twice = Counter(name for name, _ in pairs).most_common(1)[0][0]
@@ -43,6 +45,9 @@ def layers_from(
     for name, array in arrays.items():
         with naming(f"Layer {name!r}"):
             labelled = name in kinds or was_categorical(name)
+            if may_be_empty and array is not None and not isinstance(array, Layer):
+                array = array() if callable(array) else array
+                array = None if np.isnan(_numbers(array)[0]).all() else array
             made[name] = None if array is None else _layer(array, labelled, space)
     return made
 

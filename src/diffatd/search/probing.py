@@ -23,7 +23,7 @@ def probes_due(ledger: Ledger, costs: Costs | None, count: int) -> int:
         return 0
     if _dry(ledger):
         return count
-    used, told = len(ledger.measurements) + len(ledger.pending), set(ledger.told_at)
+    used, told = ledger.measured + len(ledger.pending), set(ledger.told_at)
     budget = max(used + steps_left(costs, ledger), used + count)
     wanted = share * budget * ((used + count) / budget) ** min(LATENESS, 1 / share)
     ends = (ledger.ended.get(event.number) for event in ledger.events if event.chance)

@@ -47,8 +47,15 @@ def _by_the_models(spot: Spot, before: Search, summary: Summary) -> Iterator[str
         return
     if summary.figures.get("survey"):
         yield "it is part of the opening survey, which goes where little is known"
+    elif summary.kind.joint or isinstance(summary.kind.goal, tuple):
+        each = summary.kind.goal == "each"
+        yield (
+            "it may hold kinds not yet seen" if each else "its forecasts promise much for the goal"
+        )
+        yield from _nearby(spot, summary)
+        return
     elif expected:
-        low = summary.status.get("goal") == "low"
+        low = summary.kind.sign < 0
         better = 1 - expected["above"] if low else expected["above"]
         what = "chance of target" if problem.outcome.name == "detection" else "expected outcome"
         rank = f", better than {_share(better)} of the free places" * (better >= 0.5)
@@ -65,7 +72,7 @@ def _by_the_models(spot: Spot, before: Search, summary: Summary) -> Iterator[str
 
 def _favouring(spot: Spot, layers: Mapping[str, Layer], summary: Summary) -> list[str]:
     """The layers that matter, and whose value here leads one to expect more than most do."""
-    sign, names = -1 if summary.status.get("goal") == "low" else 1, []
+    sign, names = -1 if summary.kind.sign < 0 else 1, []
     for name, effect in summary.effects.items():
         if (
             name in layers

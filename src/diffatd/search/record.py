@@ -19,6 +19,7 @@ from diffatd.base.errors import NO_MEMORY, FileError, InputError, OutOfMemory
 from diffatd.base.files import PathLike
 from diffatd.base.packing import Arrays, pack, unpack
 from diffatd.campaign.actions import still_open
+from diffatd.campaign.additions import joined_layer, padded
 from diffatd.campaign.costs import Costs
 from diffatd.campaign.detection import MAP, UNKNOWN
 from diffatd.campaign.events import Event
@@ -51,7 +52,8 @@ class Record:
     """The prior and the maps are read from the file only when they are first needed."""
 
     def __init__(self, settings: Settings, store: Store, device: str) -> None:
-        self.settings, self.store, self.device = settings, store, device
+        self.first, self.store, self.device = settings, store, device
+        """`first` is the settings as the search was made."""
         self.lock = threading.RLock()
         self._ledger = Ledger(settings)
         self.parts: dict[str, Part] = {}
@@ -62,6 +64,11 @@ class Record:
         self._unsaved_seconds = 0.0
         self._earlier: Ledger | None = None
 
+    @property
+    def settings(self) -> Settings:
+        """As of the last look at the store."""
+        return self._ledger.settings
+
     @cached_property
     def prior(self) -> Prior | None:
         return from_bytes(*self._part("prior")) if self.settings.dtype else None
@@ -69,25 +76,33 @@ class Record:
     @property
     def maps(self) -> Arrays:
         """The `cost`, and any first `hint`, and maps of `detection` and `travel`."""
-        return self.part("maps")[1]
+        return self._maps("maps", self._ledger)
 
     @property
     def prices(self) -> Arrays:
         """The present `cost`, and any map or table of `travel`."""
-        maps = self.part(self._ledger.prices)[1]
+        maps = self._maps(self._ledger.prices, self._ledger)
         return {name: maps[name] for name in ("cost", "travel") if name in maps}
 
     @property
     def hint(self) -> Floats | None:
-        return self.part(self._ledger.hint)[1].get("hint") if self._ledger.hint else None
+        return (
+            self._maps(self._ledger.hint, self._ledger).get("hint") if self._ledger.hint else None
+        )
+
+    def _maps(self, part: str, ledger: Ledger) -> Arrays:
+        maps, size = self.part(part)[1], ledger.space.size
+        return {n: padded(one, size, np.nan if n == "hint" else None) for n, one in maps.items()}
 
     def part(self, name: str) -> Part:
         if name not in self.parts:
             self.parts[name] = unpack(*self._part(name), "restore it from a backup")
         return self.parts[name]
 
-    def first_layers(self) -> dict[str, Layer]:
-        return self._layers(self.settings.layers)
+    def features_of(self, sites: Sites) -> dict[str, Layer]:
+        """The first layers, for the sites as they are or once were."""
+        layers = self._layers(self.first.layers).items()
+        return {name: replace(one, codes=one.codes[: sites.size]) for name, one in layers}
 
     def layers(self) -> dict[str, Layer]:
         return self._layers(self.ledger().layers)
@@ -98,17 +113,26 @@ class Record:
         return bool(home and layer_in(self.part(home), name).categorical)
 
     def _layers(self, homes: Mapping[str, str]) -> dict[str, Layer]:
-        return {name: layer_in(self.part(home), name) for name, home in homes.items()}
+        return {name: self._layer(name, home) for name, home in homes.items()}
+
+    def _layer(self, name: str, home: str) -> Layer:
+        """With its values at the sites that were added since it was set."""
+        layer, more = layer_in(self.part(home), name), list[Layer | int]()
+        for event, before in self._ledger.additions:
+            if before.size >= len(layer.codes):
+                part = self.part(own) if (own := event.about["features"]) else ({}, {})
+                more.append(layer_in(part, name) if name in part[0] else event.about["sites"])
+        return joined_layer(layer, more) if more else layer
 
     def create_file(self, path: PathLike) -> SearchFile:
         """Of a search that is in memory."""
         parts: Iterable[tuple[str, bytes]] = (
             (name, pack(*part)) for name, part in self.parts.items()
         )
-        if isinstance(space := self.settings.space, Sites):
+        if isinstance(space := self.first.space, Sites):
             parts = chain(parts, [("sites", pack(*sites_part(space)))])
         prior = [("prior", to_bytes(self.prior))] if self.prior else []
-        return SearchFile.create(path, self.settings, chain(parts, prior), self._ledger.events)
+        return SearchFile.create(path, self.first, chain(parts, prior), self._ledger.events)
 
     def backup(self, path: PathLike) -> None:
         with self.lock:
@@ -129,13 +153,13 @@ class Record:
         barriers = ledger.barriers if blocked else None
         known = self._costs
         if known is None or known[0] is not settings or known[1].barriers is not barriers:
-            maps = self.part(ledger.prices)[1]
+            maps = self._maps(ledger.prices, ledger)
             measuring = np.broadcast_to(maps["cost"], settings.space.map_shape)
             terms = settings.travel, settings.starts, settings.axes, maps.get("travel")
             known = self._costs = settings, Costs(settings.space, measuring, *terms, barriers)
         return known[1]
 
-    @cached_property
+    @property
     def detection(self) -> Floats | None:
         """As a map, if it is known."""
         given = self.settings.detection
@@ -193,7 +217,7 @@ class Record:
         if events == len(self._ledger.events):
             return self._ledger
         if self._earlier is None or len(self._earlier.events) > events:
-            self._earlier = Ledger(self.settings)
+            self._earlier = Ledger(self.first)
         for event in self._ledger.events[len(self._earlier.events) : events]:
             self._earlier.apply(event)
         return self._earlier
@@ -204,7 +228,7 @@ class Record:
             known = self.ledger().events
             if events is not None and whole_number("events", events, least=0) > len(known):
                 raise InputError(f"The search has only {len(known)} events, not {events}.")
-            copy = Record(self.settings, Memory(), self.device)
+            copy = Record(self.first, Memory(), self.device)
             if events is None and (cache := self.store.part("cache")):
                 copy.store.put("cache", cache)
             for event in known[:events]:
@@ -310,4 +334,5 @@ def _parts_named(ledger: Ledger) -> set[str]:
     }
     for change in (event.change or {} for event in ledger.events):
         names |= {change.get("hint"), change.get("prices"), *change.get("layers", {}).values()}
+    names |= {event.about["features"] for event in ledger.events if event.kind == "added"}
     return set(filter(None, names))

@@ -1,5 +1,7 @@
 """Changing what a search knows of its places, or what it seeks."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -15,7 +17,7 @@ from diffatd.store.layers import Part, layer_parts, part_name
 
 
 def set_layers(record: Record, layers: Layers, categorical: Categorical) -> None:
-    space = record.settings.space
+    space = record.ledger().space
     given = layers_from([layers], categorical, space, record.is_categorical)
     check_count(len(given | record.ledger().layers), space.size)
     homes, parts = layer_parts({name: layer for name, layer in given.items() if layer})
@@ -24,23 +26,27 @@ def set_layers(record: Record, layers: Layers, categorical: Categorical) -> None
 
 
 def set_hint(record: Record, hint: ArrayLike | None) -> None:
-    part: Part = {}, {} if hint is None else {"hint": hint_map(hint, record.settings, True)}
+    part: Part = (
+        {},
+        {} if hint is None else {"hint": hint_map(hint, record.ledger().settings, True)},
+    )
     home = None if hint is None else part_name("hint", part)
     changed = [Event("changed", change={"hint": home})]
     record.add(lambda ledger: changed * (home != ledger.hint), parts={home: part} if home else None)
 
 
-def set_goal(record: Record, goal: str | None, threshold: float | Unchanged | None) -> None:
+def set_goal(record: Record, goal: Any, threshold: Any) -> None:
     with record.lock:
         old = record.ledger().outcome.threshold
         record.add(lambda ledger: actions.aim(ledger, goal, threshold))
         new = record.known.outcome
-    if isinstance(threshold, Unchanged) and old is not None and new.threshold is None:
-        remark(f"The threshold of {old:g} is removed, as {new.goal} values are now sought.")
+    if isinstance(threshold, Unchanged) and isinstance(old, float) and new.threshold is None:
+        sought = "values in a range" if new.span else f"{new.goal} values"
+        remark(f"The threshold of {old:g} is removed, as {sought} are now sought.")
 
 
 def include(record: Record, area: Area) -> None:
-    mask = area_mask(area, record.settings.space).ravel()
+    mask = area_mask(area, record.ledger().space).ravel()
     with record.lock:
         record.add(lambda ledger: actions.close(ledger, reopened(ledger, mask, "excluded"), False))
         if kept := np.count_nonzero(mask & record.known.excluded):

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from diffatd.base.arrays import Floats
 from diffatd.base.checks import UNCHANGED, Unchanged, amount, chance, text, whole_number
 from diffatd.base.errors import InputError
 from diffatd.base.files import PathLike
@@ -28,12 +30,15 @@ from diffatd.models.priors.prior import Prior
 from diffatd.policies import Policy, Scores
 from diffatd.policies.registry import policy_from
 from diffatd.search import (
+    adding,
     creation,
     exports,
     logistics,
     pursuing,
     revising,
     segments,
+    sheets,
+    standings,
     status,
     telling,
 )
@@ -51,6 +56,11 @@ from diffatd.store.file import SearchFile
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+Aim = str | tuple[float, float]
+Goal = Aim | Mapping[str, Aim]
+Threshold = float | Mapping[str, float | None] | None
+Told = float | str | Mapping[str, float | str | None]
 
 
 class Search:
@@ -71,14 +81,17 @@ class Search:
         layers: What is known of every cell beforehand, in any sign and unit. An array is (rows,
             cols) or (rows, cols, k), by cell or by pixel; a dict names them. NaN is unknown.
         categorical: The layers, by name or position, whose numbers are only labels.
-        outcomes: `"share"`, from 0 to 1; `"count"`; or `"value"`, a raw number of any sign.
-        goal: For values, whether `"high"` or `"low"` ones are sought.
-        threshold: For values. With one, it seeks as many as possible that reach it.
+        outcomes: `"share"`, from 0 to 1; `"count"`; or `"value"`, a raw number of any sign. A dict
+            names several, each of one of those kinds or `"detection"`.
+        goal: For values, `"high"`, `"low"` or a range such as `(20, 30)`. For several outcomes, a
+            dict of those, or `"each"` to see as many of the kinds as possible.
+        threshold: With one, it seeks as many places as possible that reach it. A dict for several.
         earlier: Other searches, or their files, with the same layers or features. They teach what
             target looks like, and on the same ground where it was. Their trust is learnt.
         detection: The chance that one visit sees target that is there: a number, a map, or
             `"unknown"`, to learn it from repeat visits. Outcomes are then 0 or 1, places may be
-            suggested again, and the budget may exceed their number.
+            suggested again, and the budget may exceed their number. For counts, it is the chance
+            for each individual.
         n_targets: 1 if there is exactly one target. `hint` is then its probability, and what that
             lacks of 1 lies outside the area.
         motion: How the one target moves when time is made to `advance`.
@@ -97,9 +110,6 @@ class Search:
         path: A new file to keep the search in. An existing one is never overwritten.
     """
 
-    space: Space
-    """The `Grid` or the `Sites`."""
-
     def __init__(
         self,
         *,
@@ -113,9 +123,9 @@ class Search:
         hint: ArrayLike | None = None,
         layers: Layers | None = None,
         categorical: Categorical = (),
-        outcomes: str = "share",
-        goal: str = "high",
-        threshold: float | None = None,
+        outcomes: str | Mapping[str, str] = "share",
+        goal: Goal = "high",
+        threshold: Threshold = None,
         earlier: Sequence["Search | PathLike"] = (),
         detection: ArrayLike | str | None = None,
         n_targets: int | None = None,
@@ -165,13 +175,17 @@ class Search:
             )
         search._begin(Record(settings, file, device), policy)
         search._record.ledger()
-        if search.sites:  # So that a new search may take them, with their features.
-            search.sites.given_features = search._record.first_layers
+        if isinstance(sites := settings.space, Sites):  # So that a new search may take them.
+            sites.given_features = partial(search._record.features_of, sites)
         return search
 
     def _begin(self, record: Record, policy: Policy | None) -> None:
         self._record, self._asker = record, Asker(record, policy)
-        self.space = record.settings.space
+
+    @property
+    def space(self) -> Space:
+        """The `Grid` or the `Sites`, with any that were added."""
+        return self._record.settings.space
 
     @property
     def scores(self) -> Scores | None:
@@ -186,7 +200,11 @@ class Search:
     @property
     def sites(self) -> Sites | None:
         """None if the search has a grid."""
-        return self.space if isinstance(self.space, Sites) else None
+        if not isinstance(sites := self.space, Sites):
+            return None
+        if sites is not self._record.first.space:  # So that a new search may take them.
+            sites.given_features = partial(self._record.features_of, sites)
+        return sites
 
     @property
     def policy(self) -> Policy:
@@ -228,7 +246,8 @@ class Search:
         """The sum of the outcomes. A cell visited more than once counts once, at its mean.
 
         With `detection`, it is the number of cells where the target was seen.
-        For values, it is the number of cells that reach the threshold, and 0 if there is none.
+        For values or several goals, it is the number of cells that meet every threshold and range,
+        and 0 if a goal has neither. For `"each"`, it is the number of kinds seen.
         """
         return self._record.ledger().found
 
@@ -270,7 +289,7 @@ class Search:
         self,
         cell: Where,
         *,
-        outcome: float,
+        outcome: Told,
         content: ArrayLike | None = None,
         cost: float | None = None,
         team: str | None = None,
@@ -279,8 +298,14 @@ class Search:
         detection: float | None = None,
         visit: int | None = None,
         when: When | None = None,
+        effort: float | None = None,
+        earlier: bool = False,
     ) -> None:
         """Record a measurement of any cell, suggested or not. With a file, it is then on disk.
+
+        A bound is text, such as `">10"`. Several outcomes are a dict; any may be missing, and be
+        told later. `effort` is for counts and detections, and is 1 for a usual visit. An `earlier`
+        result is from before the search, and spends no budget.
 
         Telling the same again is harmless, and telling something else is refused. `repeat` records
         a further visit, which uses budget. `cost` is what it really cost, if not what was planned.
@@ -289,11 +314,11 @@ class Search:
         cell that `ask` gave knows that itself. If the target moves, a visit counts at `when`; by
         default, at the time that it was asked for, or else now.
         """
-        record = self._record
-        time = None if when is None else pursuit.time_of(record.ledger(), when)
-        details = cost, team, note, detection, time
-        told = record.settings.measurement(cell, outcome, content, *details)
-        telling.tell(record, entry_of(told, cell, repeat, visit))
+        ledger = self._record.ledger()
+        time = None if when is None else pursuit.time_of(ledger, when)
+        details = cost, team, note, detection, time, effort, earlier
+        told = ledger.settings.measurement(cell, outcome, content, *details)
+        telling.tell(self._record, entry_of(told, cell, repeat, visit))
 
     def tell_many(self, rows: Rows, *, amend: bool = False) -> int:
         """Record all of the rows or none, and return how many were new.
@@ -305,14 +330,23 @@ class Search:
         return telling.tell_rows(self._record, rows, amend)
 
     def tell_sheet(
-        self, path: PathLike, *, amend: bool = False, encoding: str | None = None
+        self,
+        path: PathLike,
+        *,
+        amend: bool = False,
+        encoding: str | None = None,
+        earlier: bool = False,
+        limit: float | None = None,
     ) -> int:
-        """`tell_many`, from a CSV, TSV or xlsx file. A blank outcome means not visited."""
-        sheet = read_sheet(
-            path, self.space, outcomes=self._record.settings.outcomes, encoding=encoding
-        )
-        recorded, resent = telling.tell_sheet(self._record, sheet.rows, amend)
-        for said in filter(None, [resent, *sheet.remarks]):
+        """`tell_many`, from a CSV, TSV or xlsx file. A blank outcome means not visited.
+
+        A place that `failed` is released. `earlier` results are from before the search, and spend
+        no budget. `limit` is that of detection, for `<LOD` where the sheet states none.
+        """
+        ledger = self._record.ledger()
+        sheet = read_sheet(path, ledger.space, encoding=encoding, **sheets.terms_of(ledger, limit))
+        recorded, remarks = sheets.record_sheet(self._record, sheet, amend, {"earlier": earlier})
+        for said in (*remarks, *sheet.remarks):
             remark(said)
         return recorded
 
@@ -396,7 +430,7 @@ class Search:
         self,
         cell: Where,
         *,
-        outcome: float | None = None,
+        outcome: Told | None = None,
         content: ArrayLike | None = None,
         cost: float | None = None,
         note: str | None = None,
@@ -404,22 +438,25 @@ class Search:
         visit: int | None = None,
         team: str | None = None,
         when: When | None = None,
+        effort: float | None = None,
     ) -> None:
         """Correct a measurement. What is not given stays, and so does the history.
 
         `visit` counts a cell's visits from 1. Without it, the latest is amended.
         `note=""` removes the note.
         """
-        if all(given is None for given in (outcome, content, cost, note, detection, team, when)):
+        if all(
+            given is None for given in (outcome, content, cost, note, detection, team, when, effort)
+        ):
             raise InputError(
-                "Give what is to be amended: outcome, content, cost, note, team or detection."
+                "Give what is to be amended: outcome, content, cost, note, team, effort, detection."
             )
-        settings, visit = replace(self._record.settings, needs_content=False), visit_number(visit)
-        time = None if when is None else pursuit.time_of(self._record.ledger(), when)
-        told = settings.measurement(
-            cell, 0 if outcome is None else outcome, content, cost, team, note, detection, time
-        )
-        telling.amend(self._record, Entry(replace(told, note=note), visit=visit), outcome is None)
+        ledger = self._record.ledger()
+        settings, visit = replace(ledger.settings, needs_content=False), visit_number(visit)
+        time = None if when is None else pursuit.time_of(ledger, when)
+        details = content, cost, team, note, detection, time, effort
+        told = settings.measurement(cell, UNCHANGED if outcome is None else outcome, *details)
+        telling.amend(self._record, Entry(replace(told, note=note), visit=visit))
 
     def release(self, cells: Where | Iterable[Where]) -> None:
         """Give back a pending cell, or several, that could not be measured.
@@ -427,7 +464,7 @@ class Search:
         Others are offered first: it may come again after 8 measurements, or when no other is free.
         The wait doubles with each release.
         """
-        chosen = places_in(cells, self.space)
+        chosen = places_in(cells, self._record.ledger().space)
         self._record.add(lambda ledger: [actions.release(ledger, cell) for cell in chosen])
 
     def exclude(self, area: Area) -> None:
@@ -437,7 +474,7 @@ class Search:
         excluded), or GeoJSON or shapely polygons. Any cell that it covers in part is excluded.
         Sites are named by themselves or their ids, by a mask, or by polygons.
         """
-        mask = area_mask(area, self.space)
+        mask = area_mask(area, self._record.ledger().space)
         self._record.add(lambda ledger: actions.close(ledger, mask, True))
 
     def include(self, area: Area) -> None:
@@ -475,13 +512,21 @@ class Search:
         more = whole_number("n", n, least=0), amount("cost_budget", cost_budget)
         self._record.add(lambda ledger: actions.extend(ledger, *more))
 
+    def add_sites(self, sites: Sites) -> None:
+        """Lengthen the list. They need the same features and coordinates, and new ids.
+
+        Their indices carry on from the last. All measurements stay, and so does the budget.
+        """
+        adding.add_sites(self._record, sites)
+
     def set_goal(
-        self, *, goal: str | None = None, threshold: float | Unchanged | None = UNCHANGED
+        self, *, goal: Goal | None = None, threshold: Threshold | Unchanged = UNCHANGED
     ) -> None:
         """Seek other values from now on. All measurements stay, and count under the new goal.
 
         What is not given stays, but the threshold goes if the goal is turned round.
-        `threshold=None` removes it, so that the best values are sought.
+        `threshold=None` removes it, so that the best values are sought. A dict of goals replaces
+        them all.
         """
         revising.set_goal(self._record, goal, threshold)
 
@@ -502,19 +547,23 @@ class Search:
         Returns the events that are undone, which stay in the history.
         """
         which, kept = (
-            None if cell is None else self.space.at(cell),
+            None if cell is None else self._record.ledger().space.at(cell),
             self._record.settings.initial_events,
         )
         undoing = self._record.add(lambda ledger: actions.undo(ledger, which, kept))
         events = self._record.ledger().events
         return [events[event.undoes] for event in reversed(undoing) if event.undoes is not None]
 
-    def explain(self) -> Explanation:
+    def explain(self, outcome: str | None = None) -> Explanation:
         """What is expected of each cell, how sure that is, and how much target may be left.
 
+        Of several outcomes, the maps are of the one that is named, by default the first goal's.
         If the search's own policy was not given to `open`, the scores are those of `auto`.
         """
-        return self._asker.explain()
+        return self._asker.explain(outcome)
+
+    def _forecasts(self, names: Sequence[str]) -> Mapping[str, tuple[Floats, Floats]]:
+        return self._asker.forecasts(names)
 
     def share_found(self, confidence: float = 0.95) -> float:
         """A lower bound on the share of all the target that is found. It relies on no model.
@@ -577,10 +626,19 @@ class Search:
             return status.status(now)
 
     def table(self, what: str = "measurements", *, team: str | None = None) -> list[dict[str, Any]]:
-        """`"measurements"`, `"pending"`, `"history"` or `"segments"`, for one team or for all."""
+        """`"measurements"`, `"pending"`, `"history"` or `"segments"`, for one team or for all.
+
+        `"best"` ranks the measured places, and `"promising"` the 100 best free ones.
+        """
         if what == "segments":
             return segments.ranking(self._record, team)
         with reading(self) as now:
+            if what in standings.RANKINGS and team is not None:
+                raise InputError(f"The table {what} is of all teams; name none.")
+            if what == "best":
+                return standings.best(now.ledger)
+            if what == "promising":
+                return standings.promising(now.ledger, self.explain(), self._forecasts)
             return rows.rows_of(now.ledger, what, team)
 
     def export(
@@ -598,4 +656,5 @@ class Search:
         with reading(self) as now:
             if what == "segments":
                 return segments.write(path, now.ledger, self.table(what, team=team), overwrite)
-            exports.export(path, now.ledger, now.costs, what, team, self.explain, overwrite)
+            sources = exports.Sources(self.table, self.explain, self._forecasts)
+            exports.export(path, now, what, team, sources, overwrite)

@@ -13,8 +13,8 @@ from diffatd.base.arrays import Floats, Mask
 from diffatd.base.errors import InputError
 from diffatd.base.remarks import remark
 from diffatd.campaign.detection import UNKNOWN
-from diffatd.campaign.outcomes import OUTCOMES
-from diffatd.campaign.values import GOALS
+from diffatd.campaign.outcome import Outcome
+from diffatd.campaign.several import Several
 from diffatd.campaign.words import seeks_best
 from diffatd.formats.scene import Pixels
 from diffatd.formats.targets import AS_MASK, holds_values
@@ -23,12 +23,24 @@ from diffatd.search.access import reading
 from diffatd.space.space import Spot, named
 
 
+def _kind(search: Search) -> Outcome:
+    with reading(search) as now:
+        if isinstance(now.ledger.outcome, Several):
+            raise InputError(
+                "A simulation takes one outcome, with no name; for several, write the loop of "
+                "`ask` and `tell`."
+            )
+        return now.ledger.outcome
+
+
 def outcomes_of(search: Search, target: NDArray[Any]) -> Floats:
     """The outcome of each cell. Pixels' counts are summed, and their other outcomes averaged."""
-    return OUTCOMES[search.settings()["outcomes"]].of_truth(target, search.space)
+    return _kind(search).of_truth(target, search.space)
 
 
-def episode(search: Search, scene: Pixels | None, target: NDArray[Any]) -> Iterator[Spot]:
+def episode(
+    search: Search, scene: Pixels | None, target: NDArray[Any], batch: int = 1
+) -> Iterator[Spot]:
     """Play the instrument until the search is done, yielding each cell once it is told."""
     outcomes = outcomes_of(search, target).ravel()
     with reading(search) as now:
@@ -36,11 +48,17 @@ def episode(search: Search, scene: Pixels | None, target: NDArray[Any]) -> Itera
     if settings["detection"] == UNKNOWN:
         raise InputError("To simulate visits that miss, the search needs a known detection.")
     rng = np.random.default_rng([settings["seed"], len(search.events), 1])
+    plate: list[Spot] = []
     while not search.done:
-        cell = search.ask()
+        plate = plate or ([search.ask()] if batch == 1 else search.ask_batch(batch))
+        cell = plate.pop(0)
         content = None if scene is None else scene[cell.window]
-        missed = detection is not None and rng.random() >= detection.flat[cell.index]
-        search.tell(cell, content=content, outcome=0 if missed else outcomes[cell.index])
+        seen = outcomes[cell.index]
+        if detection is not None and settings["outcomes"] == "count":
+            seen = rng.binomial(round(seen), detection.flat[cell.index])
+        elif detection is not None and rng.random() >= detection.flat[cell.index]:
+            seen = 0
+        search.tell(cell, content=content, outcome=seen)
         yield cell
 
 
@@ -65,13 +83,13 @@ class Result:
 
 def worth_of(search: Search, target: NDArray[Any]) -> tuple[Floats, Mask]:
     """The target in each cell, and which are open or were measured before they were excluded."""
-    outcomes, counted, status = outcomes_of(search, target), ~search.excluded, search.status()
+    outcomes, counted, kind = outcomes_of(search, target), ~search.excluded, _kind(search)
     counted.flat[[told.cell.index for told in search.measurements]] = True
-    if "goal" in status:
-        sign = GOALS[status["goal"]]
-        if (bar := status["threshold"]) is None:
-            bar = sign * np.sort(sign * outcomes[counted])[-search.budget :].min(initial=np.inf)
-        outcomes = 1.0 * (sign * outcomes >= sign * bar)
+    if kind.span:
+        outcomes = 1.0 * ((outcomes >= kind.span[0]) & (outcomes <= kind.span[1]))
+    elif kind.seeks_best:
+        bar = np.sort(kind.sign * outcomes[counted])[-search.budget :].min(initial=np.inf)
+        outcomes = 1.0 * (kind.sign * outcomes >= bar)
     return outcomes, counted
 
 
@@ -111,7 +129,7 @@ def simulate(search: Search, target: ArrayLike, scene: Pixels | None = None) -> 
         if now.has_file:
             remark("The simulation runs on a copy in memory; the search's file is not changed.")
             search = search.snapshot()
-    truth, space, kind = np.asarray(target), search.space, OUTCOMES[search.settings()["outcomes"]]
+    truth, space, kind = np.asarray(target), search.space, _kind(search)
     size = space.map_shape if search.sites and scene is None else search.grid.shape[:2]
     for name, shape in (
         ("target", size if truth.shape == space.map_shape else truth.shape),

@@ -25,7 +25,7 @@ def share_found(now: Moment, confidence: float) -> float:
     check_countable(now.ledger.outcome)
     if now.settings.n_targets:
         return now.ledger.found
-    return Audit(now.ledger, now.detection).share_found(confidence)
+    return Audit(now.ledger, now.detection, confidence).share_found(confidence)
 
 
 def _stopping(now: Moment) -> rows.Row:

@@ -16,6 +16,7 @@ from diffatd.base.errors import InputError
 from diffatd.base.files import PathLike
 from diffatd.base.remarks import keeping_remarks
 from diffatd.space.described import Encoded, Pictures, say_unreadable
+from diffatd.space.own_columns import OwnColumns
 
 MAX_SITES, MAX_ID, MAX_LAYERS = 2**21, 1000, 8192
 EARTH_KM = 6371.0088
@@ -136,6 +137,21 @@ class Sites:
 
     def _row_name(self, index: int) -> str:
         return f"Site {index}" if self.ids is None else f"Site {index}, {self.ids[index]}"
+
+    @cached_property
+    def columns(self) -> OwnColumns:
+        """Those that sheets show beside each site."""
+        return OwnColumns.among(
+            None if callable(self.given_features) else self.given_features, self.size
+        )
+
+    def resized(self, size: int) -> "Sites":
+        """A copy with nothing cached, for the caller to lengthen the lists of."""
+        sites = Sites.__new__(Sites)
+        cached = {name for name, part in vars(Sites).items() if isinstance(part, cached_property)}
+        vars(sites).update({name: part for name, part in vars(self).items() if name not in cached})
+        sites.size, sites.encoded = size, Encoded(unreadable=self.encoded.unreadable)
+        return sites
 
     def describe(self, site: Site) -> dict[str, Any]:
         texts = self.molecules | ({"details": self.details} if self.details else {})

@@ -11,10 +11,13 @@ Part = tuple[dict[str, Any], Arrays]
 PART_BYTES = 2**25
 
 
-def layer_parts(layers: Mapping[str, Layer]) -> tuple[dict[str, str], dict[str, Part]]:
+def layer_parts(
+    layers: Mapping[str, Layer], one_part: bool = False
+) -> tuple[dict[str, str], dict[str, Part]]:
     """Which part holds each layer, and the parts."""
     names, homes, parts = list(layers), dict[str, str](), {}
     step = max(1, PART_BYTES // max((len(one.codes) for one in layers.values()), default=1))
+    step = max(step, len(names) * one_part)
     for start in range(0, len(names), step):
         about, arrays = {}, Arrays()
         for number, name in enumerate(names[start : start + step]):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any
 
 from diffatd.campaign.settings import Settings
@@ -16,11 +16,13 @@ Json = dict[str, Any]
 
 
 def to_json(settings: Settings) -> Json:
-    data = dict(vars(settings))
+    data = {field.name: getattr(settings, field.name) for field in fields(settings)}
     if isinstance(space := data.pop("space"), Grid):
         data["grid"] = asdict(space)
     # As lists, since the keys of an object are stored sorted.
     data["layers"], data["earlier"] = list(settings.layers.items()), list(settings.earlier.items())
+    if isinstance(settings.outcomes, dict):
+        data["outcomes"] = list(settings.outcomes.items())
     data["starts"] = [(team, at.index) for team, at in settings.starts.items()]
     return data
 
@@ -30,6 +32,8 @@ def from_json(data: Json, version: int, sites: Callable[[], Space]) -> Settings:
     for migrate in MIGRATIONS[version - 1 :]:
         data = migrate(data)
     data = data | {name: dict(data[name]) for name in ("layers", "earlier")}
+    if isinstance(data["outcomes"], list):
+        data["outcomes"] = dict(data["outcomes"])
     space = _grid_from(data.pop("grid")) if "grid" in data else sites()
     starts = {team: space.from_index(index) for team, index in data.pop("starts")}
     return Settings(space=space, starts=starts, axes=tuple(data.pop("axes")), **data)

@@ -1,12 +1,14 @@
 """A list of sites as a part of a store. Their features are kept as layers, apart from this."""
 
 import json
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
 
 from diffatd.base.packing import Arrays
 from diffatd.space.described import Encoded, Pictures
+from diffatd.space.own_columns import OwnColumns
 from diffatd.space.sites import Sites
 from diffatd.store.layers import Part
 
@@ -23,6 +25,8 @@ def sites_part(sites: Sites) -> Part:
     if any(described.values()):
         described["unreadable"] = sites.encoded.unreadable
         arrays["described"] = np.frombuffer(json.dumps(described).encode(), np.uint8)
+    if sites.columns.names:
+        arrays["columns"] = np.frombuffer(json.dumps(astuple(sites.columns)).encode(), np.uint8)
     if sites.positions is not None:
         arrays["positions"] = sites.positions
     return {"size": sites.size, "axes": sites.axes}, arrays
@@ -37,4 +41,6 @@ def sites_in(part: Part) -> Sites:
     sites.encoded = Encoded(unreadable=tuple(described.get("unreadable", ())))
     if pictures := described.get("pictures"):
         sites.pictures = Pictures(**pictures | {"scale": tuple(pictures["scale"])})
+    own = json.loads(arrays["columns"].tobytes()) if "columns" in arrays else ((), ())
+    sites.columns = OwnColumns().joined(0, own)
     return sites

@@ -10,6 +10,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from diffatd.base.arrays import Floats
+from diffatd.campaign.several import Several
 from diffatd.campaign.words import found_unit
 from diffatd.space.space import Spot, placed
 from diffatd.views.fonts import Figure
@@ -63,7 +64,7 @@ def _draw_maps(maps: Sequence[Axes], summary: Summary, upcoming: Sequence[Spot])
     graded = "goal" not in summary.status and len(amounts) > 0 and np.ptp(amounts) > 0
     sizes = _diameters(amounts, amounts.max(), size) if graded else np.full(len(found), size)
     for axes, title in zip(maps, TITLES, strict=True):
-        axes.set_title(title, fontsize=11, loc="left")
+        axes.set_title(title.replace("outcome", _lead(summary)), fontsize=11, loc="left")
         axes.scatter(*xy(rest), s=(0.55 * size) ** 2, c="white", edgecolors="#444", linewidths=0.4)
         axes.scatter(*xy(found), s=sizes**2, c=ORANGE, edgecolors="#3a2a00", linewidths=0.4)
     if summary.backdrop:
@@ -76,7 +77,8 @@ def _draw_maps(maps: Sequence[Axes], summary: Summary, upcoming: Sequence[Spot])
             [], [], ls="", marker="o", mfc=colour, mec="#444", mew=0.4, ms=diameter, label=label
         )
 
-    keys = [key("target found" if summary.best is None else "best tenth", ORANGE, max(size, 5))]
+    best = "front" if "front" in summary.status else "best" if summary.forecasts else "best tenth"
+    keys = [key("target found" if summary.best is None else best, ORANGE, max(size, 5))]
     if graded:
         ends = np.array([amounts.min(), amounts.max()])
         diameters = _diameters(ends, ends[1], size)
@@ -91,6 +93,11 @@ def _draw_maps(maps: Sequence[Axes], summary: Summary, upcoming: Sequence[Spot])
         *_draw_starts(maps, summary, xy),
         *patches,
     ]
+
+
+def _lead(summary: Summary) -> str:
+    """What the outcome that is drawn is called."""
+    return plain(summary.kind.lead, 24) if isinstance(summary.kind, Several) else "outcome"
 
 
 def _diameters(amounts: Floats, most: float, size: float) -> Floats:
@@ -136,7 +143,7 @@ def _draw_curve(axes: Axes, summary: Summary) -> None:
         steps = np.arange(1, len(summary.best) + 1)
         axes.plot(steps, [told.outcome for told in summary.measurements], ".", color=GREY, ms=4)
         axes.step(steps, summary.best, color=BLUE, lw=2, where="post")
-        tidy(axes, "Values, and the best so far")
+        tidy(axes, f"{_lead(summary) if summary.forecasts else 'Values'}, and the best so far")
         axes.set_ylabel("Measured value")
-    axes.set_xlim(0, summary.status["budget"])
+    axes.set_xlim(0, summary.status["budget"] + summary.status.get("earlier_results", 0))
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))

@@ -16,10 +16,11 @@ from matplotlib.figure import Figure
 from diffatd.base.arrays import Floats
 from diffatd.base.errors import DiffATDError
 from diffatd.base.files import opening_of
-from diffatd.campaign.outcomes import OUTCOMES
-from diffatd.campaign.rows import Row, place_key
+from diffatd.campaign.rows import Row, flat, place_key
+from diffatd.campaign.several import plain
 from diffatd.campaign.words import (
     best_so_far,
+    goal_text,
     learnt_detection,
     listed,
     motion_text,
@@ -34,8 +35,10 @@ from diffatd.views.overview import overview, panels
 from diffatd.views.pursuit import over_time
 from diffatd.views.style import png
 from diffatd.views.summary import Summary
+from diffatd.views.tradeoff import tradeoff_figure, tradeoff_of
 
 MAX_ROWS, MAX_DRAWN, DRAWN_SIDE = 10_000, 96, 320
+MOST_BEST, MOST_OUTCOMES = 20, 12
 # Positions and raw values may differ only in their later digits.
 FORMATS = dict.fromkeys(("lon", "lat"), ".5f") | dict.fromkeys("xyz", ".10g") | {"outcome": ",.8g"}
 FORMATS |= dict.fromkeys(("chance", "success"), ".1%")
@@ -67,7 +70,8 @@ def report(
 <h1>{escape(name)}</h1>
 <p class="quiet">Search report by diffatd, {datetime.now(UTC):%Y-%m-%d %H:%M} UTC</p>
 {_lead(summary)}{_panels(summary, list(upcoming))}{_pursuit(summary, maps_over_time)}
-{_gallery("Finds", looks, finds)}<h2>What to measure next</h2>{_gallery("", looks, upcoming)}
+{_best(summary)}{_gallery("Finds", looks, finds)}
+<h2>What to measure next</h2>{_gallery("", looks, upcoming)}
 {_next(summary, upcoming)}
 {_effects(summary)}<h2>Settings</h2>{_table(["Setting", "Value"], _settings(summary).items())}
 <h2>Measurements</h2>{_measurements(measured, history)}
@@ -100,16 +104,22 @@ def _backdrop(summary: Summary) -> str:
 
 def _lead(summary: Summary) -> str:
     status = summary.status
+    earlier = (
+        f" {status['earlier_results']:,} are from before." if "earlier_results" in status else ""
+    )
     spent = f" The cost so far is <b>{_text(status['spent'])}</b>" * bool(status["spent"])
     if spent:
         spent += f" of {_text(status['cost_budget'])}." if status["cost_budget"] else "."
     found = f"They found <b>{_text(status['found'])}</b> of target."
+    if "seeking" in status and not summary.kind.adds_up:
+        what = "kind(s)" if status["goal"] == "each" else "place(s) that pass"
+        found = f"They found <b>{_text(status['found'])}</b> {what}."
     if "goal" in status:
         found = f"{found if summary.best is None else ''} {escape(best_so_far(status))}"
     left = what_remains(status, summary.unfound, summary.unfound_interval, summary.basis)
     return (
         f"<p class='lead'><b>{status['measured']:,}</b> of {status['budget']:,} measurements are "
-        f"made, and {status['pending']:,} pending. {found}{spent} {left} "
+        f"made, and {status['pending']:,} pending.{earlier} {found}{spent} {left} "
         f"{learnt_detection(summary.detection)}</p><p class='lead'>{whether_to_stop(status)}</p>"
     )
 
@@ -138,6 +148,20 @@ def _gallery(title: str, looks: Looks | None, places: Mapping[Spot, Row]) -> str
     return (
         f"{heading}<div class='gallery'>{''.join(figures)}</div>{more * (len(places) > MAX_DRAWN)}"
     )
+
+
+def _best(summary: Summary) -> str:
+    if not ("goal" in summary.status and summary.results):
+        return ""
+    space, text = summary.space, ""
+    if made := tradeoff_of(summary):
+        about = "Two outcomes against each other"
+        text = f"<h2>The trade-off</h2>{_picture(tradeoff_figure(made), about)}"
+    rows = [
+        {"rank": rank} | space.describe(space.from_index(index)) | {"outcome": plain(outcome)}
+        for rank, (index, outcome) in enumerate(islice(summary.results.items(), MOST_BEST), 1)
+    ]
+    return f"{text}<h2>The best measured</h2>{_rows(rows)}"
 
 
 def _effects(summary: Summary) -> str:
@@ -178,6 +202,13 @@ def _next(summary: Summary, upcoming: Mapping[Spot, Row]) -> str:
         done = summary.status["done"]
         return f"<p>{'The search is done.' if done else 'Its own policy must be asked.'}</p>"
     maps = {name: summary.maps[name].values for name in ("expected", "uncertainty")}
+    if summary.forecasts:
+        pairs = summary.forecasts.items()
+        maps = {
+            f"{key} {name}": one
+            for name, both in pairs
+            for key, one in zip(maps, both, strict=True)
+        }
     rows = [
         row | {name: float(values.flat[cell.index]) for name, values in maps.items()}
         for cell, row in upcoming.items()
@@ -190,7 +221,8 @@ def _settings(summary: Summary) -> dict[str, Any]:
     space, status = summary.space, summary.status
     settings = {key: value for key, value in summary.settings.items() if key != "motion"}
     if "goal" in status:  # The settings hold only the first goal.
-        settings["outcomes"] = OUTCOMES["value"].aimed(status["goal"], status["threshold"]).about
+        settings["outcomes"] = summary.kind.about
+        settings["first_goal"] = goal_text(settings["first_goal"])
     shown = {"Sites": f"{space.size:,}"}
     if isinstance(space, Grid):
         size = (
@@ -224,7 +256,7 @@ def _measurements(rows: list[Row], history: list[Row]) -> str:
             visits[place_key(row)][row.get("visit", 0) - 1].append(row["outcome"])
     for row in rows:
         if len(versions := visits[place_key(row)].pop(0)) > 1:
-            row["as recorded"] = " → ".join(_field("outcome", one) for one in versions)
+            row["as recorded"] = " → ".join(_field("outcome", _brief(one, 0)) for one in versions)
     return _rows(rows)
 
 
@@ -246,6 +278,9 @@ def _corrections(history: list[Row]) -> str:
 def _rows(rows: Sequence[Row]) -> str:
     if not rows:
         return "<p>None.</p>"
+    rows = flat(
+        row | {"outcome": _brief(row["outcome"])} if "outcome" in row else row for row in rows
+    )
     keys = dict.fromkeys(key for row in rows for key in row)
     used = [key for key in keys if any(row.get(key) is not None for row in rows)]
     lines = ([_field(key, row.get(key)) for key in used] for row in rows[:MAX_ROWS])
@@ -256,7 +291,17 @@ def _rows(rows: Sequence[Row]) -> str:
 
 
 def _field(key: str, value: Any) -> Any:
-    return format(value, FORMATS[key]) if key in FORMATS and value is not None else value
+    return (
+        format(value, FORMATS[key]) if key in FORMATS and isinstance(value, int | float) else value
+    )
+
+
+def _brief(outcome: Any, most: int = MOST_OUTCOMES) -> Any:
+    """Too many for a column each, as species are, go in one without their zeros."""
+    if not isinstance(outcome, dict) or len(outcome) <= most:
+        return outcome
+    said = (f"{name} {_field('outcome', one)}" for name, one in outcome.items() if one or not most)
+    return ", ".join(said) or "none"
 
 
 def _table(header: Sequence[str], lines: Iterable[Iterable[Any]]) -> str:

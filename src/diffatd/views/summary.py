@@ -9,6 +9,7 @@ import numpy as np
 from diffatd.base.arrays import Floats, Mask
 from diffatd.campaign.events import Measurement
 from diffatd.campaign.layers import Layer
+from diffatd.campaign.outcome import Outcome
 from diffatd.campaign.paths import Paths
 from diffatd.campaign.rows import Row
 from diffatd.models.effects import Effect
@@ -38,7 +39,12 @@ class Summary:
     hits: Sequence[bool]
     """Which measurements found target. With no threshold, those among the best tenth of values."""
     outcomes: Mapping[int, float]
-    """Of each measured place, over all its visits."""
+    """Of each measured place, over all its visits. Of several, the one that is drawn."""
+    kind: Outcome
+    results: Mapping[int, Any]
+    """As `outcomes`, but with all of several, and the best place first."""
+    forecasts: Mapping[str, tuple[Floats, Floats]]
+    """Of several outcomes, flat maps of what is expected of the chief ones, and its uncertainty."""
     pending: Mapping[str | None, Sequence[Spot]]
     colours: Mapping[str | None, str]
     starts: Mapping[str | None, Spot]

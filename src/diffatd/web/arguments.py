@@ -61,7 +61,10 @@ def _checked(route: Callable[..., Any], given: dict[str, Any]) -> dict[str, Any]
         if name not in kinds:
             raise InputError(f"Unknown key {name!r:.40}; this takes {', '.join(kinds) or 'none'}.")
         fits = type(value) is kinds[name] or (kinds[name] is float and type(value) is int)
-        fits |= type(value) is str and str in get_args(parameters[name].annotation)
+        others = get_args(annotation := parameters[name].annotation) * isinstance(
+            annotation, UnionType
+        )
+        fits |= type(value) in (get_origin(kind) or kind for kind in others)
         if not fits or (type(value) is int and abs(value) >= 2**63):
             raise InputError(f"{name} must be {KINDS[kinds[name]]}, not {value!r:.40}.")
     for name in kinds:

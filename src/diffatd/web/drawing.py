@@ -22,11 +22,13 @@ from diffatd.search import access, ranking
 from diffatd.search.backdrops import backdrop, backdrops, colour_sets
 from diffatd.search.finding import sites_named
 from diffatd.search.reasons import why_chosen
-from diffatd.search.summary import hits_of
+from diffatd.search.standings import finite
+from diffatd.search.summary import hits_of, numbers_of
 from diffatd.space.grid import Grid
 from diffatd.space.space import Spot
 from diffatd.views.maps import MOST_DOTS, revealed, thinned
 from diffatd.views.style import team_colours
+from diffatd.views.tradeoff import tradeoff_of
 from diffatd.web import reading
 from diffatd.web.handles import Handles
 
@@ -35,10 +37,10 @@ Reply = dict[str, Any]
 
 
 def layout(handles: Handles) -> Reply:
-    """What never changes: the map's frame, and the sites that are drawn."""
-    space, placing = handles.quick.space, handles.layout
+    """The map's frame and the sites that are drawn, which change only with the `edition`."""
+    edition, space, placing = _edition(handles), handles.quick.space, handles.layout
     reply: Reply = {"noun": space.noun, "on_earth": space.on_earth, "frame": None, "grid": None}
-    reply["looks"] = handles.looks is not None
+    reply |= {"looks": handles.looks is not None, "edition": edition}
     if placing:
         reply["frame"] = asdict(placing.frame) | {"values": placing.frame.values.tolist()}
     if isinstance(space, Grid):
@@ -53,15 +55,24 @@ def view(handles: Handles, *, at: int | None = None) -> Reply:
     events, search = len(handles.quick.events), handles.at(at)
     with access.reading(search) as now:
         ledger, status, told = now.ledger, search.status(), search.measurements
-        hits, outcomes = hits_of(ledger), ledger.outcomes()
+        hits, outcomes = hits_of(ledger), numbers_of(ledger)
         found = {one.cell.index for one, hit in zip(told, hits, strict=False) if hit}
         return {
             "name": handles.name,
             "events": events,
+            "edition": _edition(handles),
+            "visits_can_miss": ledger.outcome.can_miss,
+            "takes_effort": ledger.outcome.takes_effort,
+            "has_detection": ledger.settings.detection is not None,
             "status": status,
             "stopping": whether_to_stop(status),
             "measured": [
-                [*mark, outcomes[mark[0]], mark[0] in found, ledger.visits[mark[0]][-1].team]
+                [
+                    *mark,
+                    finite(outcomes[mark[0]]),
+                    mark[0] in found,
+                    ledger.visits[mark[0]][-1].team,
+                ]
                 for mark in _marks(handles, list(outcomes))
             ],
             "pending": [
@@ -85,7 +96,7 @@ def view(handles: Handles, *, at: int | None = None) -> Reply:
 
 def place(handles: Handles, *, index: int, at: int | None = None) -> Reply:
     """What the record says of it. That needs no model, and so comes at once."""
-    search, spot = handles.at(at), spot_at(handles, index)
+    search, spot = handles.at(at), spot_at(handles, index, at)
     with access.reading(search) as now:
         ledger = now.ledger
         last, asked = undoing.last_of(ledger, spot), ledger.pending.get(index)
@@ -104,7 +115,7 @@ def place(handles: Handles, *, index: int, at: int | None = None) -> Reply:
 
 
 def standing(handles: Handles, *, index: int, at: int | None = None) -> Reply:
-    return handles.summary(at).at(spot_at(handles, index))
+    return handles.summary(at).at(spot_at(handles, index, at))
 
 
 def position(handles: Handles, *, index: int) -> rows.Row:
@@ -174,6 +185,14 @@ def ranked(handles: Handles, *, format: str) -> Response:
     return Response(data, media_type="application/octet-stream")
 
 
+def tradeoff(handles: Handles, *, at: int | None = None) -> Reply | None:
+    """With the `marks` of its points, by their indices."""
+    if not (made := tradeoff_of(handles.summary(at))):
+        return None
+    places = [point[0] for point in (*made.best, *made.others, *made.promising)]
+    return asdict(made) | {"marks": dict(zip(places, _marks(handles, places), strict=True))}
+
+
 def legend(handles: Handles, *, name: str, at: int | None = None) -> Reply:
     return backdrop(handles.at(at), name).legend()
 
@@ -187,6 +206,7 @@ def picture(
     """
     search, data = handles.at(at), io.BytesIO()
     dots = _dots(handles) if search.sites else None
+    dots = dots if dots is None else dots[dots < search.space.size]  # Some came only later.
     pixels: Any
     if layer == "revealed":
         pixels = revealed(search.grid, search.measurements)
@@ -210,8 +230,11 @@ def picture(
     return Response(data.getvalue(), media_type="image/png")
 
 
-def spot_at(handles: Handles, index: int) -> Spot:
-    space = handles.quick.space
+def spot_at(handles: Handles, index: int, at: int | None = None) -> Spot:
+    with access.reading(handles.at(at)) as now:
+        space = now.ledger.space
+    if space.size <= index < handles.quick.space.size:
+        raise InputError("That site was added only later.")
     if not 0 <= index < space.size:
         raise InputError(f"index must be from 0 to {space.size - 1}, not {index}.")
     return space.from_index(index)
@@ -226,6 +249,11 @@ def _hit_curve(told: list[Measurement], hits: list[bool]) -> list[int]:
     return curve
 
 
+def _edition(handles: Handles) -> int:
+    with access.reading(handles.quick) as now:
+        return max((event.number + 1 for event, _ in now.ledger.additions), default=0)
+
+
 def _dots(handles: Handles) -> Any:
     size = handles.quick.space.size
     return np.arange(0, size, size // MOST_DOTS + 1)
@@ -233,7 +261,7 @@ def _dots(handles: Handles) -> Any:
 
 def _marks(handles: Handles, places: list[int]) -> list[list[Any]]:
     """Each one's index, and how far across and down the map it is."""
-    index = np.array(places, np.intp)
+    index = np.array(places, np.intp).clip(0, handles.quick.space.size - 1)  # Or an undone one.
     steps = handles.layout.steps(index).round(3) if handles.layout else np.zeros((len(index), 2))
     return [[place, *at] for place, at in zip(places, steps.tolist(), strict=True)]
 
@@ -285,6 +313,6 @@ def _asking(ledger: Ledger, spot: Spot) -> int | None:
 
 
 ROUTES: list[Callable[..., Any]] = [
-    *(layout, view, place, standing, position, find, within),
+    *(layout, view, place, standing, position, find, within, tradeoff),
     *(why, pursuit, table, ranked, legend, picture),
 ]

@@ -3,6 +3,7 @@
 import threading
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from diffatd.search import Search
 from diffatd.search.looks import looks_of
@@ -10,6 +11,9 @@ from diffatd.search.summary import summary_of
 from diffatd.space.space import placed
 from diffatd.views.frame import Layout
 from diffatd.views.summary import Summary
+
+if TYPE_CHECKING:
+    from diffatd.views.looks import Looks
 
 
 class Handles:
@@ -19,8 +23,21 @@ class Handles:
         self.name, self._path, self._device = path.name, path, device
         self._thinking = threading.Lock()
         self._open()
-        self.looks = looks_of(self.quick, path.parent, moved)
-        self.layout = Layout(self.quick.space) if placed(self.quick.space) else None
+        self._moved, self._drawn = moved, lru_cache(1)(self._draw)
+        self._drawn(self.quick.space)
+
+    @property
+    def looks(self) -> "Looks | None":
+        return self._drawn(self.quick.space)[0]
+
+    @property
+    def layout(self) -> Layout | None:
+        return self._drawn(self.quick.space)[1]
+
+    def _draw(self, space: Any) -> tuple["Looks | None", Layout | None]:
+        """Again whenever sites are added."""
+        looks = looks_of(self.quick, self._path.parent, self._moved)
+        return looks, Layout(space) if placed(space) else None
 
     def replace(self, other: Path) -> None:
         """Put another search of the same places where this one is."""

@@ -14,6 +14,7 @@ from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.words import figures_of, learnt_detection, whether_to_stop
 from diffatd.search import access, exports, inputs
 from diffatd.search.reports import report_of
+from diffatd.search.standings import RANKINGS
 from diffatd.space.space import Spot
 from diffatd.web.handles import Handles
 
@@ -87,11 +88,13 @@ def export(
     known = [suffix[1:] for suffix in (*exports.ROW_SUFFIXES, *exports.MAP_SUFFIXES)]
     maps = f".{one_of('format', format, known)}" in exports.MAP_SUFFIXES
     what = one_of(
-        "table", what or ("maps" if maps else "measurements"), (*rows.TABLES, "segments", "maps")
+        "table",
+        what or ("maps" if maps else "measurements"),
+        (*rows.TABLES, *RANKINGS, "segments", "maps"),
     )
     name = f"{what}.{format}"
     with tempfile.TemporaryDirectory() as folder:
-        search = handles.slow if maps else handles.quick
+        search = handles.slow if what in ("maps", "promising") else handles.quick
         search.export(path := Path(folder, name), what=what, team=team)
         return _download(path)
 

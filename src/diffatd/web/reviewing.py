@@ -39,7 +39,7 @@ def judge(
     handles: Handles,
     *,
     index: int,
-    outcome: float,
+    outcome: float | str,
     team: str | None = None,
     visit: int | None = None,
 ) -> dict[str, Any]:

@@ -7,11 +7,14 @@ import numpy as np
 
 from diffatd.base.checks import UNCHANGED, Unchanged
 from diffatd.base.errors import InputError
+from diffatd.base.remarks import keeping_remarks
 from diffatd.campaign import history, rows
 from diffatd.campaign.reopening import closed_since
+from diffatd.formats.tables.roles import Choice
 from diffatd.search import inputs, typed
 from diffatd.search.access import reading
 from diffatd.search.finding import sites_named
+from diffatd.search.lists import sites_for
 from diffatd.search.maps import area_mask
 from diffatd.space.space import Spot
 from diffatd.web.handles import Handles
@@ -46,7 +49,9 @@ def route(
 def tell(
     handles: Handles,
     *,
-    outcome: float,
+    outcome: float | str | dict[str, Any],
+    effort: float | None = None,
+    earlier: bool = False,
     row: int | None = None,
     col: int | None = None,
     lon: float | None = None,
@@ -67,6 +72,8 @@ def tell(
     handles.quick.tell(
         cell,
         outcome=outcome,
+        effort=effort,
+        earlier=earlier,
         content=pixels,
         cost=cost,
         team=team,
@@ -87,7 +94,8 @@ def amend(
     lon: float | None = None,
     lat: float | None = None,
     id: str | None = None,
-    outcome: float | None = None,
+    outcome: float | str | dict[str, Any] | None = None,
+    effort: float | None = None,
     content: list[Any] | None = None,
     image: Upload | None = None,
     cost: float | None = None,
@@ -103,6 +111,7 @@ def amend(
     handles.quick.amend(
         cell,
         outcome=outcome,
+        effort=effort,
         content=pixels,
         cost=cost,
         note=note,
@@ -121,13 +130,22 @@ def sheet(
     team: str | None = None,
     amend: bool = False,
     repeat: bool = False,
+    earlier: bool = False,
+    limit: float | None = None,
     encoding: str | None = None,
 ) -> Reply:
+    how: Any = {"amend": amend, "repeat": repeat, "earlier": earlier, "limit": limit}
     with uploaded(file) as path:
-        counts, text = inputs.tell_sheet(
-            handles.quick, path, team=team, amend=amend, repeat=repeat, encoding=encoding
-        )
+        counts, text = inputs.tell_sheet(handles.quick, path, team=team, encoding=encoding, **how)
     return status(handles) | counts | {"message": text}
+
+
+def add(handles: Handles, *, file: Upload, encoding: str | None = None) -> Reply:
+    """Sites from a table."""
+    with uploaded(file) as path, keeping_remarks() as remarks:
+        more, _ = sites_for(handles.quick, path, Choice(), encoding)
+        handles.quick.add_sites(more)
+    return status(handles) | {"message": " ".join([f"Added {more.size:,} site(s).", *remarks])}
 
 
 def release(
@@ -243,13 +261,16 @@ def extend(handles: Handles, *, n: int = 0, cost_budget: float = 0) -> Reply:
 
 
 def goal(
-    handles: Handles, *, goal: str | None = None, threshold: float | Unchanged | None = UNCHANGED
+    handles: Handles,
+    *,
+    goal: str | list[Any] | dict[str, Any] | None = None,
+    threshold: float | dict[str, Any] | Unchanged | None = UNCHANGED,
 ) -> Reply:
     """A `threshold` of null removes it."""
     old = handles.quick.status().get("threshold")
-    handles.quick.set_goal(goal=goal, threshold=threshold)
+    handles.quick.set_goal(goal=goal, threshold=threshold)  # type: ignore[arg-type]
     reply = status(handles)
-    gone = old is not None and reply["threshold"] is None
+    gone = isinstance(old, float) and reply["threshold"] is None
     return reply | {"message": f"The threshold of {old:g} is removed." if gone else ""}
 
 
@@ -318,6 +339,7 @@ ROUTES: list[Callable[..., Any]] = [
     tell,
     amend,
     sheet,
+    add,
     release,
     undo,
     exclude,

@@ -1,6 +1,6 @@
-"""One row of a sheet, and the measurement that it holds."""
+"""One row of a sheet, and what it says of a measurement."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ from diffatd.formats.tables.delimited import Table
 from diffatd.formats.tables.numerals import NotANumber, decimal_mark, doubtful_mark, number_in
 
 WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
-NUMBERS = ("outcome", "cost", "detection", "lon", "lat", "x", "y")
+NUMBERS = ("effort", "cost", "detection", "lon", "lat", "x", "y")
 
 
 @dataclass(frozen=True)
@@ -52,12 +52,18 @@ class Row:
         return value
 
 
-def decimal_marks(rows: list[list[str]], columns: Mapping[str, int]) -> dict[str, str]:
+def decimal_marks(
+    rows: list[list[str]], columns: Mapping[str, int], outcomes: Container[str]
+) -> dict[str, str]:
     """A comma in one column speaks for the others. A point does not, as we may have written it."""
     own = {
-        key: {decimal_mark([text]) for text in {row[n] for row in rows}} - {""}
+        key: {
+            decimal_mark([text.lstrip("<>≤≥= ") if text[:1] in "<>≤≥" else text])
+            for text in {row[n] for row in rows}
+        }
+        - {""}
         for key, n in columns.items()
-        if key in NUMBERS
+        if key in NUMBERS or key in outcomes
     }
     anywhere = set[str]().union(*own.values()) & {","}
     return {
@@ -65,25 +71,13 @@ def decimal_marks(rows: list[list[str]], columns: Mapping[str, int]) -> dict[str
     }
 
 
-def measurement_in(row: Row, kind: str, percent: bool) -> dict[str, Any] | None:
-    """All but its place. None if it has no outcome."""
-    text, shares = row["outcome"], kind in ("share", "detection")
-    percent = percent or text.endswith("%")
-    outcome = WORDS.get(text.casefold())
-    if outcome is not None and (kind == "value" or (outcome and not shares)):
-        remedy = "how many" if kind == "count" else "the number"
-        raise InputError(f"The outcome is {text}, but this search takes {kind}s; write {remedy}.")
-    if outcome is None:
-        # Raw values often have three decimals, so only a comma is in doubt there.
-        doubtful = not (shares or percent or (kind == "value" and "," not in text))
-        outcome = row.quantity("outcome", doubtful, "%")
-        if outcome is None:
-            return None
-        if percent and kind == "count":
-            raise InputError(f"The outcome {text} is a percentage, but this search takes counts.")
-        if percent and shares:
-            outcome = float(f"{outcome / 100:.14g}")
-    told: dict[str, Any] = {"outcome": outcome}
+def details_in(row: Row) -> dict[str, Any]:
+    """All of its measurement but the place and the outcome."""
+    told: dict[str, Any] = {}
+    if (effort := row.quantity("effort")) is not None:
+        told["effort"] = effort
+    if WORDS.get(row["earlier"].casefold(), row["earlier"] == "1"):
+        told["earlier"] = True
     if (cost := row.quantity("cost")) is not None:
         told["cost"] = cost
     if (visit := row.quantity("visit")) is not None:

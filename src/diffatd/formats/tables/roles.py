@@ -21,6 +21,7 @@ from diffatd.formats.tables.delimited import matches, plain
 from diffatd.formats.tables.molecules import holds_smiles
 from diffatd.formats.tables.numerals import MISSING, degrees_in
 from diffatd.space.described import say_unreadable
+from diffatd.space.own_columns import MOST_COLUMNS, OwnColumns
 from diffatd.space.sites import MAX_ID, MAX_LAYERS, Sites
 
 IDS = ["id", "siteid", "site", "name", "plot", "station", "sample", "pubchemsid"]
@@ -50,6 +51,8 @@ class Choice:
     categorical: Sequence[str] = ()
     ignore: Sequence[str] = ()
     smiles: Sequence[str] = ()
+    results: Sequence[str] = ()
+    """Outcomes, which are no features if the table has them."""
 
 
 @dataclass
@@ -72,9 +75,10 @@ def sites_from(
     pictures: Callable[[list[str] | None], dict[str, Any]] | None = None,
 ) -> tuple[Sites, Roles]:
     """`pictures` gives those arguments of `Sites`, for the table's ids."""
+    results = [table.heading(name) for name in choice.results if name in table]
     wanted, labelled, ignored = (
         dict.fromkeys(headings(table, names))
-        for names in (choice.features, choice.categorical, choice.ignore)
+        for names in (choice.features, choice.categorical, [*choice.ignore, *results])
     )
     unclaimed = [name for name in table if name not in wanted and name not in ignored]
     offered = wanted or unclaimed
@@ -107,7 +111,8 @@ def sites_from(
         else:
             features[name] = values
             (roles.numbers if values.dtype.kind == "f" else roles.categories).append(name)
-    for name in [] if wanted else _results(table, {name: features[name] for name in roles.numbers}):
+    guessed = [] if wanted else _results(table, {name: features[name] for name in roles.numbers})
+    for name in guessed:
         roles.numbers.remove(name)
         roles.left_out.append(name)
         del features[name]
@@ -122,13 +127,26 @@ def sites_from(
         "coordinates": coordinates or None,
         "ids": ids,
     }
+    columns = _own_columns(table, roles, [*results, *guessed])
     if pictures:
-        return Sites(**known, **pictures(ids)), roles
+        (sites := Sites(**known, **pictures(ids))).columns = columns
+        return sites, roles
     with naming(table.name + " holds SMILES" * bool(smiles)), keeping_remarks():
         sites = Sites(**known, smiles=smiles or None)
     say_unreadable(sites.molecules, sites.encoded.unreadable, table.row_name)
-    sites.details = details_in(table, roles.details) or None
+    sites.details, sites.columns = details_in(table, roles.details) or None, columns
     return sites, roles
+
+
+def _own_columns(table: Columns, roles: Roles, results: Sequence[str]) -> OwnColumns:
+    """In the table's order. Of a great many numbers, as in a fingerprint, none is worth showing."""
+    shown = {
+        *roles.categories,
+        *roles.left_out,
+        *roles.numbers * (len(roles.numbers) <= MOST_COLUMNS),
+    }
+    shown -= {UNNAMED, *results}
+    return OwnColumns.of(filter(shown.__contains__, table), table.__getitem__, table.rows)
 
 
 def headings(table: Columns, names: Sequence[str]) -> list[str]:

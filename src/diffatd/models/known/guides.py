@@ -125,6 +125,7 @@ def _maps(problem: Problem, tuning: Tuning) -> list[Guide[Floats]]:
         maps.append(("hint", tuning.hint_weight, np.log(ratio + tuning.hint_floor)))
     for name, layer in problem.earlier.items():
         values, weight = layer.values(), tuning.earlier_weight / len(problem.earlier)
+        values = np.nan_to_num(values, nan=float(np.nanmean(values)))  # At added sites.
         maps.append((name, weight, values / (values.std() or 1)))
     return [
         Guide(name, weight, weight * tuning.map_sd, _tamed(values - values.mean()))

@@ -23,6 +23,7 @@ class Fit:
         self.features, self.guides, self.visits = features, guides, Visits(guides.problem, told)
         self.told, self.misses, index = self.visits.told, self.visits.misses, self.visits.places()
         self._link_to(outcomes := self.visits.outcomes(index), self.visits.unasked(index))
+        self.visits.learn_scatter(self.link)
         kept = _kept(self.link.latent(outcomes), index)
         terms, probits = self._past_terms(kept), np.full(len(index), self.link.level / 2)
         # An unknown detection is first learnt as if all places were alike, and then again.
@@ -72,12 +73,12 @@ class Fit:
         """Results that were not asked for may have been picked for being finds, as old sightings
         are. Then they say where target is, but neither how common nor how rich."""
         kind, tuning = self.visits.kind, self.guides.tuning
-        self.link = link_for(kind, outcomes, tuning)
+        self.link = link_for(kind, outcomes, tuning, self.told)
         finds = self.link.finds(outcomes) > 0
         self.picked = float((finds[unasked].sum() / (unasked.sum() + 0.25)) ** 8)
         """From 0 to 1, how far they look picked: it takes several, with hardly a blank."""
         if self.picked > 0.5 and finds[~unasked].any():
-            self.link = link_for(kind, outcomes[~unasked], tuning)
+            self.link = link_for(kind, outcomes[~unasked], tuning, self.told)
         usual = self.link.interval(outcomes[unasked])[0].clip(0).sum() / max(unasked.sum(), 1)
         self._lift = max(usual - self.link.level - tuning.picked, 0)
 

@@ -18,22 +18,28 @@ class Misses:
     def __init__(self, size: int, detection: Floats | None) -> None:
         self.detection, self.seen = detection, np.zeros(size, bool)
         self._missed = np.ones(size, np.float32)  # By the visits of known detection.
-        self._sightings, self._blanks = np.zeros((2, size), np.int32)  # Among the others.
+        self._sightings, self._blanks = np.zeros((2, size), np.float32)  # The effort of the others.
+        self._uneven = np.zeros(len(CHANCES))  # What sightings of unusual effort say of each.
         self._weights, self._shifts = np.ones(len(CHANCES)) / len(CHANCES), 0 * CHANCES
 
     def add(self, told: Measurement) -> None:
         index = told.cell.index
         self.seen[index] |= bool(told.outcome)
-        if told.detection is None:
-            (self._sightings if told.outcome else self._blanks)[index] += 1
+        if told.sight is not None:
+            self._missed[index] *= 1 - told.sight
+        elif not told.outcome:
+            self._blanks[index] += told.effort or 1
+        elif told.effort:
+            self._uneven += np.log1p(-((1 - CHANCES) ** told.effort))
         else:
-            self._missed[index] *= 1 - told.detection
+            self._sightings[index] += 1
 
     def missed(self, index: Ints, more: int = 0) -> Floats:
         """The chance that a place's visits, and `more` of unknown detection, would all miss."""
         blanks = self._blanks[index] + more
-        table = self._weights @ (1 - CHANCES[:, None]) ** np.arange(blanks.max(initial=0) + 1)
-        return self._missed[index] * table[blanks]
+        efforts = np.unique(np.append(blanks[blanks > more], more))
+        table = self._weights @ (1 - CHANCES[:, None]) ** efforts
+        return self._missed[index] * table[np.searchsorted(efforts, blanks)]
 
     def presence(self, index: Ints, chance: Floats) -> Floats:
         """From each place's `chance` of holding target, but for its own visits."""
@@ -65,6 +71,7 @@ class Misses:
         fit += np.log(present[:, seen] + 1e-12).sum(1) - SHIFTS**2 / 2
         fit += (self._sightings[index].sum() + PRIOR - 1) * np.log(CHANCES)[:, None]
         fit += (self._blanks[index[seen]].sum() + PRIOR - 1) * np.log1p(-CHANCES)[:, None]
+        fit += self._uneven[:, None]
         self._weights, shifts = softmax(fit).sum(1), softmax(fit, axis=1) @ SHIFTS
         self._shifts = shifts - self._weights @ shifts
 

@@ -20,12 +20,14 @@ class Intervals(NamedTuple):
     high: Floats
     missed: Floats
     """The chance of this result if the value is above `high`, as when visits miss the target."""
+    noise: Floats | float = 0
+    """The variance by which the interval may be off, beyond the kernel's noise."""
 
 
 def stand_ins(results: Intervals, mean: Floats, variance: Floats) -> Floats:
     """(3, n): the values and noises that move these normal forecasts as the results do, and how
     much more precision each of them adds than it should."""
-    sd = np.sqrt(variance)
+    sd = np.sqrt(variance := variance + results.noise)
     low, high = (((end - mean) / sd).clip(-FAR, FAR) for end in results[:2])
     exact = high - low < NARROW
     low = np.minimum(low, high - NARROW)
@@ -41,5 +43,5 @@ def stand_ins(results: Intervals, mean: Floats, variance: Floats) -> Floats:
     # A possible miss can widen a forecast. Its squared score stands in, or fits would swing.
     gain = np.maximum(true_gain, shift**2 * (results.missed > 0)).clip(LEAST_GAIN, 1)
     surplus = (gain - true_gain) * (results.missed > 0) / variance
-    matched = [mean + sd * shift / gain, variance * (1 / gain - 1), surplus]
-    return np.where(exact, [mean + sd * high, 0 * mean, 0 * mean], matched)
+    matched = [mean + sd * shift / gain, variance * (1 / gain - 1) + results.noise, surplus]
+    return np.where(exact, [mean + sd * high, 0 * mean + results.noise, 0 * mean], matched)

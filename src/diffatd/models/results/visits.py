@@ -5,11 +5,15 @@ from collections.abc import Iterable
 import numpy as np
 
 from diffatd.base.arrays import Floats, Ints, Mask
+from diffatd.campaign.bounds import side_of
 from diffatd.campaign.events import Measurement
+from diffatd.campaign.outcomes import exposure
 from diffatd.models.problem import Problem
 from diffatd.models.results.detectability import Misses
 from diffatd.models.results.likelihood import Intervals
 from diffatd.models.results.links import Link
+
+POOLED = 4  # The degrees of freedom that the scatter of all has, beside a place's own.
 
 
 class Visits:
@@ -17,6 +21,8 @@ class Visits:
         self.kind, self.told = problem.outcome, list[Measurement]()
         self.misses = Misses(problem.space.size, problem.detection) if self.kind.can_miss else None
         self._asked, self._numbers = problem.asked, dict[int, list[int]]()
+        self.scatter = 0.0
+        """The variance among replicates of a value, as a latent one."""
         for measurement in told:
             self.add(measurement)
 
@@ -38,10 +44,35 @@ class Visits:
         return np.array([not self._asked(number) for number in self.firsts(index)], bool)
 
     def outcomes(self, index: Ints) -> Floats:
-        visits = ([self.told[n].outcome for n in self._numbers[place]] for place in index.tolist())
-        return np.array(list(map(self.kind.combine, visits)))
+        return np.array(list(map(self.kind.estimate, self._at(index))))
+
+    def learn_scatter(self, link: Link) -> None:
+        if len(self.told) > len(self._numbers) and not self.kind.adds_up:
+            squares, freedom = self._squares(self._at(self.places()), link).sum(1)
+            self.scatter = squares / max(freedom, 1)
 
     def results(self, index: Ints, link: Link) -> Intervals:
         misses = self.misses
         missed = misses.missed(index) * ~misses.seen[index] if misses else np.zeros(len(index))
-        return Intervals(*link.interval(self.outcomes(index)), missed)
+        outcomes = list(map(self.kind.estimate, visits := self._at(index)))
+        effort = np.array(list(map(exposure, visits))) if self.kind.takes_effort else None
+        low, high = link.interval_at(np.array(outcomes), effort)
+        sides = self.kind.sign * np.array(list(map(side_of, outcomes)))
+        low, high = np.where(sides < 0, -np.inf, low), np.where(sides > 0, np.inf, high)
+        if not self.scatter:
+            return Intervals(low, high, missed)
+        # A place whose replicates disagree more than most counts for less.
+        squares, freedom = self._squares(visits, link)
+        own = (squares + POOLED * self.scatter) / (freedom + POOLED)
+        return Intervals(low, high, missed, own / list(map(len, visits)))
+
+    def _at(self, index: Ints) -> list[list[Measurement]]:
+        return [[self.told[n] for n in self._numbers[place]] for place in index.tolist()]
+
+    def _squares(self, places: list[list[Measurement]], link: Link) -> Floats:
+        """(2, places): the exact replicates' squared deviations, and their degrees of freedom."""
+        sums = np.zeros((2, len(places)))
+        for number, visits in enumerate(places):
+            if len(exact := [told.outcome for told in visits if not side_of(told.outcome)]) > 1:
+                sums[:, number] = len(exact) * link.latent(np.array(exact)).var(), len(exact) - 1
+        return sums

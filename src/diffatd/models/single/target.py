@@ -27,7 +27,7 @@ class SingleTarget:
             self.update(measurement)
 
     def update(self, measurement: Measurement) -> None:
-        index, detection = measurement.cell.index, measurement.detection or 1
+        index, detection = measurement.cell.index, measurement.sight or 1
         if (measurement.when or 0) == self._now:
             self.success += float(self._unseen[index]) * detection
             self._unseen[index] *= 1 - detection

@@ -3,10 +3,11 @@
 import { get, post, settings, upload } from "api";
 import { $, bar, capital, count, element, fill, isArea, number, position, swatch } from "dom";
 import { details, look, paint } from "looks";
+import { fillNamed, firstField, namedIn, resultIn, said } from "outcomes";
 import { clearMessage, handle, numberIn, refuse } from "submitting";
 import { typeAhead } from "typing";
 
-const FIELDS = ["outcome", "note", "team", "cost", "detection", "when"];
+const FIELDS = ["outcome", "note", "team", "cost", "detection", "effort", "when"];
 const BLANKS = { share: "Enter the share; 0 if there was no target.", count: "Enter the count; 0 if there was none.", value: "Enter the value that was measured.", detection: "Enter 1 if it was seen, and 0 if not." };
 let place = null; // What the record says of the selected place, once that has come.
 let filled = null; // The visit that the form was filled in with, and its number.
@@ -25,7 +26,7 @@ const fieldsOf = (visit) => ({
 const hide = (hidden) => Object.entries(hidden).forEach(([id, hide]) => ($(id).hidden = Boolean(hide)));
 
 // Where visits can miss, a place is visited again far more often than it is corrected.
-const revisits = (map) => map.view.status.outcomes === "detection";
+const revisits = (map) => map.view.visits_can_miss;
 const box = ({ from, to }) => [...from.slice(1), ...to.slice(1)].join();
 
 // As the routes take an area: a rectangle's sides, a site's id, or the ids of several.
@@ -38,8 +39,8 @@ export async function selectedArea({ selection, layout }) {
 
 // What is typed replaces what the field holds.
 export function startTyping() {
-  $("tell").elements.outcome.focus();
-  $("tell").elements.outcome.select();
+  firstField().focus();
+  firstField().select();
 }
 
 // At once, so that nothing of the place before stays if the server is slow or fails.
@@ -92,9 +93,9 @@ export function showPlace(given, map) {
   $("unmeasure").textContent = place.undo ? `Undo: ${place.undo.text}` : "";
   showAbout(map);
   if (!$("tell").dataset.typed) fillForm(pending || revisits(map) ? null : visits.at(-1));
-  const line = ({ outcome, cost, team, note, detection }, index) => {
+  const line = ({ outcome, cost, team, note, detection, effort, earlier }, index) => {
     const which = visits.length > 1 && `Visit ${index + 1}`;
-    const parts = [which, `Outcome ${outcome}`, detection && `detection ${number(detection)}`, cost !== null && `cost ${number(cost)}`, team, note];
+    const parts = [which, typeof outcome === "object" ? said(outcome) : `Outcome ${outcome}`, effort && `effort ${effort}`, earlier && "from before", detection && `detection ${number(detection)}`, cost !== null && `cost ${number(cost)}`, team, note];
     const edit = () => {
       fillForm(place.visits[index], index + 1);
       startTyping();
@@ -131,6 +132,7 @@ function fillForm(visit, visitNumber = null) {
   form.reset();
   filled = visit ? fieldsOf(visit) : null;
   for (const name of filled ? FIELDS : []) form.elements[name].value = filled[name];
+  fillNamed(visit?.outcome);
   form.elements.visit.value = visitNumber ?? "";
   form.dataset.typed = visitNumber ?? "";
   if (document.activeElement === form.elements.outcome) form.elements.outcome.select();
@@ -177,16 +179,17 @@ export function watchCard(map, { refresh, select, travel, moment }) {
     const visit = action === "tell" && revisits(map) && was ? seen + 1 : action === "tell" ? asked?.visit : undefined;
     const reply = await post(action === "amend" ? action : "tell", { ...where, visit, ...told });
     sent();
-    if (action === "amend") return reply.changed ? `Amended ${name}${told.outcome === null ? "" : ` to ${told.outcome}`}.` : "Nothing changed.";
+    if (action === "amend") return reply.changed ? `Amended ${name}${told.outcome === null ? "" : ` to ${said(told.outcome)}`}.` : "Nothing changed.";
     const next = asked && map.view.pending.find(({ team, order }) => team === asked.team && order > asked.order);
     if (selection === map.selection) {
       const text = ahead.text();
       justRecorded = true;
       if (next) select(next.mark);
       if (next) map.bringIntoView(next.mark);
+      if (next && !$("named").hidden) startTyping();
       ahead.keep(text, Boolean(next));
     }
-    return `Recorded ${visit > 1 ? `visit ${visit} to ` : ""}${name} as ${told.outcome}.`;
+    return `Recorded ${visit > 1 ? `visit ${visit} to ` : ""}${name} as ${said(told.outcome)}.`;
   };
   ahead = typeAhead($("tell"));
   handle("tell", refresh, record, ahead);
@@ -194,8 +197,8 @@ export function watchCard(map, { refresh, select, travel, moment }) {
   handle("area", refresh, async (_, action) => {
     const area = await selectedArea(map);
     const reply = await (["block", "lift"].includes(action) ? post("barrier", { ...area, lift: action === "lift" }) : post(action, area));
-    const said = { exclude: reply.closed === 1 ? "Excluded." : `Excluded ${count(reply.closed ?? 0, map.layout.noun)}.`, include: "", block: "It is now a barrier.", lift: "The barrier is lifted." };
-    return `${said[action]} ${reply.message ?? ""}`.trim();
+    const done = { exclude: reply.closed === 1 ? "Excluded." : `Excluded ${count(reply.closed ?? 0, map.layout.noun)}.`, include: "", block: "It is now a barrier.", lift: "The barrier is lifted." };
+    return `${done[action]} ${reply.message ?? ""}`.trim();
   });
 
   $("why").onclick = async () => {
@@ -216,13 +219,14 @@ async function typed(fields, action, kind) {
   const skipped = (name) => filled && fields[name].value === filled[name] && (amending || folded(name));
   const text = (name) => (skipped(name) ? null : fields[name].value.trim() || null);
   const amount = (name) => (skipped(name) ? null : numberIn(fields[name]));
-  const outcome = amount("outcome") ?? (amending ? null : refuse(fields.outcome, BLANKS[kind]));
+  const one = () => (skipped("outcome") ? null : resultIn(fields.outcome)) ?? (amending ? null : refuse(fields.outcome, BLANKS[kind]));
+  const outcome = typeof kind === "string" ? one() : namedIn(amending);
   const image = fields.image.files[0] ? await upload(fields.image.files[0]) : null;
-  const told = { outcome, note: text("note"), team: text("team"), cost: amount("cost"), detection: amount("detection"), when: text("when"), image };
+  const told = { outcome, note: text("note"), team: text("team"), cost: amount("cost"), detection: amount("detection"), effort: amount("effort"), when: text("when"), image };
   if (!amending) return { ...told, repeat: action === "again" };
   const emptied = filled ? FIELDS.filter((name) => filled[name] && !fields[name].value.trim()) : [];
   for (const name of emptied) if (name !== "note") refuse(fields[name], `The ${name} can be replaced, but not removed.`);
   if (emptied.length) told.note = "";
-  if (Object.values(told).every((value) => value === null)) refuse(fields.outcome, "Nothing changed: edit a field first.");
+  if (Object.values(told).every((value) => value === null)) refuse(firstField(), "Nothing changed: edit a field first.");
   return { ...told, visit: numberIn(fields.visit) ?? filled?.visit };
 }

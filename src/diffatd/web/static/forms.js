@@ -3,6 +3,8 @@
 import { blob, get, post, upload } from "api";
 import { selectedArea } from "card";
 import { $, count, download, number } from "dom";
+import { rangeIn, watchGoals } from "outcomes";
+import { showRange } from "panels";
 import { handle, numberIn, refuse } from "submitting";
 
 export function watchForms(map, { refresh, select, reveal }) {
@@ -43,10 +45,14 @@ export function watchForms(map, { refresh, select, reveal }) {
     reveal();
   });
 
-  handle("sheet", refresh, async ({ file, kind, encoding }) => {
+  handle("sheet", refresh, async ({ file, kind, encoding, limit }) => {
     const chosen = await upload(file.files[0] ?? refuse(file, "Choose a file first."));
-    const how = { amend: kind.value === "amend", repeat: kind.value === "repeat", encoding: encoding.value.trim() || null };
+    const how = { amend: kind.value === "amend", repeat: kind.value === "repeat", earlier: kind.value === "earlier", limit: numberIn(limit), encoding: encoding.value.trim() || null };
     const reply = await post("sheet", { file: chosen, ...how }).catch((error) => {
+      if (error.message.includes("--limit")) {
+        $("limit").hidden = false;
+        refuse(limit, error.message.replace("`limit` (--limit)", "it under Limit"));
+      }
       if (!error.message.includes("--encoding")) throw error;
       $("encoding").hidden = false;
       refuse(encoding, error.message.replaceAll("--encoding ", ""));
@@ -81,11 +87,21 @@ export function watchForms(map, { refresh, select, reveal }) {
   $("aim").elements.goal.onchange = ({ target }) => {
     const { goal, threshold } = map.view.status;
     const field = $("aim").elements.threshold;
+    showRange(target.value === "range");
     if (["", String(threshold)].includes(field.value)) field.value = target.value === goal ? (threshold ?? "") : "";
   };
-  handle("aim", refresh, async ({ goal, threshold }) => {
-    const { message } = await post("goal", { goal: goal.value, threshold: numberIn(threshold) });
+  handle("aim", refresh, async ({ goal, threshold, to }) => {
+    const aim = goal.value === "range" ? { goal: rangeIn(threshold, to) } : { goal: goal.value, threshold: numberIn(threshold) };
+    const { message } = await post("goal", aim);
     return `The goal is set. All measurements count under it. ${message}`.trim();
+  });
+
+  watchGoals(refresh);
+
+  handle("more-sites", refresh, async ({ file }) => {
+    const { message } = await post("add", { file: await upload(file.files[0] ?? refuse(file, "Choose a file first.")) });
+    $("more-sites").reset();
+    return message;
   });
 
   handle("download", refresh, async (fields) => {

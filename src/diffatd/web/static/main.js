@@ -12,6 +12,7 @@ import { showForecast, showLayout, showLegend, showTabs, showView } from "panels
 import { showResult, watchPlay } from "play";
 import { showPursuit, watchPursuit } from "pursuit";
 import { reviewing, watchReview } from "review";
+import { showStandings } from "standings";
 import { expectEcho, ignoreEchoes, retireMessages } from "submitting";
 
 const POLL_MS = 600;
@@ -38,6 +39,7 @@ const refresh = reporting(async () => {
   }
   const moment = at;
   const view = await get("page/view", { at: moment });
+  if (view.edition !== map.layout.edition) await followSites();
   const wanted = { revealed: view.has_content, excluded: map.layout.frame && (view.status.excluded || view.status.unreachable) };
   for (const [name, has] of Object.entries(wanted)) map.pictures[name] = has ? await picture({ layer: name, at: moment }) : null;
   document.body.classList.toggle("frozen", settings.readOnly || moment !== null);
@@ -50,6 +52,16 @@ const refresh = reporting(async () => {
   await refreshPlace();
 });
 
+// Sites were added, or that was undone. The map's frame changes with them, and so do the marks.
+async function followSites() {
+  map.layout = await get("page/layout");
+  const index = map.selection?.to[0];
+  const place = typeof index === "number" && (await get("page/place", { index }).catch(() => null));
+  map.selection = place ? { from: place.mark, to: place.mark } : null;
+  map.pictures.layer = map.pictures.backdrop = null;
+  if (map.layout.frame) map.fit();
+}
+
 const refreshForecast = reporting(async () => {
   const timer = setTimeout(() => ($("thinking").hidden = false), 400);
   try {
@@ -61,7 +73,7 @@ const refreshForecast = reporting(async () => {
       map.draw();
     }
     const forecast = await get("forecast", { at: moment });
-    if (!map.layout.frame) showListing(await get("page/table", { which: name, most: rowsWanted(), at: moment }), name, choose);
+    if (!map.layout.frame) showListing(await get("page/table", { which: name, most: rowsWanted(), at: moment }), name, choose, map.layout.looks);
     else if (name !== "revealed" && !(name in forecast.layers)) chooseLayer("expected"); // Nothing was swept yet.
     else if (name in forecast.layers) {
       map.pictures.layer = await picture({ layer: name, at: moment });
@@ -69,6 +81,7 @@ const refreshForecast = reporting(async () => {
     }
     showTabs(map.layout, forecast, layer, chooseLayer);
     showForecast(forecast, map.view.status);
+    await showStandings(map, moment, choose);
     map.pursuit = "success" in map.view.status ? await get("page/pursuit", { at: moment }) : null;
     showPursuit(map.pursuit, map);
     map.draw();

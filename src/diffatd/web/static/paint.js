@@ -107,8 +107,8 @@ function drawMeasured(pen, map) {
   const bare = map.pictures.revealed && !map.pictures.layer;
   const most = map.view.measured.reduce((high, told) => Math.max(high, told[3]), 0);
   // A raw value says nothing of how much target there is, so its marks are all of one size.
-  const { outcomes } = map.view.status;
-  const size = (outcome) => (outcomes === "value" ? 0.5 : outcomes === "count" ? outcome / most : outcome);
+  const { outcomes, goal } = map.view.status;
+  const size = (outcome) => (goal ? 0.5 : outcomes === "count" ? outcome / most : outcome);
   for (const hit of [false, true])
     for (const { name, colour } of map.view.teams) {
       pen.beginPath();

@@ -2,6 +2,7 @@
 
 import { settings } from "api";
 import { $, bar, capital, count, element, fill, number, shape, swatch } from "dom";
+import { namesOf, showFields, showGoals, sought } from "outcomes";
 
 const MAX_LISTED = 200;
 const MAX_EFFECTS = 8;
@@ -12,7 +13,7 @@ export function showLayout({ frame, grid, noun, looks }) {
   $("start-review").hidden = !looks;
   document.body.classList.toggle("unplaced", !frame);
   $("listing").hidden = Boolean(frame);
-  $("find").hidden = $("many").hidden = Boolean(grid);
+  $("find").hidden = $("many").hidden = $("more-sites").hidden = Boolean(grid);
   $("pixels").hidden = !grid;
   $("how-many").textContent = `${capital(noun)}s`;
 }
@@ -23,15 +24,20 @@ export function showView(view, layout, choose) {
   $("barrier-key").hidden = !status.unreachable;
   $("start-key").hidden = !view.teams.some(({ start }) => start.length);
   $("curve-unit").textContent = view.curve_unit;
-  $("own-detection").hidden = status.outcomes !== "detection";
-  $("hit-label").textContent = status.threshold === null ? "best tenth" : status.outcomes === "count" ? "target, by count" : "target";
-  $("miss-label").textContent = status.outcomes === "value" ? "other" : "none";
-  $("outcome-label").textContent = OUTCOME_LABELS[status.outcomes];
+  $("own-detection").hidden = !view.has_detection;
+  $("own-effort").hidden = !view.takes_effort;
+  $("tell").elements.outcome.inputMode = status.outcomes === "value" ? "text" : "decimal"; // For a sign, or a bound.
+  $("start-review").hidden = !layout.looks || namesOf(status).length > 0;
+  showFields(status);
+  showGoals(status);
+  $("hit-label").textContent = status.front ? "on the front" : status.seeks_best ? (status.seeking ? "best" : "best tenth") : status.goal === "each" ? "new kinds" : status.outcomes === "count" ? "target, by count" : "target";
+  $("miss-label").textContent = status.goal ? "other" : "none";
+  $("outcome-label").textContent = OUTCOME_LABELS[status.outcomes] ?? "";
   $("more-cost").hidden = status.cost_budget === null;
   $("outing").hidden = !view.costed;
   showGoal(status);
   showPending(view, layout, choose);
-  showCurve(view.curve, status.budget);
+  showCurve(view.curve, status.budget + (status.earlier_results ?? 0));
   const teams = view.teams.map(({ name }) => name).filter(Boolean);
   fill($("teams"), teams, () => teams.map((name) => new Option(name)));
   offerDownloads(view.teams_at_work, layout, view.segmented);
@@ -47,7 +53,8 @@ function showHeader({ name, status, stopping, measured }, { noun }) {
   $("name").textContent = name;
   const visits = status.measured > measured.length ? `, in ${count(status.measured, "visit")}` : "";
   const notes = ["rows" in status ? `${status.rows} × ${status.cols} cells` : count(status.sites, noun), `${number(measured.length)} measured${visits}`, `policy ${status.policy}`];
-  if (status.goal) notes.push(status.threshold === null ? `seeking the ${status.goal}est` : `seeking ${status.threshold} or ${status.goal}er`);
+  if (status.goal) notes.push(`seeking ${sought(status)}`);
+  if (status.earlier_results) notes.push(`${count(status.earlier_results, "result")} from before`);
   if (status.spent) notes.push(`spent ${number(status.spent)}`);
   if (settings.readOnly) notes.push("read-only");
   if (status.done) notes.push("done");
@@ -57,20 +64,27 @@ function showHeader({ name, status, stopping, measured }, { noun }) {
   $("of").textContent = `of ${number(status.budget)}${cost}`;
   $("reserved").textContent = number(status.pending);
   $("reserved-cost").textContent = status.reserved ? `cost ${number(status.reserved)}` : "";
-  const seeksBest = status.threshold === null;
-  $("found-label").textContent = seeksBest ? "Best so far" : settings.rival ? "Your score" : "Target found";
-  $("found").textContent = seeksBest ? (status.best === null ? "–" : Number(status.best.toPrecision(6))) : number(status.found);
-  $("unfound-label").textContent = seeksBest ? `${capital(noun)}s that may beat it` : "success" in status ? "Chance it is within reach" : "Still unfound";
+  const seeksBest = status.seeks_best;
+  $("found-label").textContent = status.front ? "On the front" : status.goal === "each" ? "Kinds seen" : seeksBest ? "Best so far" : settings.rival ? "Your score" : "Target found";
+  $("found").textContent = status.front?.length ?? (seeksBest ? (typeof status.best === "number" ? Number(status.best.toPrecision(6)) : (status.best ?? "–")) : number(status.found));
+  $("unfound-label").textContent = seeksBest ? `${capital(noun)}s that may ${status.front ? "join" : "beat"} it` : "success" in status ? "Chance it is within reach" : "Still unfound";
   const rival = settings.rival?.[status.measured];
   $("rival").textContent = rival === undefined ? "" : `policy alone: ${number(rival)}`;
 }
 
-function showGoal({ goal, threshold }) {
-  const form = Object.assign($("aim"), { hidden: !goal });
-  if (!goal || form.dataset.key === `${goal} ${threshold}`) return;
+function showGoal({ goal, threshold, seeking }) {
+  const form = Object.assign($("aim"), { hidden: !goal || Boolean(seeking) });
+  if (form.hidden || form.dataset.key === `${goal} ${threshold}`) return;
   form.dataset.key = `${goal} ${threshold}`;
-  form.elements.goal.value = goal;
-  form.elements.threshold.value = threshold ?? "";
+  const ranged = Array.isArray(goal);
+  form.elements.goal.value = ranged ? "range" : goal;
+  [form.elements.threshold.value, form.elements.to.value] = ranged ? goal : [threshold ?? "", ""];
+  showRange(ranged);
+}
+
+export function showRange(ranged) {
+  $("range-end").hidden = !ranged;
+  $("bar-label").textContent = ranged ? "From" : "Threshold";
 }
 
 function showPending({ pending, teams }, { noun }, choose) {
@@ -122,7 +136,7 @@ function offerDownloads(teams, layout, segmented) {
   const routes = [null, ...teams].flatMap((team) =>
     forms.map((format) => [sheets.includes(format) ? "Sheet to fill in" : "Waypoints", { what: "pending", format, team }]),
   );
-  const tables = { Measurements: "measurements", Finds: "finds", "Most promising": "ranking", History: "history" };
+  const tables = { Measurements: "measurements", Finds: "finds", "Best measured": "best", "Most promising": "ranking", History: "history" };
   const offers = [
     ...(settings.rival ? [] : routes), // The demo hands nothing out.
     ...(segmented ? [null, ...teams].flatMap((team) => forms.map((format) => ["Segments", { what: "segments", format, team }])) : []),

@@ -3,7 +3,7 @@
 import { blob, get, post } from "api";
 import { $, count, download, number } from "dom";
 import { details, look, paint } from "looks";
-import { numberIn } from "submitting";
+import { resultIn } from "outcomes";
 
 const SIDE = 768;
 // A longer queue never runs dry, but each choice then knows less of the latest answers.
@@ -44,7 +44,7 @@ function show() {
   $("review-picture").dataset.index = shown?.place.index ?? "";
   $("review-name").textContent = shown ? nameOf(shown.place) : ended && !item ? "Nothing is left to review" : "Choosing the next…";
   $("review-about").textContent = shown ? [shown.error, ...details(shown.place)].filter(Boolean).join("\n") : "";
-  const found = status.threshold === null ? "" : ` · found ${number(status.found)}`;
+  const found = status.seeks_best ? "" : ` · found ${number(status.found)}`;
   $("review-progress").textContent = `${number(status.measured)} of ${count(status.budget, "review")}${found}`;
   for (const button of $("review-form").querySelectorAll("button")) button.ariaDisabled = button.value === "undo" ? !done.length : !shown;
 }
@@ -126,7 +126,7 @@ function act(action) {
   if (action === "undo") return undo();
   if (action !== "number") return $("review-yes").hidden && action !== "skip" ? field.focus() : answer({ yes: 1, no: 0, skip: null }[action]);
   try {
-    const outcome = numberIn(field);
+    const outcome = resultIn(field);
     if (outcome === null || !shown) return;
     field.value = "";
     answer(outcome);

@@ -19,8 +19,8 @@ export function refuse(field, message) {
   throw Object.assign(new Error(message), { field });
 }
 
-export function numberIn(field) {
-  const text = field.value.replace(/[\u2010-\u2015\u2212]/g, "-").trim(); // As pasted from a paper.
+export function numberIn(field, typed = field.value) {
+  const text = typed.replace(/[\u2010-\u2015\u2212]/g, "-").trim(); // As pasted from a paper.
   const value = Number(text.replace(",", "."));
   if (/^[+-]?[1-9]\d{0,2},\d{3}$/.test(text)) refuse(field, `Write “${text}” without the comma, or with a point.`);
   if (!Number.isFinite(value) || /^0[box]/i.test(text)) refuse(field, `“${text}” is not a number.`);
