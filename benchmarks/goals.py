@@ -10,6 +10,7 @@ import csv
 import sys
 import time
 import warnings
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -28,8 +29,8 @@ PAIRS = {
     "cathodoluminescence_peak": [(None, 1), ("peak", 1)],
     "hubble_deep_field": [(None, 1), ("blue", 1)],
 }
-TABLES = list(PAIRS)[:3]
-BUDGET, PLATE = 60, 5
+TABLES = "alloy_yield_strength", "kola_soil_arsenic", "sts_conductance"
+BUDGET, PLATE, PLATES = 60, 5, 6
 
 
 class Table:
@@ -109,14 +110,16 @@ def hypervolume(points):
 
 
 def front(table):
-    """The share of the table's hypervolume, from its worst values, in plates of 5."""
+    """The share of the table's hypervolume, from its worst values, in six plates of 5."""
     unit = (table.values - table.values.min(0)) / np.ptp(table.values, axis=0)
+    plates = {"batch": PLATE, "budget": PLATE * PLATES}
     methods = {
-        "trade-off": lambda: table.several(table.values, batch=PLATE),
-        "sum": lambda: table.one((unit / unit.std(0)).sum(1), batch=PLATE),
-        "chance": lambda: np.arange(BUDGET),
+        "trade-off": lambda: table.several(table.values, **plates),
+        "sum": lambda: table.one((unit / unit.std(0)).sum(1), **plates),
+        "chance": lambda: np.arange(PLATE * PLATES),
     }
     if find_spec("botorch"):
+        import_module("botorch")  # Before the clock starts.
         methods["BoTorch"] = lambda: botorch(table)
     figures = {}
     for name, method in methods.items():
@@ -140,7 +143,7 @@ def botorch(table):
     x = np.where(np.isnan(x), np.nanmedian(x, 0), x).astype(float)
     x, y = map(torch.tensor, ((x - x.min(0)) / np.ptp(x, axis=0).clip(1e-9), table.values))
     places = list(range(PLATE))
-    while len(places) < BUDGET:
+    while len(places) < PLATE * PLATES:
         model = SingleTaskGP(x[places], y[places])
         fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
         worst, best = y[places].min(0).values, y[places].max(0).values
@@ -210,12 +213,18 @@ def show(name, runs):
     figures = np.array([list(run.values()) for run in runs], float)
     errors = figures.std(0) / max(len(runs) - 1, 1) ** 0.5
     cells = zip(runs[0], figures.mean(0), errors, strict=True)
-    print(f"{name:26}", *(f"{key} {mean:.4g} ± {error:.2g};" for key, mean, error in cells))
+    print(
+        f"{name:26}",
+        *(f"{key} {mean:.4g} ± {error:.2g};" for key, mean, error in cells),
+        flush=True,
+    )
 
 
 def main(data, what, seeds=8):
     warnings.simplefilter("ignore")
     data, seeds = Path(data), range(int(seeds))
+    table = Table(data, TABLES[0], 0)
+    table.several(table.values, budget=3)  # So that no timing includes an import.
     if whole := {"birds": birds, "time": timed}.get(what):
         return show(what, [whole(data, seed) for seed in seeds])
     job = {"thresholds": thresholds, "range": in_range, "front": front, "bounds": bounds}[what]
