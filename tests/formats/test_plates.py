@@ -6,6 +6,7 @@ import pytest
 
 from diffatd import DiffATDError, Search, Sites
 from diffatd.base.remarks import keeping_remarks
+from diffatd.search import inputs
 
 WELLS = [f"{row}{col}" for row in "AB" for col in range(1, 5)]
 TWO = {"outcomes": {"IC50": "value", "yield": "value"}, "goal": {"IC50": "low"}}
@@ -74,6 +75,8 @@ def test_a_later_sheet_is_converted_to_the_unit_of_the_first():
         ("id,outcome,unit\nA1,3,nM\nA2,3,9**9**9\n", {}, "cannot be converted"),
         ("id,outcome\nA1,3\nC9,3\n", {}, "no site 'C9'"),
         ("id,outcome\nA1,3\nA1,3\n", {"outcomes": "count"}, "in a replicate column"),
+        ("id,IC50,unit,yield\nA1,3,nM,4\n", TWO, "may be for any outcome"),
+        ("id;outcome\nA1;2.509\nA2;35,25\n", {}, "could mean 2509"),
         ("id,IC50,yeild\nA1,3,4\n", TWO, "no outcome 'yeild'"),
         (",1,2,3\nA,1,2,3\n\n,1,2,3\nA,4,5,6\n", {}, "second plate"),
         (",1,2,3\nG,1,2,3\n", {}, "wells such as G1 are not among"),
@@ -110,13 +113,27 @@ def test_replicates_are_kept_one_by_one(text, kind):
     assert told(text, begun(outcomes=kind))[0] == [("A1", 3), ("A1", 3), ("A2", 7)]
 
 
+def test_a_retest_in_replicate_must_be_said_to_be_one():
+    told("id,outcome\nA1,3\n", search := begun())
+    with pytest.raises(DiffATDError, match="for a sheet use `repeat`"):
+        told("id,outcome\nA1,4\nA1,5\n", search)
+    inputs.tell_sheet(search, Path("a.csv"), repeat=True)
+    assert [one.outcome for one in search.measurements] == [3, 4, 5]
+
+
 def test_several_outcomes_each_have_their_qualifier_and_unit():
-    text = "id,qualifier,ic50 (nM),unit,Yield (%)\nA1,>,10,uM,71\nA2,=,30,nM,\nA3,,failed,,5\n"
+    text = "id,IC50 qualifier,ic50 (nM),IC50_unit,Yield (%)\n"
+    text += "A1,>,10,uM,71\nA2,=,30,nM,\nA3,,failed,,5\n"
     assert told(text, begun(**TWO))[0] == [
         ("A1", {"IC50": ">10000", "yield": 71}),
         ("A2", {"IC50": 30}),
         ("A3", {"yield": 5}),
     ]
+
+
+def test_each_outcome_may_have_a_column_with_the_same_heading():
+    text = "id,qualifier,IC50,qualifier,yield\nA1,=,10,>,71\n"
+    assert told(text, begun(**TWO))[0] == [("A1", {"IC50": 10, "yield": ">71"})]
 
 
 def test_species_may_have_a_column_for_each_visit():

@@ -37,10 +37,12 @@ def tell(
             return amend(ledger, told, entry.visit or entry.asked_as)
         same = told.outcome == visits[-1].outcome
         if entry.visit:
+            further = f"number this one {len(ledger.visits[cell.index]) + 1}"
+            further += ", or for a sheet use `repeat`," * (ledger.settings.detection is None)
             raise InputError(
                 f"Visit {entry.visit} to {named(cell)} is already recorded, with outcome "
                 f"{visits[0].outcome:g}{' but other details' * same}; amend it to correct that, or "
-                f"number this one {len(ledger.visits[cell.index]) + 1} if it was a further visit."
+                f"{further} if it was a further visit."
             )
         raise InputError(
             f"{_title(cell)} is already measured, with outcome {visits[-1].outcome:g}"

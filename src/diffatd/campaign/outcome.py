@@ -99,7 +99,7 @@ class Outcome(ABC):
 
     def at_place(self, visits: Sequence[Measurement]) -> Any:
         """What a place's visits have shown to be there."""
-        return self.combine([told.outcome for told in visits])
+        return self.combine([told.outcome for told in visits]) if visits[1:] else visits[0].outcome
 
     def estimate(self, visits: Sequence[Measurement]) -> Any:
         """What they suggest is there, seen or not."""

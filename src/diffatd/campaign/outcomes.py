@@ -75,7 +75,8 @@ def exposure(visits: Sequence[Measurement]) -> float:
 
 
 def _per(visits: Sequence[Measurement], effort: float) -> float:
-    counts = [told.outcome for told in visits]
+    if len(counts := [told.outcome for told in visits]) == effort == 1:
+        return counts[0]
     return bounded(math.fsum(counts) / effort, shared_side(counts))
 
 

@@ -41,11 +41,8 @@ def sites_for(
         coordinates=choice.coordinates if old.axes else [],
         features=features,
         categorical=[name for name in features if layers[name].labels],
-        ignore=[] if features else [name for name in table if name in old.columns.names],
+        ignore=[name for name in table if name in old.columns.names and name not in layers],
         smiles=[name for name in old.molecules if name in table],
         results=[*choice.results, *(kinds if isinstance(kinds, dict) else ())],
     )
-    sites, roles = sites_from(table, choice)
-    if not old.ids and choice.id is None and roles.id in roles.details + list(old.columns.names):
-        sites.ids = None
-    return sites, table
+    return sites_from(table, choice)[0], table

@@ -40,7 +40,8 @@ def record_sheet(
     Gives how many rows were new, and anything that there is to say of the others.
     """
     rows = {name: {**every, **told} for name, told in sheet.rows.items()}
-    if every.get("repeat"):  # Its replicates are further ones, whatever their numbers.
+    if every.get("repeat") and record.settings.detection is None:
+        # Its replicates are further ones, though they are numbered from 1.
         rows = {name: told | {"visit": None} for name, told in rows.items()}
     if amend:
         return telling.tell_rows(record, rows, amend), []

@@ -278,16 +278,15 @@ def _corrections(history: list[Row]) -> str:
 def _rows(rows: Sequence[Row]) -> str:
     if not rows:
         return "<p>None.</p>"
-    rows = flat(
-        row | {"outcome": _brief(row["outcome"])} if "outcome" in row else row for row in rows
-    )
-    keys = dict.fromkeys(key for row in rows for key in row)
-    used = [key for key in keys if any(row.get(key) is not None for row in rows)]
-    lines = ([_field(key, row.get(key)) for key in used] for row in rows[:MAX_ROWS])
+    shown = [row | {"outcome": _brief(row.get("outcome"))} for row in rows[:MAX_ROWS]]
+    names = {name for row in shown if isinstance(row["outcome"], dict) for name in row["outcome"]}
+    shown = flat(shown)
+    keys = dict.fromkeys(key for row in shown for key in row)
+    used = [key for key in keys if any(row.get(key) is not None for row in shown)]
+    lines = ([_field("outcome" if k in names else k, row.get(k)) for k in used] for row in shown)
+    header = [key if key in names else key[0].upper() + key[1:].replace("_", " ") for key in used]
     more = f"<p>The first {MAX_ROWS:,} of {len(rows):,}; <code>diffatd export</code> has all.</p>"
-    return _table([key[0].upper() + key[1:].replace("_", " ") for key in used], lines) + more * (
-        len(rows) > MAX_ROWS
-    )
+    return _table(header, lines) + more * (len(rows) > MAX_ROWS)
 
 
 def _field(key: str, value: Any) -> Any:

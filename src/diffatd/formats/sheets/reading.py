@@ -227,7 +227,8 @@ class _Reader:
         unread = {n for n, name in enumerate(table.header) if plain(name) not in ours}
         unread -= set(columns.values())
         outcomes = {key: n for key, n in columns.items() if key in self.kinds}
-        columns |= columns_beside(table.header, outcomes, unread)
+        with naming(table.name):
+            columns |= columns_beside(table.header, outcomes, self.kinds, unread)
         unread -= set(columns.values())
         absent = [key for key in self.kinds if key not in columns]
         for heading in (table.header[n].strip() for n in sorted(unread) if absent):

@@ -111,8 +111,9 @@ class Column:
                     f"The outcome is {text}, but this search takes {kind}s; write {remedy}."
                 )
             return outcome
-        # Raw values often have three decimals, so only a comma is in doubt there.
-        doubtful = not (shares or percent or (kind == "value" and "," not in text))
+        # Raw values often have three decimals, so a point is in doubt only among commas.
+        pointed = kind == "value" and "," not in text and row.marks.get(self.key) != ","
+        doubtful = not (shares or percent or pointed)
         if (outcome := row.quantity(self.key, doubtful, "%")) is None:
             return None
         if percent and kind == "count":
@@ -121,19 +122,23 @@ class Column:
 
 
 def columns_beside(
-    header: Sequence[str], outcomes: Mapping[str, int], free: set[int]
+    header: Sequence[str], outcomes: Mapping[str, int], kinds: Mapping[str, str], free: set[int]
 ) -> dict[str, int]:
-    """By their keys. One that names no outcome goes with the only one, or with its neighbour."""
-    names, found = {plain(header[n]): key for key, n in outcomes.items()}, dict[str, int]()
-    at = {n: key for key, n in outcomes.items()}
-    for n in sorted(free):
-        for role, pattern in BESIDE.items():
-            if not (match := pattern.fullmatch(plain(header[n]))):
-                continue
-            key = names.get(match[1])
-            if key is None and match[1] in ("", "result", "value", "standard", "activity"):
-                near = (n + 1, n - 1) if role == "qualifier" else (n - 1, n - 2, n + 1)
-                key = next((at[m] for m in (at if len(at) == 1 else near) if m in at), None)
-            if key:
-                found.setdefault(f"{key} {role}", n)
+    """By their keys. Those that name no outcome go with the outcomes in turn, if each has one."""
+    found = dict[str, int]()
+    for role, pattern in BESIDE.items():
+        able = [key for key, kind in kinds.items() if kind == "value" or role != "unit"]
+        keys = sorted(filter(outcomes.__contains__, able), key=outcomes.__getitem__)
+        names, nameless = {plain(header[outcomes[key]]): key for key in keys}, list[int]()
+        for n in sorted(free) if keys else ():
+            if (match := pattern.fullmatch(plain(header[n]))) and match[1] in names:
+                found.setdefault(f"{names[match[1]]} {role}", n)
+            elif match and match[1] in ("", "result", "value", "standard", "activity"):
+                nameless.append(n)
+        if nameless and len(able) > 1 and not len(nameless) == len(keys) > 1:
+            raise InputError(
+                f"The column {header[nameless[0]].strip()} may be for any outcome; say which by "
+                f"its heading, as in `{keys[0]} {role}`."
+            )
+        found = {f"{key} {role}": n for key, n in zip(keys, nameless, strict=False)} | found
     return found

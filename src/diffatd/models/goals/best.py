@@ -93,9 +93,8 @@ class Objectives:
         bars = self._bars(nodes.reshape(-1, count)).reshape(nodes.shape).astype(np.float32)
         mean, scale = (np.array(part.T, np.float32, order="C") for part in (mean, 1 / sd))
         # The chance of beating the front on the likeliest ray picks the rivals.
-        leads = (
-            (m - bar[:, None]) * s for m, bar, s in zip(mean, bars[:, 0].T, scale, strict=True)
-        )
+        some = bars[:: 1 if count == 2 else 3, 0].T  # With more objectives, it is the slow part.
+        leads = ((m - bar[:, None]) * s for m, bar, s in zip(mean, some, scale, strict=True))
         reach = ndtr(reduce(np.minimum, leads).max(0)) + 1e-30
         rivals = highest(reach * free, RIVALS)
         chances = ndtr((mean.T[rivals, None, None] - bars[:, 1:]) * scale.T[rivals, None, None])
