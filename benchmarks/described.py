@@ -82,7 +82,7 @@ def tiles(data):
 
 def plate(data):
     """From a file of 50,000 SMILES to the first 384, with the memory of all processes together."""
-    known = np.load(data / "molecules/enamine10k.npz")["smiles"].tolist()
+    known = np.load(data / "molecules/enamine10k.npz")["smiles"].astype(str).tolist()
     smiles = [f"{start}.{one}" if start else one for start in ("", *"ONSF") for one in known]
     rows = "".join(f"Z{n},{one}\n" for n, one in enumerate(smiles[:50_000]))
     Path("library.csv").write_text(f"id,smiles\n{rows}")

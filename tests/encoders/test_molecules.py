@@ -61,6 +61,9 @@ def test_what_is_no_smiles_is_named_and_never_suggested(caplog, capfd):
     for given, cause in [(["ethanol"], "holds no SMILES"), ("CCO", "must list")]:
         with pytest.raises(DiffATDError, match=cause):
             Sites(smiles=given)
+    with pytest.raises(DiffATDError, match="holds no SMILES"):
+        table("smiles,x\nethanol,1\n")
+    assert Sites(smiles=np.array([b"CCO"])).molecules == {"smiles": ["CCO"]}
 
 
 def test_a_search_learns_from_the_structure():

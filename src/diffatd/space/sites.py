@@ -301,10 +301,16 @@ def _molecules(given: Any) -> dict[str, list[str]]:
         raise InputError(f"smiles must list a SMILES for each site, and not be {given!r:.40}.")
     return {
         "smiles" if len(columns) == 1 else name if "smiles" in name.lower() else f"{name} smiles": [
-            str(text).strip() if isinstance(text, str) else "" for text in column
+            _text(one) for one in column
         ]
         for name, column in columns.items()
     }
+
+
+def _text(given: Any) -> str:
+    """NumPy and HDF5 keep text as bytes, and a data frame marks a gap by NaN."""
+    given = given.decode("latin-1") if isinstance(given, bytes) else given
+    return str(given).strip() if isinstance(given, str) else ""
 
 
 def _length(name: str, rows: Any) -> int:

@@ -79,6 +79,6 @@ def holds_smiles(table: Columns, heading: str) -> bool:
     kinds = [text for text in dict.fromkeys(table[heading][:SAMPLE]) if not is_blank(text)]
     alike = [text for text in kinds if _SMILES.fullmatch(text[:5000])]
     if "smiles" in heading.lower():
-        return bool(alike)
+        return bool(kinds if plain(heading) == "smiles" else alike)
     telling = sum(bool(_TELLING.search(text)) for text in alike)
     return len(alike) >= 0.7 * len(kinds) and telling >= max(len(alike) / 4, 2)
