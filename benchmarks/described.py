@@ -19,7 +19,7 @@ import psutil
 from diffatd import Search, Sites
 
 MOLECULES = "esol_solubility", "bace_pic50", "lipophilicity_low", "hiv_actives"
-SEEDS, RUNS, WANTED, REVIEWS = 8, 48, 15, 40
+SEEDS, RUNS, WANTED, REVIEWS = 8, 96, 15, 40
 DIFFATD = sys.executable, "-m", "diffatd"
 PRESS = """async (key) => {
   const canvas = document.getElementById("review-picture"), was = canvas.dataset.index;

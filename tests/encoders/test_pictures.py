@@ -123,6 +123,18 @@ def test_from_a_folder_and_an_example_to_a_report(tiles, tiny_encoder, cli, tmp_
     assert (tmp_path / "away/a.html").read_text().count("<figure><img") == 9
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_the_first_pictures_are_one_of_each_kind(seed, tiles, tiny_encoder, rng):
+    colours = np.array([[220, 20, 20], [20, 220, 20], *[[20, 20, 220]] * 13] * 2)
+    for n, colour in enumerate(colours):
+        pixels = colour + rng.integers(0, 3, (32, 32, 3))
+        Image.fromarray(pixels.astype(np.uint8)).save(tiles / f"{n:02}.png")
+    search = Search(sites=Sites(pictures=tiles, encoder=tiny_encoder), budget=20, seed=seed)
+    for _ in range(5):
+        search.tell(search.ask(), outcome=0)
+    assert {colours[told.cell.index].argmax() for told in search.measurements} == {0, 1, 2}
+
+
 def test_a_table_places_the_pictures(tiles, tiny_encoder, cli, tmp_path):
     (table := tmp_path / "a.csv").write_text("id,x,y\n07,1,2\n03.png,3,4\n")
     words = ["--sites", table, "--pictures", tiles, "--encoder", tiny_encoder, "--budget", 1]

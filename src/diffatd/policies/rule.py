@@ -10,6 +10,7 @@ from diffatd.models.model import Forecast, Model
 from diffatd.models.pending import Pending
 from diffatd.models.problem import Problem
 from diffatd.policies.state import SearchState, later_steps, model_of, pending_places, sizes
+from diffatd.policies.unlike import unlike_picture
 
 TWIN = 0.1
 
@@ -72,6 +73,8 @@ def survey(
             free &= detection >= detection[free].max() / 2
         usual = np.quantile(forecast.deviation[free], 0.5, method="lower")
         place = rng.choice(np.flatnonzero(free & (forecast.deviation >= usual)))
+        if (unlike := unlike_picture(state, model.features, forecast.index[free])) is not None:
+            place = np.flatnonzero(free)[unlike]
         rated.total[place] = 2 * rated.total.max() or 1
         rated.survey = True
 
