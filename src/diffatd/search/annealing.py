@@ -11,11 +11,15 @@ import numpy as np
 
 from diffatd.base.arrays import Floats, Ints
 from diffatd.base.compiled import compiled
+from diffatd.search.shortening import shortened
 
 NEIGHBOURS = 12
 SCOUTS, MOVES_A_STOP, LEAST_MOVES, MOST_MOVES = 8, 12_000, 600_000, 8_000_000
 HOT, WARM, COLD = 0.6, 0.15, 0.01  # Temperatures, in typical prizes.
 PERIOD = 256  # Moves between changes of the temperature, and of the price of length.
+LONG = (
+    128  # A stretch of more stops is slow to add up, so it is tried only rarely or if it promises.
+)
 
 
 class Outing(NamedTuple):
@@ -60,7 +64,7 @@ def best_route(outing: Outing, rng: np.random.Generator, start: Ints | None = No
             richest = 2 + np.argmax(np.where(reached, prizes[2:], -1))
             routes.append(run(np.array([0, richest, 1]), moves // (2 * SCOUTS), WARM, 0.01, True))
         start = run(max(routes, key=lambda route: prizes[route].sum()), moves // 2, HOT / 2, 0.7)
-    return run(start, moves // 8, WARM, 0.01, strict=True)
+    return shortened(legs, run(start, moves // 8, WARM, 0.01, strict=True), 1e-9 * outing.limit)
 
 
 @compiled()
@@ -111,7 +115,8 @@ def _anneal(
         )
         j, old, gain, change, turn = i, 0, 0.0, 0.0, False
         if kind < 3:  # Take out one stop, or now and then a stretch.
-            j, new = i + 1 + (0 if kind else _below(luck, 1 + _below(luck, n))), 0
+            span = n if kind or n <= LONG or _below(luck, n) < LONG // 4 else LONG
+            j, new = i + 1 + (0 if kind else _below(luck, 1 + _below(luck, span))), 0
         elif not at[new]:  # Put one in, or exchange it for this one, or for one elsewhere.
             j = i + (kind < 7)
             old = 1 + _below(luck, n - 2) if kind > 12 and n > 2 else 0
@@ -131,6 +136,8 @@ def _anneal(
             change += legs[before, route[j - 1]] + legs[route[i], after] - legs[route[j - 1], after]
             if even:  # Only the measuring moves, from the stretch's last stop to its first.
                 change += legs[route[i], route[i]] - legs[route[j - 1], route[j - 1]]
+            elif j - i > LONG and price * change > 4 * heat:
+                continue
             for k in range(i, i if even else j - 1):
                 change += legs[route[k + 1], route[k]] - legs[route[k], route[k + 1]]
         else:
@@ -155,11 +162,17 @@ def _anneal(
             for k in range((j - i) // 2):
                 route[i + k], route[j - 1 - k] = route[j - 1 - k], route[i + k]
                 at[route[i + k]], at[route[j - 1 - k]] = i + k, j - 1 - k
+        elif old:  # One goes and one comes, so only the stops between the two shift.
+            at[route[old]], to = 0, i - (old < i)
+            _shift(route, at, min(old + 1, i), max(old, i), -1 if old < i else 1)
+            route[to], at[new] = new, to
         else:
-            if old:
-                n = _splice(route, at, n, old, old + 1, 0)
-                i, j = i - (old < i), j - (old < i)
-            n = _splice(route, at, n, i, j, new)
+            for k in range(i, j):
+                at[route[k]] = 0
+            _shift(route, at, j, n, grown)
+            if new:
+                route[i], at[new] = new, i
+            n += grown
         length, prize = length + change, prize + gain
         better = prize - best_prize
         if length <= limit and (
@@ -172,19 +185,14 @@ def _anneal(
 
 
 # With signatures, or they are compiled anew for each constant that they are called with.
-@compiled("i8(i8[::1], i8[::1], i8, i8, i8, i8)")
-def _splice(route: Ints, at: Ints, n: int, i: int, j: int, new: int) -> int:
-    """Put `new`, or if that is 0 nothing, in the place of route[i:j]. Returns the new count."""
-    for k in range(i, j):
-        at[route[k]] = 0
-    shift = (new > 0) - (j - i)
-    for step in range(n - j if shift else 0):
-        k = n - 1 - step if shift > 0 else j + step
-        route[k + shift] = route[k]
-        at[route[k]] = k + shift
-    if new:
-        route[i], at[new] = new, i
-    return n + shift
+@compiled("void(i8[::1], i8[::1], i8, i8, i8)")
+def _shift(route: Ints, at: Ints, i: int, j: int, by: int) -> None:
+    """Move route[i:j] along. Unsigned indices spare each step a check for negative ones."""
+    step, first = (-1, j - 1) if by > 0 else (1, i)
+    for count in range(j - i if by else 0):
+        k = first + step * count
+        route[np.uint64(k + by)] = stop = route[np.uint64(k)]
+        at[np.uint64(stop)] = k + by
 
 
 @compiled("i8(i8[::1], i8)")
