@@ -16,6 +16,7 @@ from diffatd.base.remarks import remark
 from diffatd.formats.tables.delimited import plain
 from diffatd.formats.tables.files import check_rows
 from diffatd.formats.tables.numerals import (
+    MAX_SIZE,
     MISSING,
     NotANumber,
     Stored,
@@ -29,6 +30,7 @@ SAMPLE = 1000  # Rows that tell what a column holds.
 MAX_VALUES = 2**28
 REMEDY = "keep fewer sites or columns"
 UNNAMED = "(index)"  # The heading that row names get.
+_PLAIN = re.compile(r"[0-9.eE+ -]*")
 _ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # As a spreadsheet shows a formula that failed.
 
 
@@ -60,15 +62,24 @@ class Columns(Mapping[str, list[str]]):
         return self.heading(str(heading)) in self._columns
 
     def __getitem__(self, heading: str) -> list[str]:
+        return as_texts(self._columns[self.heading(heading)])
+
+    def is_distinct(self, heading: str) -> bool:
+        """Whether no two rows have the same. In most columns, two of the first few do."""
         column = self._columns[self.heading(heading)]
-        return column.tolist() if column.dtype.kind in "TO" else list(map(as_text, column))
+        return all(len(set(as_texts(part))) == len(part) for part in (column[:50], column))
+
+    def digits(self, heading: str) -> NDArray[np.uint8] | None:
+        """If it is stored as bytes, which take an eighth of the memory of `numbers`."""
+        column = self._columns[self.heading(heading)]
+        return column if column.dtype == np.uint8 else None
 
     def row_name(self, index: int) -> str:
         """For messages, as in "ponds.csv, row 7"."""
         return f"{self.name}, row {self.positions[index]}"
 
     def is_text(self, heading: str) -> bool:
-        """Whether it was stored as text, as all of a CSV file is."""
+        """Whether it is stored as text, as all of a CSV file is but a fingerprint's digits."""
         return self._columns[self.heading(heading)].dtype.kind in "TO"
 
     def numbers(self, heading: str) -> Floats | None:
@@ -87,6 +98,8 @@ class Columns(Mapping[str, list[str]]):
 
     def parsed(self, heading: str, texts: list[str]) -> Floats:
         """Texts that stand for a column's cells, read with the table's decimal mark."""
+        if (values := self._plainly(texts)) is not None:
+            return values
         mark = decimal_mark(texts[:SAMPLE]) or self._mark
         values = np.empty(len(texts))
         try:
@@ -99,6 +112,17 @@ class Columns(Mapping[str, list[str]]):
             ) from None
         self._check_thousands(heading, texts, values, mark)
         return self._on_one_scale(heading, texts, values)
+
+    def _plainly(self, texts: list[str]) -> Floats | None:
+        """At once, if all are numbers as programs write them, and a point is surely decimal."""
+        whole = " ".join(texts)
+        if not _PLAIN.fullmatch(whole) or ("." in whole and decimal_mark(texts[:20]) != "."):
+            return None
+        try:
+            values = np.array([text or "nan" for text in texts], np.float64)
+        except ValueError:
+            return None
+        return None if (abs(values) > MAX_SIZE).any() else values
 
     def heading(self, given: str) -> str:
         """As the file spells it."""
@@ -151,6 +175,10 @@ def as_column(values: Any) -> NDArray[Any]:
     if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
         return values
     return np.array(list(map(as_text, values)), object)
+
+
+def as_texts(column: NDArray[Any]) -> list[str]:
+    return column.tolist() if column.dtype.kind in "TO" else list(map(as_text, column))
 
 
 def as_text(value: Any) -> str:

@@ -3,9 +3,11 @@
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.dtypes import StringDType
+from numpy.typing import NDArray
 
 from diffatd.base.errors import InputError
 from diffatd.base.files import PathLike, file_and_part
@@ -15,9 +17,11 @@ from diffatd.formats.tables.columns import (
     UNNAMED,
     Columns,
     as_text,
+    as_texts,
     check_distinct,
     check_size,
 )
+from diffatd.formats.tables.compact import compact_columns, joined
 from diffatd.formats.tables.delimited import Table
 from diffatd.formats.tables.files import check_shown, read_unpacked, tables_in, text_in
 from diffatd.formats.tables.layout import header_in, site_rows
@@ -35,6 +39,7 @@ from diffatd.formats.tables.positions import is_position_list, position_columns
 from diffatd.formats.vectors import is_vector
 
 MAX_BYTES = 2**30
+BLOCK = 2**21  # Values that are held as Python's texts at one time.
 
 
 def read_columns(path: PathLike, having: str | None = None, encoding: str | None = None) -> Columns:
@@ -83,25 +88,26 @@ def _table(
 
 
 def _from_table(table: Table) -> Columns:
-    positions, blocks = list[int](), []
-    rows = site_rows(table)
-    while block := list(islice(rows, 2**14)):
+    positions, blocks = list[int](), list[list[NDArray[Any]]]()
+    rows, count = site_rows(table), max(BLOCK // len(table.header), 64)
+    while block := list(islice(rows, count)):
         positions += (number for number, _ in block)
         check_size(table.name, positions[-1], len(table.header))
-        if table.delimiter:  # NumPy holds short texts in a quarter of the memory.
-            blocks.append(np.strings.strip(np.array([row for _, row in block], StringDType())))
+        if table.delimiter:
+            blocks.append(compact_columns([row for _, row in block]))
         else:
-            blocks.append(np.array([list(map(as_text, row)) for _, row in block], object))
+            blocks.append(list(np.array([list(map(as_text, row)) for _, row in block], object).T))
     check_shown(table, positions, len(positions))
-    texts = np.concatenate(blocks) if blocks else np.empty((0, len(table.header)), StringDType())
+    empty = [np.empty(0, StringDType())] * len(table.header)
+    texts = list(map(joined, zip(*blocks, strict=True))) or empty
     headings = [heading.strip() for heading in table.header]
-    index = UNNAMED if not headings[0] and _are_row_names(texts[:, 0].tolist()) else None
+    index = UNNAMED if not headings[0] and _are_row_names(as_texts(texts[0])) else None
     headings[0] = index or headings[0]
-    kept = [n for n, heading in enumerate(headings) if heading or (texts[:, n] != "").any()]
+    kept = [n for n, heading in enumerate(headings) if heading or any(as_texts(texts[n]))]
     if unnamed := [str(n + 1) for n in kept if not headings[n]]:
         remark(f"{table.name} has no name for column {', '.join(unnamed)}, which is left out.")
     check_distinct(table.name, headings)
-    columns = {headings[n]: texts[:, n] for n in kept if headings[n]}
+    columns = {headings[n]: texts[n] for n in kept if headings[n]}
     return Columns(table.name, columns, positions, table.delimiter, index)
 
 

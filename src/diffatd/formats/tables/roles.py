@@ -110,7 +110,7 @@ def sites_from(
             roles.left_out.append(name)
         else:
             features[name] = values
-            (roles.numbers if values.dtype.kind == "f" else roles.categories).append(name)
+            (roles.numbers if values.dtype != object else roles.categories).append(name)
     guessed = [] if wanted else _results(table, {name: features[name] for name in roles.numbers})
     for name in guessed:
         roles.numbers.remove(name)
@@ -183,7 +183,7 @@ def _results(table: Columns, numbers: dict[str, Floats]) -> list[str]:
 
     Many sparse columns, each filled in its own rows, are the parts of mixtures.
     """
-    filled = {name: ~np.isnan(values) for name, values in numbers.items()}
+    filled = {name: ~np.isnan(one) for name, one in numbers.items() if one.dtype.kind == "f"}
     sparse = {name: rows.tobytes() for name, rows in filled.items() if rows.mean() <= 0.5}
     few = len(set(sparse.values())) <= 2 and 0 < len(sparse) <= max(len(numbers) / 2, 2)
     names = [
@@ -213,10 +213,7 @@ def _is_code(table: Columns, name: str) -> bool:
 
 def _id(table: Columns, names: list[str], roles: Roles) -> str | None:
     """A column with such a name; or else one of text or codes that tells all rows apart."""
-
-    def distinct(name: str) -> bool:
-        return len(set(table[name])) == table.rows
-
+    distinct = table.is_distinct
     for name in (name for name in names if plain(name) == "id"):
         return name
     index = [name for name in names if name == table.index and distinct(name)]
@@ -302,6 +299,8 @@ def _degrees(text: str, axis: str) -> float | None:
 def _feature(table: Columns, name: str, labelled: dict[str, None], named: bool) -> Any:
     """None for an empty column, and for free text, in which hardly a value comes twice."""
     is_label = name in labelled or (not named and _is_code(table, name))
+    if not is_label and (digits := table.digits(name)) is not None:
+        return digits
     if not is_label and (numbers := amounts(table, name)) is not None:
         return numbers if named or not np.isnan(numbers).all() else None
     unknown = _unknown(set(table[name]))
