@@ -1,6 +1,7 @@
 """What the page says is true, and what it draws can be read."""
 
 import csv
+import re
 from itertools import combinations
 
 import numpy as np
@@ -116,6 +117,35 @@ def test_stops_keep_their_numbers_apart_and_the_start_is_marked(page, serve, tmp
     colour = page.evaluate(f"[...map.getContext('2d').getImageData({at}, 1, 1).data]")
     assert colour == [0xE8, 0x34, 0x0C, 255]
     expect(page.locator("#start-key")).to_be_visible()
+
+
+@pytest.mark.parametrize("placed", [True, False])
+def test_before_any_value_nothing_is_claimed(page, serve, tmp_path, placed, cli):
+    sites = diffatd.Sites(features={"heat": range(30)}, coordinates=range(30) if placed else None)
+    search = diffatd.Search(sites=sites, budget=9, outcomes="value", path=tmp_path / "run.atd")
+    search.ask_batch(5)
+    opened(page, serve, search)
+    expect(page.locator("#unfound")).to_have_text("?")
+    page.locator("#pending ol button").last.click()
+    button(page, "Why was it chosen?").click()
+    said = "It was chosen because nothing was known yet, so the batch is spread out."
+    expect(page.locator("#because")).to_have_text(said)
+    if placed:
+        expect(page.locator("#layer-about")).to_have_text("Not known before the first result.")
+        expect(page.locator("#scale")).to_be_hidden()
+    else:
+        expect(page.locator("#listed tr").first.locator("td").nth(3)).to_have_text("?")
+    search.export(tmp_path / "maps.csv", what="maps")
+    texts = [
+        page.inner_text("body"),
+        cli("status", tmp_path / "run.atd", "--forecast", "--json"),
+        (tmp_path / "maps.csv").read_text(),
+        downloaded(page, "Most promising (CSV)", tmp_path / "a.csv").read_text(),
+        downloaded(page, "Report (HTML)", tmp_path / "a.html").read_text("utf-8"),
+    ]
+    for text in texts:
+        words = re.sub("base64,[^']*", "", text)
+        assert not re.search(r"(?i)\b(nan|inf|infinity|undefined)\b", words)
 
 
 def test_the_demo_says_its_score_and_shows_what_was_missed(page, serve, tmp_path):

@@ -40,3 +40,8 @@ def highest(values: Floats, count: int) -> Ints:
 def to_numpy(values: Any) -> NDArray[Any]:
     """Also from a torch tensor, wherever it is."""
     return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+
+
+def finite(value: Any) -> float | None:
+    """For a table or JSON, where what is not known is left blank."""
+    return float(value) if np.isfinite(value) else None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from diffatd.base.arrays import Floats
+from diffatd.base.arrays import Floats, finite
 from diffatd.base.checks import one_of
 from diffatd.base.errors import InputError
 from diffatd.base.files import PathLike, check_writable, write_atomically
@@ -117,6 +117,7 @@ def _maps(ledger: Ledger, sources: Sources) -> dict[str, Floats]:
             for name, both in pairs
             for key, one in zip(maps, both, strict=True)
         }
+    maps = {name: np.where(np.isinf(one), np.nan, one) for name, one in maps.items()}
     return maps | {"score": why.scores.total.ravel()}
 
 
@@ -125,7 +126,7 @@ def _forecasts(ledger: Ledger, sources: Sources) -> str:
     space, measured, maps = ledger.space, ledger.outcomes(), _maps(ledger, sources)
     rows = flat(
         space.describe(space.from_index(index))
-        | {name: float(values[index]) for name, values in maps.items()}
+        | {name: finite(values[index]) for name, values in maps.items()}
         | {"outcome": plain(measured.get(index))}
         for index in np.flatnonzero(~ledger.excluded).tolist()
     )

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from diffatd.base.arrays import Ints
+from diffatd.base.arrays import Ints, finite
 from diffatd.base.errors import InputError
 from diffatd.campaign.rows import Row, flat
 from diffatd.campaign.several import plain
 from diffatd.formats.sheets.writing import csv_text, workbook
 from diffatd.search.exports import csv_bytes
-from diffatd.search.standings import finite, forecasts_at
+from diffatd.search.standings import forecasts_at
 from diffatd.views.summary import Summary
 
 FIGURES = "score", "expected", "uncertainty"

@@ -25,13 +25,18 @@ def why_chosen(call: list[Event], spot: Spot, before: Search, summary: Summary) 
     if asked.chance:
         return "It was drawn at random, as a probe for the audit of what is left."
     standing, policy = summary.at(spot), summary.status["policy"]
-    reasons = list(_by_the_models(spot, before, summary)) if policy == "auto" else []
+    blind = policy == "auto" and not (summary.measurements or before._record.problem().guided)
+    reasons = list(_by_the_models(spot, before, summary)) if policy == "auto" and not blind else []
+    if blind:
+        spread = len(call) > 1 and not asked.route
+        way = "the batch is spread out" if spread else "the search has to start somewhere"
+        reasons.append(f"nothing was known yet, so {way}")
     if policy != "auto" and "score" in standing["values"]:
         above = standing["values"]["score"]["above"]
         reasons.append(f"the policy {policy} scored it above {_share(above)} of the free places")
     if asked.route:
         reasons.append("it fits the outing that should find the most")
-    elif len(call) > 1 and (standing["rank"] or 0) > len(call):
+    elif len(call) > 1 and not blind and (standing["rank"] or 0) > len(call):
         costed = " or cost more" * (asked.cost is not None)
         reasons.append(f"it spreads the batch, as better places lie close to others in it{costed}")
     if asked.cost is not None:
@@ -42,9 +47,6 @@ def why_chosen(call: list[Event], spot: Spot, before: Search, summary: Summary) 
 
 def _by_the_models(spot: Spot, before: Search, summary: Summary) -> Iterator[str]:
     problem, expected = before._record.problem(), summary.at(spot)["values"].get("expected")
-    if not (summary.measurements or problem.guided):
-        yield "nothing was known yet, so any place was as good as another"
-        return
     if summary.figures.get("survey"):
         yield "it is part of the opening survey, which goes where little is known"
     elif summary.kind.joint or isinstance(summary.kind.goal, tuple):
@@ -55,8 +57,7 @@ def _by_the_models(spot: Spot, before: Search, summary: Summary) -> Iterator[str
         yield from _nearby(spot, summary)
         return
     elif expected:
-        low = summary.kind.sign < 0
-        better = 1 - expected["above"] if low else expected["above"]
+        better = expected["below" if summary.kind.sign < 0 else "above"]
         what = "chance of target" if problem.outcome.name == "detection" else "expected outcome"
         rank = f", better than {_share(better)} of the free places" * (better >= 0.5)
         yield f"its {what} was {expected['value']:.3g}{rank}"

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from diffatd.base.arrays import finite
 from diffatd.base.arrays import Floats, highest
 from diffatd.campaign.front import front_of, ranked
 from diffatd.campaign.ledger import Ledger
@@ -70,5 +71,3 @@ def forecasts_at(maps: Mapping[str, tuple[Floats, Floats]], index: int) -> Row:
     }
 
 
-def finite(value: Any) -> float | None:
-    return float(value) if math.isfinite(value) else None

@@ -14,7 +14,7 @@ from diffatd.campaign.layers import GAP, Layer
 from diffatd.space.grid import Grid
 from diffatd.space.space import placed
 from diffatd.views.frame import KNOTS, Frame, Layout, scale_bar
-from diffatd.views.maps import MOST_CLASSES, MOST_DOTS, revealed, thinned
+from diffatd.views.maps import MOST_CLASSES, MOST_DOTS, UNKNOWN, revealed, thinned
 from diffatd.views.style import HIDDEN, SCORES, plain
 from diffatd.views.summary import Summary
 
@@ -55,7 +55,9 @@ def _draw_cells(maps: Sequence[Axes], summary: Summary, grid: Grid) -> None:
         extent = 0, width / grid.cell[1], height / grid.cell[0], 0
         seen.imshow(picture, extent=extent, interpolation="nearest")
     for axes, name in zip(forecasts, FORECASTS, strict=True):
-        shown = summary.maps[name]
+        if not (shown := summary.maps[name]).known:
+            _say_unknown(axes)
+            continue
         values = np.nan_to_num(thinned(shown.values))
         image = axes.imshow(values, SCORES, vmin=shown.low, vmax=shown.high, **whole)
         axes.figure.colorbar(image, ax=axes, shrink=0.8)
@@ -71,13 +73,21 @@ def _draw_dots(maps: Sequence[Axes], summary: Summary, xy: Where) -> None:
     colours = summary.backdrop[1].colours(some) / 255 if summary.backdrop else [HIDDEN]
     maps[0].scatter(*xy(some), s=size, c=colours, linewidths=0)
     for axes, name in zip(maps[1:], FORECASTS, strict=True):
-        shown = summary.maps[name]
+        if not (shown := summary.maps[name]).known:
+            axes.scatter(*xy(some), s=size, color=HIDDEN, linewidths=0)
+            _say_unknown(axes)
+            continue
         order = some[np.argsort(shown.values[some])]
         scale: dict[str, Any] = {"cmap": SCORES, "vmin": shown.low, "vmax": shown.high}
         dots = axes.scatter(*xy(order), s=size, c=shown.values[order], linewidths=0, **scale)
         axes.figure.colorbar(dots, ax=axes, shrink=0.8)
     for axes in maps:
         axes.scatter(*xy(some[summary.excluded[some]]), s=size, color=CLOSED, linewidths=0)
+
+
+def _say_unknown(axes: Axes) -> None:
+    box = {"fc": "white", "ec": "none", "alpha": 0.9}
+    axes.text(0.5, 0.93, UNKNOWN, ha="center", transform=axes.transAxes, bbox=box, zorder=1.5)
 
 
 def _by_features(maps: Sequence[Axes], summary: Summary) -> Where:
@@ -89,6 +99,8 @@ def _by_features(maps: Sequence[Axes], summary: Summary) -> Where:
     ]
     x = _along([axes.xaxis for axes in maps], *named[0])
     y = _along([axes.yaxis for axes in maps], *named[1])
+    for axes in maps if named[1][0] == "expected" and not summary.maps["expected"].known else ():
+        axes.set_yticks([])
     return lambda index: (x[index], y[index])
 
 

@@ -17,6 +17,7 @@ from diffatd.views.style import HIDDEN, SCORES, as_rgb
 
 MAX_SIDE = 2048  # Of a picture. A larger map is thinned.
 MOST_DOTS, MOST_CLASSES = 20_000, 12
+UNKNOWN = "Not known before the first result."
 ABOUT = {
     "expected": "The expected outcome of each cell.",
     "uncertainty": "The standard deviation of each cell's outcome.",
@@ -45,7 +46,14 @@ class ShownMap:
         shown = values[meaningful & np.isfinite(values)]
         ends = (float(shown.min()), float(shown.max())) if shown.size else (0.0, 1.0)
         about = ABOUT.get(name, "A part of the policy's score.")
-        return cls(np.where(meaningful, values, np.nan), about, *ends)
+        if name in ("expected", "uncertainty") and meaningful.any() and not shown.size:
+            about = UNKNOWN
+        return cls(np.where(meaningful & np.isfinite(values), values, np.nan), about, *ends)
+
+    @property
+    def known(self) -> bool:
+        """Raw values have no forecast until one of them gives the scale."""
+        return self.about != UNKNOWN
 
     def picture(self) -> NDArray[np.uint8]:
         return self._coloured(thinned(self.values))
@@ -54,6 +62,8 @@ class ShownMap:
         return self._coloured(self.values.ravel()[index])
 
     def _coloured(self, values: Floats) -> NDArray[np.uint8]:
+        if not self.known:
+            return np.broadcast_to(np.multiply(HIDDEN, 255), (*values.shape, 3)).astype(np.uint8)
         shares = (values - self.low) / ((self.high - self.low) or 1)
         return SCORES(np.nan_to_num(shares), bytes=True)[..., :3]
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from diffatd.base.arrays import Floats
+from diffatd.base.arrays import Floats, finite
 from diffatd.base.errors import DiffATDError
 from diffatd.base.files import opening_of
 from diffatd.campaign.rows import Row, flat, place_key
@@ -210,7 +210,7 @@ def _next(summary: Summary, upcoming: Mapping[Spot, Row]) -> str:
             for key, one in zip(maps, both, strict=True)
         }
     rows = [
-        row | {name: float(values.flat[cell.index]) for name, values in maps.items()}
+        row | {name: finite(values.flat[cell.index]) for name, values in maps.items()}
         for cell, row in upcoming.items()
     ]
     about = "These are pending." if summary.pending else "Suggestions, not yet handed out."

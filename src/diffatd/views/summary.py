@@ -67,7 +67,7 @@ class Summary:
     """Those are as in `Explanation`."""
     effects: Mapping[str, Effect]
     chief_layers: Mapping[str, Layer]
-    """The two that matter most."""
+    """The two that matter most, or until that is known, the first two."""
     backdrop: tuple[str, Backdrop] | None
     """With its name."""
     pursuit: Pursuit | None

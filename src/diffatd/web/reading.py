@@ -45,6 +45,8 @@ def forecast(handles: Handles, *, at: int | None = None) -> dict[str, Any]:
     made = handles.summary(at)
     layers = {
         name: {"about": layer.about, "low": layer.low, "high": layer.high}
+        if layer.known
+        else {"about": layer.about, "low": None, "high": None}
         for name, layer in made.maps.items()
     }
     return figures_of(made.unfound, made.unfound_interval) | {

@@ -162,7 +162,7 @@ export function showTabs(layout, forecast, chosen, choose) {
 // Of a forecast's layer, or of a backdrop.
 export function showLegend(about, key, grey) {
   $("layer-about").textContent = about;
-  $("scale").hidden = !(key && "low" in key);
+  $("scale").hidden = typeof key?.low !== "number";
   $("ramp").classList.toggle("grey", grey);
   if (!$("scale").hidden) for (const end of ["low", "high"]) $(end).textContent = number(key[end]);
   $("classes").hidden = !key?.classes;
