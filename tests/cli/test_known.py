@@ -139,3 +139,12 @@ def test_bench_searches_each_column_of_a_table_and_scenes_with_layers(run, rng, 
         results = list(csv.DictReader(Path("out/results.csv").read_text().splitlines()))
         assert [row["scene"] for row in results] == scenes
         assert min(float(row["success_rate"]) for row in results) > 0.7
+
+
+def test_the_status_of_a_large_search_runs_the_model_only_if_asked(cli, tmp_path, monkeypatch, rng):
+    monkeypatch.setattr("diffatd.cli.status.QUICK_VALUES", 15)
+    search = Search(shape=(4, 4), budget=5, layers=rng.random((4, 4)), path=tmp_path / "big.atd")
+    search.tell((0, 0), outcome=1)
+    assert "importance" in cli("status", tmp_path / "big.atd", "--forecast")
+    monkeypatch.delattr(Search, "explain")
+    assert "To see which layers matter, add --forecast." in cli("status", tmp_path / "big.atd")

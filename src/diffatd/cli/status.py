@@ -22,12 +22,13 @@ from diffatd.cli import options as o
 from diffatd.cli import ranks
 
 BLOCKS = "▁▂▃▄▅▆▇█"
+QUICK_VALUES = 2**22  # With layers of more values in all, the model would keep a mere look waiting.
 
 
 def status(
     file: o.File,
     forecast: Annotated[
-        bool, Option("--forecast", help="Also estimate what is still unfound.")
+        bool, Option("--forecast", help="Also run the model, to say what is still unfound.")
     ] = False,
     outcome: Annotated[
         str | None, Option(metavar="NAME", help="Of several outcomes, the one to show effects on.")
@@ -52,11 +53,15 @@ def status(
         )
         text += f"\nPending for {team}: {shown}" if team else f"\nPending: {shown}"
     told = bool(search.measurements)
-    why = search.explain(outcome) if forecast or outcome or (data["layers"] and told) else None
+    quick = len(data["layers"]) * search.space.size <= QUICK_VALUES
+    wanted = forecast or outcome or (data["layers"] and told and quick)
+    why = search.explain(outcome) if wanted else None
     lines = [whether_to_stop(data)]
     if "goal" in data and told:
         lines.append(ranks.best_text(search))
         lines.append(ranks.promising_text(search) if forecast else "")
+    if told and not (quick or why):
+        lines.append(f"To see which {search.space.layer_noun}s matter, add --forecast.")
     if why and forecast:
         data |= figures_of(why.unfound, why.unfound_interval)
         data |= {"basis": why.basis, "weights": why.weights}

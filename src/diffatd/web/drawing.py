@@ -22,7 +22,7 @@ from diffatd.search import access, ranking
 from diffatd.search.backdrops import backdrop, backdrops, colour_sets
 from diffatd.search.finding import sites_named
 from diffatd.search.reasons import why_chosen
-from diffatd.search.standings import finite
+from diffatd.base.arrays import finite
 from diffatd.search.summary import hits_of, numbers_of
 from diffatd.space.grid import Grid
 from diffatd.space.space import Spot
