@@ -88,6 +88,23 @@ def test_a_second_day_has_only_its_own_path_and_costs(run):
     assert day["cells"][-1]["running_cost"] == pytest.approx(day["cost"])
 
 
+@pytest.mark.parametrize("later", [False, True])
+def test_gaps_in_a_map_of_travel_stay_barriers_until_they_have_a_price(run, later):
+    prices = np.ones((6, 6))
+    prices[2, :4] = np.nan
+    np.save("ground.npy", prices)
+    np.save("fence.npy", np.eye(6, k=5, dtype=bool))
+    run("new b.atd --shape 6x6 --budget 9 --start 0,0" + " --travel ground.npy" * (not later))
+    run("set b.atd --barrier fence.npy" + " --travel ground.npy" * later)
+    search = Search.open("b.atd")
+    assert search.barriers.sum() == 5
+    run("set b.atd --remove-barriers")
+    assert (search.barriers == np.isnan(prices)).all()
+    search.tell((4, 0), outcome=0)
+    assert search.spent > 9  # Round the gap, and not 5 straight across.
+    assert json.loads(run("set b.atd --travel 1 --remove-barriers --json"))["unreachable"] == 0
+
+
 def test_a_table_of_travel_is_read_from_a_file(run):
     Path("ponds.csv").write_text("id,depth\n007,1\nb,2\nc,3\n")
     Path("roads.csv").write_text("From;To;Cost\n007;b;1,5\nb;c;2\nc;b;4\n")

@@ -218,3 +218,23 @@ def test_a_bad_clue_is_named_and_changes_nothing(clue, more, cause):
     with pytest.raises(InputError, match=cause):
         search.add_clue(clue, **more)
     assert len(search.events) == 1
+
+
+def test_a_sheet_says_when_each_visit_was(tmp_path):
+    def advanced():
+        search = belt(motion=Motion((0, 1), since=NOON))
+        search.advance(3)
+        return search
+
+    search, sheet = advanced(), tmp_path / "day.csv"
+    rows = ["0;1;0;0,5", "0;1;0;90min", f"0;2;0;{NOON + timedelta(hours=2)}", "0;3;0;"]
+    sheet.write_text("\n".join(["row;col;outcome;When", *rows]))
+    assert (search.tell_sheet(sheet), search.tell_sheet(sheet)) == (4, 0)
+    assert [told.when for told in search.measurements] == [0.5, 1.5, 2, 3]
+    search.export(tmp_path / "all.csv")
+    (copy := advanced()).tell_sheet(tmp_path / "all.csv")
+    assert copy.measurements == search.measurements
+    for when, cause in (("soon", "not a time"), ("4", "advance the search")):
+        sheet.write_text(f"row,col,outcome,when\n0,4,0,{when}")
+        with pytest.raises(InputError, match=f"row 2.*{cause}"):
+            search.tell_sheet(sheet)

@@ -206,6 +206,20 @@ def test_a_far_patch_is_worth_the_walk_and_the_seed_fixes_the_route():
     assert sum(hint[tuple(cell)] > 1 for cell in Search(**settings).ask_route(150).cells) >= 30
 
 
+@pytest.mark.parametrize("home", [False, True])
+def test_a_route_with_cost_to_spare_does_not_double_back(home, rng):
+    search = Search(shape=(40, 40), budget=60, hint=rng.random((40, 40)), travel=1, start=(0, 0))
+    points = np.array([tuple(spot) for spot in search.ask_route(2000, home=home).path])
+
+    def length(path):
+        return np.hypot(*np.diff(path, axis=0).T).sum()
+
+    last, least = len(points) - home, length(points) - 1e-4
+    for i, j in permutations(range(1, last), 2):
+        assert length(np.insert(np.delete(points, i, 0), j, points[i], 0)) > least
+        assert i > j or length(np.r_[points[:i], points[j : i - 1 : -1], points[j + 1 :]]) > least
+
+
 def test_a_route_takes_layers_revisits_and_probes(rng):
     search = Search(
         shape=(6, 6), budget=60, layers=rng.random((6, 6)), detection=0.4, audit=True, travel=0.2
@@ -243,7 +257,7 @@ def test_what_cannot_be_done_is_refused_and_nothing_is_pending():
     for settings, cause in [
         ({"barriers": (1, 1), "start": {"A": (1, 1)}}, "start of team 'A'"),
         ({"travel": np.ones((2, 3))}, "travel has shape"),
-        ({"travel": np.full((5, 5), np.nan)}, "make them barriers"),
+        ({"travel": np.full((5, 5), np.nan)}, "nothing but NaN"),
     ]:
         with pytest.raises(InputError, match=cause):
             Search(shape=(5, 5), budget=2, **settings)

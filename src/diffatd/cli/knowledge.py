@@ -26,7 +26,7 @@ def set(
     remove_hint: Annotated[bool, Option("--remove-hint", help="Do without the hint.")] = False,
     barrier: o.Barriers = None,
     remove_barriers: Annotated[
-        bool, Option("--remove-barriers", help="Take away the barriers so far.")
+        bool, Option("--remove-barriers", help="Lift all barriers but the gaps in a map of travel.")
     ] = False,
     cost: o.Costs = None,
     travel: o.Travel = None,
@@ -81,8 +81,8 @@ def set(
     layers, paletted = maps.layers(layer or [], [*(categorical or []), *classes])
     chances = maps.hint(hint or [], species or [], bool(search.settings()["n_targets"]))
     prices, unpriced = (None, False) if cost is None else maps.cost(cost)
-    speeds, impassable = maps.travel(travel)
-    blocked = maps.barriers(barrier or [], impassable | (not remove_barriers and search.barriers))
+    speeds = maps.travel(travel)
+    blocked = maps.barriers(barrier or [], not remove_barriers and search.barriers)
     starts = spaces.starts(maps.space, start or [], start_lonlat or [])
     pending = search.pending
 
@@ -95,12 +95,13 @@ def set(
         if hint or remove_hint:
             each.set_hint(chances)
         if remove_barriers and costed:  # A new start may lie on one.
-            each.set_barriers(None)
+            with keeping_remarks():
+                each.set_barriers(None)
         if costed:
             each.set_travel(speeds, cost=prices, start=starts)
         if unpriced is not False:
             each.exclude(unpriced)
-        if barrier or remove_barriers or impassable is not False:
+        if barrier or remove_barriers:
             each.set_barriers(blocked)
         if motion:
             each.set_motion(motion)

@@ -78,16 +78,17 @@ class Maps:
             )
         return np.nan_to_num(values, nan=np.nan_to_num(values).max()), closed
 
-    def travel(self, text: str | None) -> tuple[Any, Any]:
-        """Prices, and the cells that have none, and so cannot be crossed."""
+    def travel(self, text: str | None) -> Any:
+        """Prices, with NaN for the cells that have none, and so cannot be crossed."""
         if text is None:
-            return None, False
+            return None
         if not any(map(str.isalpha, Path(text).suffix[1:2])):
             prices = parsing.numbers(text, ",".join("XYZ"[: text.count(",") + 1]))
-            return prices if len(prices) > 1 else prices[0], False
+            return prices if len(prices) > 1 else prices[0]
         if isinstance(self.space, Sites):
-            return read_travel(text, self.space, self.encoding), False
-        return self._number_or_map(text, "travel", "barriers")
+            return read_travel(text, self.space, self.encoding)
+        prices, gaps = self._number_or_map(text, "travel", "barriers")
+        return np.where(gaps, np.nan, prices)
 
     def motion(self, old: Motion | None, drift: str | None, *rest: Any) -> Motion | None:
         """The rest are the spread, whether it is a walker, and since when."""

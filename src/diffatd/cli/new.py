@@ -160,7 +160,7 @@ def new(
         closed = closed | maps.area(path)
     prices, unpriced = (price, False) if cost is None else maps.cost(cost)
     chances, unseen = maps.detection(detection)
-    speeds, impassable = maps.travel(travel)
+    speeds = maps.travel(travel)
     layers, paletted = maps.layers(layer or [], labelled)
     search = diffatd.Search(
         **where,
@@ -181,7 +181,7 @@ def new(
         exclude=None if (shut := closed | unpriced | unseen) is False else shut,
         cost=prices,
         travel=speeds,
-        barriers=maps.barriers(barrier or [], impassable),
+        barriers=maps.barriers(barrier or []),
         cost_budget=cost_budget,
         start=spaces.starts(maps.space, start or [], start_lonlat or []),
         seed=seed,

@@ -26,7 +26,7 @@ from diffatd.policies import Policy
 from diffatd.policies.registry import describe
 from diffatd.search.access import Recorded, reading
 from diffatd.search.layers import Categorical, Layers, layers_from
-from diffatd.search.maps import Area, area_mask, barrier_mask, search_maps
+from diffatd.search.maps import Area, area_mask, barrier_mask, search_maps, unpriced
 from diffatd.search.record import Record
 from diffatd.space.described import Encoded
 from diffatd.space.grid import Grid, check_channels_last
@@ -156,6 +156,8 @@ def new_record(
     blocked = None if logistics.barriers is None else barrier_mask(logistics.barriers, space)
     if settings.ground == "table":
         blocked = Network(maps["travel"]).cut_off(settings.starts.values())
+    elif (gaps := unpriced(maps, space)).any():
+        blocked = gaps if blocked is None else blocked | gaps
     count = sum(area is not None and bool(area.any()) for area in (closed, blocked))
     count += (motion := sought.motion) is not None
     record = Record(replace(settings, initial_events=count), Memory(), device)

@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from diffatd.base.errors import InputError
+from diffatd.base.packing import Arrays
+from diffatd.base.remarks import remark
 from diffatd.campaign import actions
 from diffatd.campaign.costs import ground_of, travel_prices
 from diffatd.campaign.events import Event
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.settings import start_points
-from diffatd.search.maps import Area, barrier_mask, cost_map, travel_map
+from diffatd.search.maps import Area, barrier_mask, cost_map, travel_map, unpriced
 from diffatd.search.record import Record
 from diffatd.space.ground import Network
 from diffatd.space.space import Where
@@ -23,12 +25,16 @@ def set_barriers(record: Record, area: Area | None) -> None:
     mask = barrier_mask(area, record.settings.space)
 
     def decide(ledger: Ledger) -> list[Event]:
-        blocked = actions.block(ledger, mask)
+        blocked = actions.block(ledger, mask | unpriced(record.prices, ledger.space))
         # As when a search is made, barriers give it costs.
         costed = blocked and ledger.settings.travel is None
         return blocked + [Event("changed", change={"costs": {"travel": 0.0}})] * bool(costed)
 
     record.add(decide)
+    if kept := np.count_nonzero(unpriced(record.prices, record.settings.space) & ~mask):
+        remark(
+            f"{kept:,} cell(s) are barriers for as long as the map of travel has no price there."
+        )
 
 
 def set_travel(
@@ -60,21 +66,21 @@ def set_travel(
             "prices": (home := part_name("prices", part)),
             "starts": [[ledger.team_named(team), spot.index] for team, spot in starts.items()],
         }
-        table = Network(maps["travel"]) if ground == "table" else None
         record.add(
-            lambda ledger: _with_reach(ledger, Event("changed", change=change), table), {home: part}
+            lambda ledger: _with_reach(ledger, Event("changed", change=change), maps), {home: part}
         )
 
 
-def _with_reach(ledger: Ledger, changed: Event, table: Network | None) -> list[Event]:
+def _with_reach(ledger: Ledger, changed: Event, maps: Arrays) -> list[Event]:
     """What is cut off depends on the starts."""
     trial = ledger.copy()
     trial.apply(replace(changed, number=len(trial.events)))
     if ledger.space.has_ground:
-        barriers = ledger.barriers
+        barriers = ledger.barriers | unpriced(maps, ledger.space).ravel()
         actions.block(trial, barriers)
     else:
         starts = trial.settings.starts.values()
+        table = Network(maps["travel"]) if "travel" in maps else None
         barriers = table.cut_off(starts) if table else np.zeros(ledger.space.size, bool)
     again = barriers.any() or ledger.barriers.any()
     return [changed] + [Event("blocked", area=np.flatnonzero(barriers))] * bool(again)

@@ -53,8 +53,8 @@ def travel_map(travel: ArrayLike, space: Space) -> NDArray[np.float64]:
     if space.has_ground:
         _check_terrain(space)
         prices = cell_map("travel", travel, space)
-        if np.isnan(prices).any():
-            raise InputError("travel holds NaN; give such cells any price, and make them barriers.")
+        if np.isnan(prices).all():
+            raise InputError("travel holds nothing but NaN, so no cell could be crossed.")
         return prices
     if np.shape(travel) != (space.size, space.size) or space.size > MAX_TABLE:
         raise InputError(
@@ -66,6 +66,12 @@ def travel_map(travel: ArrayLike, space: Space) -> NDArray[np.float64]:
         raise InputError(f"travel holds {table.min():g}; its costs must not be negative.")
     np.fill_diagonal(table, 0)
     return table
+
+
+def unpriced(maps: Arrays, space: Space) -> NDArray[np.bool_]:
+    """The cells for which a map of travel has no price. They are always barriers."""
+    by_map = space.has_ground and "travel" in maps
+    return np.isnan(maps["travel"]) if by_map else np.zeros(space.map_shape, bool)
 
 
 def barrier_mask(area: Area | None, space: Space) -> NDArray[np.bool_]:

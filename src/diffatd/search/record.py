@@ -155,7 +155,9 @@ class Record:
         if known is None or known[0] is not settings or known[1].barriers is not barriers:
             maps = self._maps(ledger.prices, ledger)
             measuring = np.broadcast_to(maps["cost"], settings.space.map_shape)
-            terms = settings.travel, settings.starts, settings.axes, maps.get("travel")
+            if (prices := maps.get("travel")) is not None:  # NaN lies only under barriers.
+                prices = np.where(np.isnan(prices), np.nanmax(prices), prices)
+            terms = settings.travel, settings.starts, settings.axes, prices
             known = self._costs = settings, Costs(settings.space, measuring, *terms, barriers)
         return known[1]
 

@@ -101,7 +101,8 @@ class Search:
         cost: Of measuring a cell: one number, or a map. 1 if other costs are given without it.
         travel: The cost of a straight kilometre on a map, or else of one cell's width, or of one
             unit of the sites' coordinates. A list prices each axis, x first, in a stage's unit.
-            A map prices each cell. For sites, a table gives the cost from each to each.
+            A map prices each cell, with NaN for a barrier. For sites, a table gives the cost from
+            each to each.
         barriers: An area that cannot be crossed; see `set_barriers`.
         cost_budget: A limit on the total cost, beside `budget`.
         start: The cell that travel starts from, or one for each team by its name.
@@ -485,11 +486,12 @@ class Search:
         revising.include(self._record, area)
 
     def set_barriers(self, area: Area | None) -> None:
-        """Say what cannot be crossed, in place of any barriers so far. None removes them all.
+        """Say what cannot be crossed, in place of any barriers so far. None removes them.
 
         The area is given as for `exclude`, and lines count too. Paths keep clear of every cell that
         it touches. Cells that it cuts off are not suggested, and are given back if pending.
         Other pending cells get new costs, and a route gives back the stops that no longer fit.
+        Cells that a map of `travel` gives no price stay barriers.
         """
         logistics.set_barriers(self._record, area)
 

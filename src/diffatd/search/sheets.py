@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from diffatd.base.checks import positive
+from diffatd.base.errors import naming
 from diffatd.campaign import actions
 from diffatd.campaign.events import Event
 from diffatd.campaign.ledger import Ledger
+from diffatd.campaign.pursuit import time_of
 from diffatd.campaign.resent import resent_rows
 from diffatd.campaign.several import Results, Several
 from diffatd.campaign.words import listed
@@ -29,6 +31,7 @@ def terms_of(ledger: Ledger, limit: float | None = None) -> dict[str, Any]:
         "missed": settings.detection is not None,
         "limit": None if limit is None else positive("limit", limit),
         "units": units,
+        "timed": ledger.moves,
     }
 
 
@@ -40,6 +43,9 @@ def record_sheet(
     Gives how many rows were new, and anything that there is to say of the others.
     """
     rows = {name: {**every, **told} for name, told in sheet.rows.items()}
+    for name in (name for name, told in sheet.rows.items() if "when" in told):
+        with naming(f"Nothing was recorded. {name}"):
+            rows[name]["when"] = time_of(record.ledger(), rows[name]["when"])
     if every.get("repeat") and record.settings.detection is None:
         # Its replicates are further ones, though they are numbered from 1.
         rows = {name: told | {"visit": None} for name, told in rows.items()}

@@ -1,13 +1,10 @@
 """The best measured places and the most promising free ones, as tables."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
-from diffatd.base.arrays import finite
-from diffatd.base.arrays import Floats, highest
+from diffatd.base.arrays import Floats, finite, highest
 from diffatd.campaign.front import front_of, ranked
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.outcome import Outcome
@@ -69,5 +66,3 @@ def forecasts_at(maps: Mapping[str, tuple[Floats, Floats]], index: int) -> Row:
         key: {name: finite(own[part][index]) for name, own in maps.items()}
         for part, key in enumerate(("expected", "uncertainty"))
     }
-
-

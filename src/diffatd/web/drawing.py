@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 from starlette.responses import Response
 
+from diffatd.base.arrays import finite
 from diffatd.base.checks import one_of, whole_number
 from diffatd.base.errors import InputError
 from diffatd.campaign import history, rows, undoing
@@ -22,7 +23,6 @@ from diffatd.search import access, ranking
 from diffatd.search.backdrops import backdrop, backdrops, colour_sets
 from diffatd.search.finding import sites_named
 from diffatd.search.reasons import why_chosen
-from diffatd.base.arrays import finite
 from diffatd.search.summary import hits_of, numbers_of
 from diffatd.space.grid import Grid
 from diffatd.space.space import Spot

@@ -15,7 +15,7 @@ from diffatd.search import inputs, typed
 from diffatd.search.access import reading
 from diffatd.search.finding import sites_named
 from diffatd.search.lists import sites_for
-from diffatd.search.maps import area_mask
+from diffatd.search.maps import area_mask, unpriced
 from diffatd.space.space import Spot
 from diffatd.web.handles import Handles
 from diffatd.web.reading import status
@@ -231,6 +231,10 @@ def barrier(
     with reading(search) as now:
         if lift and area.sum() > 1:
             area &= closed_since(now.ledger, "blocked").reshape(area.shape)
+        if lift and (gaps := area & unpriced(now.maps, search.space)).any():
+            area &= ~gaps
+            if not (area & search.barriers).any():
+                raise InputError("The map of travel has no price there, so it stays a barrier.")
         barriers = np.where(area, not lift, search.barriers)
         return _closing(handles, lambda: search.set_barriers(barriers))
 

@@ -29,7 +29,7 @@ from diffatd.formats.sheets.rows import WORDS, Row, decimal_marks, details_in
 from diffatd.formats.sheets.units import converted, unit_of_heading, usual_unit
 from diffatd.formats.sheets.visits import long_header, long_table
 from diffatd.formats.tables.columns import Columns, is_blank
-from diffatd.formats.tables.delimited import Table, first_row, plain, single
+from diffatd.formats.tables.delimited import Table, first_row, matches, plain, single
 from diffatd.formats.tables.files import MAX_ROWS, check_rows, check_shown, read_unpacked, tables_in
 from diffatd.formats.tables.ids import SiteFinder
 from diffatd.space.grid import Grid
@@ -70,10 +70,13 @@ class Form:
     """Of detection, for `<LOD` where the sheet states none."""
     units: Mapping[str, str | None] = field(default_factory=dict)
     """By outcome, that of the results so far. None if numbers were given, but no unit."""
+    timed: bool = False
+    """Whether the target moves, so that a column `when` gives hours or a `datetime`."""
 
     def columns(self, header: list[str]) -> dict[str, list[int]]:
         missed = self.missed or self.outcomes == "detection"
-        return columns_in(header, self.space, self.outcomes, missed)
+        found = columns_in(header, self.space, self.outcomes, missed)
+        return found | matches(header, {"when": ["when"]}) if found and self.timed else found
 
     def is_header(self, row: list[str]) -> bool:
         return bool(self.columns(row) or self.columns(long_header(row, self.outcomes)))
@@ -182,7 +185,7 @@ class _Reader:
                     sheet.rows[name] = told = {"cell": place_in(row, among)} | details_in(row)
                     self._results[name] = results
                     lost.update(n for n in unread if texts[n].strip())
-                    visit = told.get("visit") or (numbered and texts[0])
+                    visit = told.get("visit") or (numbered and texts[0]) or told.get("when")
                     self._check_new(name, row, (told["cell"], visit), bool(replicate))
                 elif any(own.failed(row) for own in outcomes.values()):
                     sheet.failed.append(place_in(row, among))

@@ -2,15 +2,17 @@
 
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from diffatd.base.errors import InputError
+from diffatd.formats.motions import time_in
 from diffatd.formats.sheets.writing import unguarded
 from diffatd.formats.tables.delimited import Table
 from diffatd.formats.tables.numerals import NotANumber, decimal_mark, doubtful_mark, number_in
 
 WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
-NUMBERS = ("effort", "cost", "detection", "lon", "lat", "x", "y")
+NUMBERS = ("effort", "cost", "detection", "when", "lon", "lat", "x", "y")
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,14 @@ class Row:
         return value
 
 
+def _time(row: Row) -> float | datetime | None:
+    try:
+        number_in(row["when"])
+    except NotANumber:
+        return time_in(row["when"].replace(",", "."))
+    return row.quantity("when", False)
+
+
 def decimal_marks(
     rows: list[list[str]], columns: Mapping[str, int], outcomes: Container[str]
 ) -> dict[str, str]:
@@ -84,4 +94,6 @@ def details_in(row: Row) -> dict[str, Any]:
         told["visit"] = visit if visit % 1 else int(visit)
     if (detection := row.quantity("detection", False, "%")) is not None:
         told["detection"] = detection / 100 if row["detection"].endswith("%") else detection
+    if (when := _time(row)) is not None:
+        told["when"] = when
     return told | {key: row.text(key) for key in ("team", "note") if row.text(key)}
