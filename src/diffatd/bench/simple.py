@@ -16,11 +16,11 @@ class Table:
     """The features and positions, standardised, with a column for each common category."""
 
     def __init__(self, state: SearchState) -> None:
-        columns = []
+        columns: list[Floats] = []
         for layer in state.problem.layers.values():
             if layer.categorical:
                 common = np.argsort(-layer.counts())[:MOST_CLASSES]
-                columns += [np.float32(layer.codes == code) for code in common]
+                columns += [(layer.codes == code).astype(np.float32) for code in common]
             else:
                 columns.append(_standard(layer.values()))
         if (positions := state.space.coordinates(np.arange(state.space.size))) is not None:

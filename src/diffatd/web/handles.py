@@ -3,17 +3,19 @@
 import threading
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from diffatd.search import Search
 from diffatd.search.looks import looks_of
 from diffatd.search.summary import summary_of
-from diffatd.space.space import placed
+from diffatd.space.space import Space, placed
 from diffatd.views.frame import Layout
 from diffatd.views.summary import Summary
 
 if TYPE_CHECKING:
     from diffatd.views.looks import Looks
+
+Drawn = tuple[Space, "Looks | None", Layout | None]
 
 
 class Handles:
@@ -23,21 +25,25 @@ class Handles:
         self.name, self._path, self._device = path.name, path, device
         self._thinking = threading.Lock()
         self._open()
-        self._moved, self._drawn = moved, lru_cache(1)(self._draw)
-        self._drawn(self.quick.space)
+        self._moved, self._kept = moved, self._draw(moved)
 
     @property
     def looks(self) -> "Looks | None":
-        return self._drawn(self.quick.space)[0]
+        return self._drawn()[1]
 
     @property
     def layout(self) -> Layout | None:
-        return self._drawn(self.quick.space)[1]
+        return self._drawn()[2]
 
-    def _draw(self, space: Any) -> tuple["Looks | None", Layout | None]:
+    def _drawn(self) -> Drawn:
         """Again whenever sites are added."""
-        looks = looks_of(self.quick, self._path.parent, self._moved)
-        return looks, Layout(space) if placed(space) else None
+        if self._kept[0] is not self.quick.space:
+            self._kept = self._draw(self._moved)
+        return self._kept
+
+    def _draw(self, moved: Path | None) -> Drawn:
+        space, looks = self.quick.space, looks_of(self.quick, self._path.parent, moved)
+        return space, looks, Layout(space) if placed(space) else None
 
     def replace(self, other: Path) -> None:
         """Put another search of the same places where this one is."""
