@@ -8,6 +8,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from diffatd import Search, Sites
+from diffatd.policies import Auto
 
 
 @dataclass
@@ -49,6 +50,11 @@ def image_world(path: Path, masks: Path, budget=100):
     rows, cols = len(scene) // 4, scene.shape[1] // 4
     overview = scene.reshape(rows, 4, cols, 4, -1).mean((1, 3))
     return World(target.reshape(rows, 4, cols, 4).mean((1, 3)), overview, budget, scene=scene)
+
+
+def tuned(tuning):
+    """The default policy, with other numbers."""
+    return type("Tuned", (Auto,), {"_tuning": tuning})()
 
 
 def begin(world, seed, policy="auto", **settings):

@@ -115,6 +115,17 @@ def test_explaining_changes_nothing_and_matches_the_next_choice(play):
     assert why.unfound + search.found == pytest.approx(why.expected.sum(), rel=1e-4)
 
 
+def test_each_scene_s_estimate_is_close_once_it_is_probed(play):
+    inside = []
+    for seed in range(10):
+        scene, target = discs(seed, count=10 + 4 * seed)
+        search = play(scene, target, cell=4, budget=200)
+        why, left = search.explain(), target.sum() / 16 - search.found
+        assert 1 / 4 < why.unfound / left < 4
+        inside.append(why.unfound_interval[0] < left < why.unfound_interval[1])
+    assert sum(inside) >= 8
+
+
 def test_the_interval_follows_the_unfound_target(play):
     # What is left differs more than a hundredfold, so no one interval could hold it all.
     ends, left = [], []

@@ -192,3 +192,18 @@ def test_outcomes_that_make_no_sense_are_refused(grey_prior):
         Search(shape=(2, 2), budget=2).tell((0, 0), outcome=0, detection=0.5)
     with pytest.raises(InputError, match="cannot use a prior"):
         Search(shape=(2, 2), budget=2, detection=0.5, prior=grey_prior)
+
+
+@pytest.mark.parametrize("batch", [1, 10])
+def test_an_unknown_detection_is_learnt_from_the_returns_that_the_search_asks_for(batch, rng):
+    present = rng.random(400) < 0.4
+    search, returns = Search(sites=plots(400, rng), budget=220, detection="unknown"), 0
+    while not search.done:
+        seen = {told.cell for told in search.measurements if told.outcome}
+        for site in search.ask_batch(batch):
+            returns += site in seen
+            search.tell(site, outcome=int(present[site.index] and rng.random() < 0.8))
+    _, low, high = search.explain().detection
+    assert returns == 16
+    assert 0.5 < low < 0.8 < high
+    assert search.found == len({told.cell for told in search.measurements if told.outcome})

@@ -39,6 +39,7 @@ def unfound(model: Model, forecast: Forecast) -> Total:
     error = tuning.network_error if model.guides.networked else tuning.total_error
     # Errors in the model's own form go unseen as far as the search chose where to look.
     error *= ((asked + 3 * ENOUGH) / (len(fit.told) + 3 * ENOUGH)) ** 0.5
+    error *= 1 + fit.picked
     sums *= np.exp(error * rng.standard_normal(DRAWS))
     return total_of(whole, sums, variances @ weights, fit.link.unit)
 
