@@ -11,7 +11,7 @@ from functools import cached_property
 @dataclass(frozen=True, repr=False)
 class Tuning:
     # The kernel before any result: each part's variance, and how far the parts in position reach.
-    line: float = 0.07
+    line: float = 0.05
     curve: float = 0.35
     short: float = 0.2
     long: float = 0.15
@@ -22,7 +22,7 @@ class Tuning:
     both_reach: float = 5
     usual_side: float = 100
     """On wider ground than this, the long reach grows in step."""
-    detail: float = 3
+    detail: float = 2.5
     """How quickly the curve changes with the features."""
 
     # How far results can move those, as standard deviations of their logarithms.
@@ -78,7 +78,7 @@ class Tuning:
     """The share of the parts in position that is left if a U-Net has made the most of position."""
 
     # The rule.
-    optimism: float = 1.2
+    optimism: float = 0.9
     """In standard deviations of the latent value."""
     fade: float = 0.3
     """The last share of the budget, over which optimism falls to 0."""
@@ -88,7 +88,8 @@ class Tuning:
     follow_fade: float = 80
     """The last measurements, over which that falls to 0."""
     survey: float = 0.12
-    """The share of the budget that opens a search at random."""
+    most_survey: float = 10
+    """The share of the budget that opens a search at random, and the most measurements."""
     worthwhile: float = 0.45
     """With no threshold, values count by how far they pass this quantile of those so far."""
     pessimism: float = 0.4

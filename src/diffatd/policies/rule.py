@@ -71,18 +71,20 @@ def survey(
         if misses := model.fit.misses:
             detection = misses.next_detection(forecast.index)
             free &= detection >= detection[free].max() / 2
-        usual = np.quantile(forecast.deviation[free], 0.5, method="lower")
-        place = rng.choice(np.flatnonzero(free & (forecast.deviation >= usual)))
+        # On the ground the less known half spreads a survey. In a list it holds only the odd ones.
+        if model.features.side:
+            free &= forecast.deviation >= np.quantile(forecast.deviation[free], 0.5, method="lower")
+        place = rng.choice(open_to := np.flatnonzero(free))
         if (unlike := unlike_picture(state, model.features, forecast.index[free])) is not None:
-            place = np.flatnonzero(free)[unlike]
+            place = open_to[unlike]
         rated.total[place] = 2 * rated.total.max() or 1
         rated.survey = True
 
 
 def _surveys(state: SearchState, model: Model) -> bool:
     """A search that is greedy at once stays on the first good hill. A U-Net explores by itself."""
-    used, networked = sum(sizes(state)[:2]), model.guides.networked
-    opening = not networked and used < model.tuning.survey * state.budget
+    used, networked, tuning = sum(sizes(state)[:2]), model.guides.networked, model.tuning
+    opening = not networked and used < min(tuning.survey * state.budget, tuning.most_survey)
     if model.guides.maps:  # Every second place tests them.
         due = used % 2 == 1 and (opening or (model.alike and len(model.fit.told) > 1))
     else:
