@@ -61,9 +61,9 @@ class Tuning:
     hint_weight: float = 0.6
     hint_floor: float = 0.2
     """Of the hint's mean. It is added, so that no hint rules a place out."""
-    earlier_weight: float = 0.6
-    map_sd: float = 1.2
-    """Of the weight of a hint or of earlier searches, as a share of it."""
+    earlier_weight: float = 1.1
+    map_sd: float = 0.72
+    """Of the weight of a hint or of earlier searches."""
     network_weight: float = 1.0
     """Of all the forecasts from pixels together."""
     network_sd: float = 0.18

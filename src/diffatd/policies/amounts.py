@@ -11,6 +11,7 @@ from diffatd.models.problem import Problem
 from diffatd.policies.state import B, SearchState, model_of
 
 GROWTH = 1.15  # Of the number of values, before they are all scaled again.
+HALF = 1.25  # The latent value that counts as half a find.
 
 
 def amounts_belief(state: SearchState, build: Callable[..., B], *options: Hashable) -> B:
@@ -33,6 +34,11 @@ class Rescaled(Generic[B]):
         if len(self._told) > GROWTH * self._n_scaled:
             self.belief, new, self._n_scaled = self._build(), self._told, len(self._told)
             self._link = link_for(self.kind, np.array([told.outcome for told in new]))
-        finds = self._link.finds(np.array([told.outcome for told in new]))
+        outcomes = np.array([told.outcome for told in new])
+        if self.kind.seeks_best:  # Any value above the middle leads on, and a better one first.
+            squares = self._link.latent(outcomes).clip(0) ** 2
+            finds = squares / (squares + HALF**2)
+        else:
+            finds = self._link.finds(outcomes)
         for told, find in zip(new, finds.tolist(), strict=True):
             self.belief.update(replace(told, outcome=find))

@@ -122,14 +122,15 @@ def _maps(problem: Problem, tuning: Tuning) -> list[Guide[Floats]]:
     maps = []
     if problem.hint is not None and problem.hinted:
         ratio = np.nan_to_num(problem.hint / np.nanmean(problem.hint), nan=1).ravel()
-        maps.append(("hint", tuning.hint_weight, np.log(ratio + tuning.hint_floor)))
+        maps.append(("hint", tuning.hint_weight, 1, np.log(ratio + tuning.hint_floor)))
     for name, layer in problem.earlier.items():
-        values, weight = layer.values(), tuning.earlier_weight / len(problem.earlier)
-        values = np.nan_to_num(values, nan=float(np.nanmean(values)))  # At added sites.
-        maps.append((name, weight, values / (values.std() or 1)))
+        values = layer.values()
+        maps.append(
+            (name, tuning.earlier_weight, len(problem.earlier), values / (values.std() or 1))
+        )
     return [
-        Guide(name, weight, weight * tuning.map_sd, _tamed(values - values.mean()))
-        for name, weight, values in maps
+        Guide(name, weight / share, tuning.map_sd / share, _tamed(values - values.mean()))
+        for name, weight, share, values in maps
     ]
 
 
