@@ -42,10 +42,10 @@ def images(overview, data, seed):
 
 
 ROWS = {
-    "corpus": (partial(corpus, None), 120),
-    "corpus in batches": (partial(corpus, 5), 90),
-    "images": (partial(images, False), 60),
-    "images with an overview": (partial(images, True), 60),
+    "corpus": (partial(corpus, None), 60),
+    "corpus in batches": (partial(corpus, 5), 60),
+    "images": (partial(images, False), 40),
+    "images with an overview": (partial(images, True), 40),
 }
 
 

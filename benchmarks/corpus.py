@@ -3,7 +3,7 @@
 OMP_NUM_THREADS=1 python benchmarks/corpus.py DATA out/corpus.csv [--release 66df0f8] [--aside]
 
 Every method gets the same seeds. Results that the file already has are kept, so it resumes. The
-problems that are set aside are run and shown only with --aside, so that nothing is tuned on them.
+problems that are set aside are run only with --aside, so that nothing is tuned on them.
 """
 
 import argparse
@@ -18,11 +18,11 @@ from pathlib import Path
 
 import baselines
 import numpy as np
+from corpus_tables import Results
 from problems import index, problem
 from worlds import begin, finish
 
-COLUMNS = "problem", "method", "seed", "score", "left", "estimate", "low", "high"
-SIMPLE = "random", "flood fill", "processes", "forest"
+COLUMNS = "problem", "method", "seed", "family", "aside", "score", "left", "estimate", "low", "high"
 BATCHES = 5
 
 
@@ -56,12 +56,12 @@ METHODS = {
 
 
 def read(path):
-    """The figures of each run, by its problem, method and seed."""
+    """The problem, method and seed of each run."""
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(",".join(COLUMNS) + "\n")
     _, *lines = csv.reader(path.read_text().splitlines())
-    return {(name, how, int(seed)): list(map(float, rest)) for name, how, seed, *rest in lines}
+    return {(name, method, int(seed)) for name, method, seed, *_ in lines}
 
 
 def run(given, names):
@@ -72,7 +72,8 @@ def run(given, names):
             for seed in (seed for seed in range(given.seeds) if (name, label, seed) not in done):
                 figures = METHODS[method](problem(name, given.data, seed), seed)
                 with given.results.open("a", newline="") as file:
-                    row = [name, label, seed, *(f"{figure:.5g}" for figure in figures)]
+                    family, aside = index(given.data)[name]
+                    row = [name, label, seed, family, int(aside), *(f"{x:.5g}" for x in figures)]
                     csv.writer(file, lineterminator="\n").writerow(row)
 
 
@@ -101,6 +102,8 @@ def main():
     if given.release:
         run_release(given)
     run(given, names)
+    if given.release and not given.method:
+        print(*Results(given.results).tables().values(), sep="\n")
 
 
 if __name__ == "__main__":

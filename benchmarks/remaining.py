@@ -23,14 +23,10 @@ def image(suite, overview, data, seed):
     return world if overview else replace(world, layers=None)
 
 
-ROWS = {
-    f"{name}{', audit' * audit}": (partial(real.field, name), 40, audit)
-    for audit in (False, True)
-    for name in real.FIELD
-} | {
+ROWS = {f"{name}, audit": (partial(real.field, name), 20, True) for name in real.FIELD} | {
     f"{suite}{', overview' * overview}": (partial(image, suite, overview), 20, False)
-    for suite, overview in [(s, False) for s in ("overhead", "cells", "skin", "chest")]
-    + [(s, True) for s in ("overhead", "cells")]
+    for overview in (False, True)
+    for suite in ("overhead", "cells", "skin", "chest")
 }
 
 

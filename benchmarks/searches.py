@@ -12,7 +12,9 @@ from diffatd.bench.plan import Comparison, prior_of
 from diffatd.bench.suite import Suite
 from diffatd.cli.bench import compare
 
-RATES = BUDGETS | {"overhead": (100, 200, 300), "species-hint": BUDGETS["species"]}
+# The least of each suite's budgets, as methods differ most there.
+RATES = {name: each[:1] for name, each in BUDGETS.items()} | {"overhead": (100,)}
+RATES["species-hint"] = RATES["species"]
 
 
 def on(name, prior, methods=("auto",), budgets=None, scenes=None):
@@ -32,12 +34,11 @@ TABLES = {
     "aided": lambda: [
         on("mnist", "mnist"),
         *(on(name, "auto") for name in FITTED),
-        on("species-hint", "none"),
     ],
     "hinted": lambda: [on("species-hint", "none", ("auto", "hint:Order"))],
     "wrong": wrong_prior,
     "big": lambda: [on("overhead-1024", "none", ("auto", "flood-fill"), (5000,))],
-    "digits": lambda: [on("mnist", "mnist", ("diffatd",))],
+    "digits": lambda: [on("mnist", "mnist", ("diffatd",), BUDGETS["mnist"])],
 }
 
 if __name__ == "__main__":

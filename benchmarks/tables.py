@@ -18,6 +18,7 @@ from diffatd.bench.summary import grouped, markdown, summarise
 HERE = Path(__file__).parent
 PAPER = run_path(str(HERE / "paper.py"))
 TRIALS = run_path(str(HERE / "trials.py"))
+CORPUS = run_path(str(HERE / "corpus_tables.py"))
 PAGE = HERE.parent / "docs" / "benchmarks.md"
 # Sarkar, Ji and Vorobeychik's figures: (suite, noise) to budgets, and each policy's rates at them.
 PUBLISHED = {
@@ -96,12 +97,6 @@ def figure_of(value, form=".3f"):
 
 
 def results(name):
-    if name == "default":
-        aided = [
-            row | {"suite": row["suite"].removesuffix("-hint"), "policy": "auto with a prior"}
-            for row in results("aided")
-        ]
-        return aided + results("unaided")
     with (HERE / "results" / f"{name}.csv").open(encoding="utf-8") as file:
         return list(csv.DictReader(file))
 
@@ -168,9 +163,7 @@ PAIRED = {
     "blind": ("known", ["auto, no layers", "flood fill"], ["flood fill"]),
     "reversed": ("known", ["reversed hint", "auto, no layers"], ["auto, no layers"]),
     "mistaken": ("known", ["layer as hint", "auto, no layers"], ["auto, no layers"]),
-    "cluttered": ("known", ["with noise", "auto"], ["auto"]),
     "earlier": ("earlier", ["with earlier", "alone"], ["alone"]),
-    "misled": ("earlier", ["with reversed", "alone"], ["alone"]),
 }
 
 
@@ -199,6 +192,17 @@ def missed_table():
     return markdown(["Search", "Runs", *map(str.capitalize, methods)], lines)
 
 
+def ablations_table():
+    stored, lines = TRIALS["read"](HERE / "results" / "ablations.csv"), []
+    for (row, part), without in stored.items():
+        if part != "auto":
+            whole = stored[row, "auto"]
+            gains = [whole[seed] - score for seed, score in without.items()]
+            figures = (short(TRIALS["mean_of"](one)) for one in (whole.values(), gains))
+            lines.append([part[0].upper() + part[1:], row, len(gains), *figures])
+    return markdown(["Part", "Tried on", "Runs", "With it", "Its gain"], lines)
+
+
 def stopping_table():
     lines = []
     for (row, method), runs in sorted(TRIALS["read"](HERE / "results" / "stopping.csv").items()):
@@ -213,8 +217,7 @@ def remaining_table():
     for (row,), runs in sorted(grouped(results("remaining"), "row").items()):
         figures = np.array([list(run.values())[2:] for run in runs], float).T
         left, estimate, low, high, error, variance = figures
-        with np.errstate(divide="ignore", invalid="ignore"):
-            ratio, width = np.nanmedian(estimate / left), np.nanmedian(high / low)
+        ratio, width = np.median((estimate + 1) / (left + 1)), np.median((high + 1) / (low + 1))
         inside = f"{np.mean((low <= left) & (left <= high)):.0%}"
         spread = "" if "audit" in row else f"{(error.sum() / variance.sum()) ** 0.5:.2f}"
         width = f"{width:.1f}" if width < 100 else "over 100"
@@ -230,9 +233,16 @@ def short(figure):
 
 
 def table(name):
-    own = {"missed": missed_table, "stopping": stopping_table, "remaining": remaining_table}
+    own = {
+        "ablations": ablations_table,
+        "missed": missed_table,
+        "stopping": stopping_table,
+        "remaining": remaining_table,
+    }
     if name in own:
         return own[name]()
+    if name in ("corpus", "batches", "behind", "left"):
+        return short(CORPUS["Results"](HERE / "results" / "corpus.csv").tables()[name])
     if name in PAIRED:
         return paired_table(*PAIRED[name])
     if name in {job.table for job in PAPER["JOBS"]}:
