@@ -219,8 +219,8 @@ def test_results_so_far_are_no_feature_and_can_be_recorded(here, cli, caplog):
     assert "Not features: gloss" in cli("new", "a.atd", *new, 4)
     assert "gloss is filled in 2 rows of 5" in caplog.text
     assert "--results 'gloss'" in caplog.text
-    assert "budget" in cli("new", "b.atd", "--results", "gloss", *new, 1, fails=True)
-    cli("new", "b.atd", "--results", "gloss", *new, 4)
+    cli("new", "b.atd", "--results", "gloss", *new, 1)
+    assert not Search.open("b.atd").done  # Results from before spend no budget.
     told = Search.open("b.atd").measurements
     assert [(m.cell.id, m.outcome) for m in told] == [("b", 62.5), ("d", 18)]
 
