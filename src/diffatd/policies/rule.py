@@ -71,8 +71,10 @@ def survey(
         if misses := model.fit.misses:
             detection = misses.next_detection(forecast.index)
             free &= detection >= detection[free].max() / 2
-        # On the ground the less known half spreads a survey. In a list it holds only the odd ones.
-        if model.features.side:
+        if model.guides.maps and not model.guides.networked:  # Only there can they be proved wrong.
+            said = model.fit.terms(forecast.index)[0]
+            free &= said <= np.quantile(said[free], 0.25, method="higher")
+        if not model.features.alike:  # Among fingerprints, the less known are only the larger.
             free &= forecast.deviation >= np.quantile(forecast.deviation[free], 0.5, method="lower")
         place = rng.choice(open_to := np.flatnonzero(free))
         if (unlike := unlike_picture(state, model.features, forecast.index[free])) is not None:
