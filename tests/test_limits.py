@@ -19,7 +19,7 @@ CASES = {
     "small.tell((0, 0), outcome=0, note='x' * 10_001)": "10,000 characters",
     "Search(shape=(4097, 8), budget=1, prior=prior, policy='diffatd')": "4,096 pixels",
     "Search(shape=(4096, 4096), budget=1, prior=prior, policy='diffatd')": "67,108,864",
-    "Search(shape=(99, 99), budget=1, policy='ei')": "4,096 cells",
+    "Search(shape=(99, 99), budget=1, policy='thompson')": "4,096 cells",
     "area_grid((0, 0, 130, 10), '1km')": "120 degrees",
     "area_grid((0, 0, 10, 10), '1m')": "16,777,216",
     "read_scene('huge.png')": "178956970 pixels",
@@ -31,7 +31,8 @@ CASES = {
     "read_shapes('huge.json')": "512 MB",
     "small.tell_sheet('huge.csv')": "128 MB",
     "small.tell_sheet('long.csv')": "1,048,576 rows",
-    "small.tell_sheet('bomb.zip')": "256 MB",
+    "small.tell_sheet('bomb.zip')": "128 MB",
+    "small.tell_sheet('bomb.xlsx')": "256 MB",
     "read_occurrences('bomb.zip')": "32 GB",
     "load_prior('huge.npy')": "1024 MB",
     "fit_prior(np.broadcast_to(np.uint8(0), (9000, 512, 512)))": "2,147,483,648",
@@ -91,6 +92,10 @@ def said(tmp_path_factory, grey_prior):
     with zipfile.ZipFile(folder / "bomb.zip", "w") as archive:
         archive.writestr("records.csv", "")
         archive.getinfo("records.csv").file_size = 2**36
+    with zipfile.ZipFile(folder / "bomb.xlsx", "w") as archive:
+        for name in ("[Content_Types].xml", "xl/workbook.xml"):
+            archive.writestr(name, "")
+        archive.getinfo("xl/workbook.xml").file_size = 2**36
     command = [sys.executable, "-c", PROGRAM, str(CAP), *CASES]
     return json.loads(
         subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout

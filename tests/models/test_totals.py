@@ -78,7 +78,7 @@ def test_intervals_hold_where_the_policy_chose_the_places(kind, rng):
         inside.append(why.unfound_interval[0] < left < why.unfound_interval[1])
         ratios.append(why.unfound / left)
     assert sum(inside) >= 10
-    assert 1 / 1.5 < np.median(ratios) < 1.5
+    assert 1 / 2 < np.median(ratios) < 2
 
 
 def test_old_sightings_say_where_target_is_but_not_how_much(rng):

@@ -203,5 +203,5 @@ def test_an_unknown_detection_is_learnt_from_the_returns_that_the_search_asks_fo
             search.tell(site, outcome=int(present[site.index] and rng.random() < 0.8))
     _, low, high = search.explain().detection
     assert returns == 16
-    assert 0.5 < low < 0.8 < high
+    assert low < 0.8 < high < low + 0.45  # Before any return it spans 0.67.
     assert search.found == len({told.cell for told in search.measurements if told.outcome})

@@ -86,7 +86,8 @@ def test_it_sees_more_kinds_than_the_richest_places_hold():
     places = run(search, 1, lambda n: dict(zip(names, counts[n], strict=True)))
     richest = run(Search(**settings, outcomes="count"), 1, counts.sum(1).item)
     assert search.found == search.curve()[-1] == counts[places].any(0).sum()
-    assert search.found >= max(62, counts[richest].any(0).sum() + 10)
+    chance = np.mean([counts[rng.choice(300, 15, False)].any(0).sum() for _ in range(200)])
+    assert search.found >= max(chance, counts[richest].any(0).sum() + 10)
     assert search.explain().unfound_interval[1] <= 70 - search.found
     assert (
         search.explain("kind 0").expected[:30].mean()
@@ -176,7 +177,9 @@ def test_a_large_grid_follows_both_outcomes():
     )
     run(search, 4, lambda n: {"yield": rows.flat[n] / 1.5, "impurity": cols.flat[n] / 10})
     assert search.found >= 20  # A thirty-fifth of the cells pass.
-    assert search.explain().unfound == pytest.approx(30 * 21, rel=0.5)
+    why, left = search.explain(), 30 * 21 - search.found
+    assert why.unfound_interval[0] < left < why.unfound_interval[1]
+    assert left / 2 < why.unfound < 2 * left
 
 
 @pytest.mark.parametrize(

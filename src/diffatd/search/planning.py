@@ -38,8 +38,8 @@ def plan(
 ) -> tuple[list[Event], Scores | Unscored | None]:
     """Requests for up to `count` cells in route order, and the scores that chose the first.
 
-    Cells are chosen one by one, each with the earlier ones pending, so that they spread out. An
-    audit's probes come first.
+    Cells are chosen one by one, each with the earlier ones pending, so that they spread out. Return
+    visits and an audit's probes come first.
     """
     check_open(ledger)
     count, costs, rng = min(count, ledger.left), state.costs, next_rng(state)
@@ -56,14 +56,14 @@ def plan(
         cells.append(cell)
         return cell
 
-    for _ in range(due := probes_due(ledger, costs, count)):
-        if probe := draw_probe(trial, costs, origin, rng):
-            chances[probe[0]], origin = probe[1], take(probe[0])
-    say_if_none_drawn(due, len(cells))
     while isinstance(policy, Auto) and len(cells) < count:
         if not (again := return_visit(trial, costs, origin)):
             break
         origin = take(again)
+    for _ in range(due := min(probes_due(ledger, costs, count), count - len(cells))):
+        if probe := draw_probe(trial, costs, origin, rng):
+            chances[probe[0]], origin = probe[1], take(probe[0])
+    say_if_none_drawn(due, len(chances))
     rest = count - len(cells)
     offered = _own_batch(state, trial, resting, policy, rest, rng)
     for index in range(rest if offered is None else len(offered)):

@@ -31,12 +31,13 @@ def read_unpacked(path: Path, most: int, remedy: str) -> bytes:
     """The file, or the one file that is compressed in it, of at most `most` bytes."""
     data = read_whole(path, most, remedy)
     check_not_binary(path, "a CSV, TSV or xlsx table")
+    too_large = FileError(f"{path} unpacks to over the limit of {most >> 20} MB; {remedy}.")
     try:
-        data = inner.read(most + 1) if (inner := _compressed(data)) else data
+        data = inner.read(most + 1) if (inner := _compressed(data, most, too_large)) else data
     except (OSError, EOFError, RuntimeError, lzma.LZMAError, zipfile.error, zlib.error) as error:
         raise FileError(f"Cannot unpack {path} ({error}); copy it again.") from error
     if len(data) > most:
-        raise FileError(f"{path} unpacks to over the limit of {most >> 20} MB; {remedy}.")
+        raise too_large
     return data
 
 
@@ -79,11 +80,13 @@ def check_shown(table: Table, numbers: list[int], among: int) -> None:
         )
 
 
-def _compressed(data: bytes) -> Any:
+def _compressed(data: bytes, most: int, too_large: FileError) -> Any:
     stream = io.BytesIO(data)
     if data.startswith(ZIP) and zipfile.is_zipfile(stream):
         archive = zipfile.ZipFile(stream)
         files = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
         files = [name for name in files if not name.endswith("/")]
+        if len(files) == 1 and archive.getinfo(files[0]).file_size > most:
+            raise too_large
         return archive.open(files[0]) if len(files) == 1 else None
     return next((way(stream) for start, way in UNPACKERS.items() if data.startswith(start)), None)

@@ -70,6 +70,7 @@ class Features:
         self._middle = np.zeros(0) if positions is None else positions.mean(0)
         table, positions = self._rows(sample)
         self._centre, self.sizes = table.mean(0), table.var(0, dtype=float) + 1e-6
+        self.axes = positions.shape[1]
         self.side = float(np.ptp(positions, axis=0).max(initial=0))
         """How many gaps between neighbours the places span."""
         first = np.select([kinds == VALUE, kinds == DISTINCT], [1, tuning.distinct], tuning.context)

@@ -68,7 +68,9 @@ def prior(features: Features, networked: bool, tuning: Tuning) -> tuple[Floats, 
         if not described:  # The network's forecast is all there is, and it holds for this noise.
             noise, covariance[NOISE, NOISE], scaled = 1, 0.01, NOISE
     covariance[:scaled, :scaled] += t.scale_sd**2
-    reaches = [t.short_reach, t.long_reach * max(1, features.side / t.usual_side), t.both_reach]
+    # Along a line, the long reach is the share of the length that it would be of a square's side.
+    usual = min(t.usual_side, features.space.size**0.5) if features.axes == 1 else t.usual_side
+    reaches = [t.short_reach, t.long_reach * max(1, features.side / usual), t.both_reach]
     means = np.log([*variances, noise, *reaches, t.detail, *[1] * len(features.groups)])
     return means, np.linalg.inv(covariance)
 
