@@ -82,6 +82,7 @@ class Outcome(ABC):
             )
         failed = value is None or value != value
         advice = " If the measurement failed, release or exclude it." * failed
+        advice += " The outcome must be a number, not text." * isinstance(value, str)
         raise InputError(f"Outcome {value!r:.40} for {place} is not {self.remedy}.{advice}")
 
     def aimed(self, goal: Any, threshold: Any) -> "Outcome":
