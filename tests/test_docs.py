@@ -152,6 +152,7 @@ def test_the_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_the_benchmark_tables_are_those_of_the_stored_results():
-    tables = runpy.run_path(str(ROOT / "benchmarks" / "tables.py"))
+@pytest.mark.parametrize("script", ["tables.py", "published.py"])
+def test_the_benchmark_tables_are_those_of_the_stored_results(script):
+    tables = runpy.run_path(str(ROOT / "benchmarks" / script))
     assert tables["page"]() == text(tables["PAGE"])

@@ -65,7 +65,7 @@ def test_workers_give_the_same_rows(paper):
 
 
 def test_a_table_has_only_finished_jobs_and_pairs_them(paper, monkeypatch):
-    tables = import_module("tables")
+    tables = import_module("published")
     monkeypatch.setattr(tables, "PAPER", vars(paper))
     paper.main(["suites", "priors", "domains"])
     assert tables.table("alpha") == "Not measured yet.\n"
