@@ -42,7 +42,8 @@ INTERNAL = {
     "Scene": {"place", "nodata", "bands", "values", "channels_moved_last"},
     "Grid": OF_SPACES | {"within", "sums"},
     "Sites": OF_SPACES
-    | {"given_features", "pictures", "encoded", "details", "molecules", "ids", "positions"},
+    | {"given_features", "pictures", "encoded", "details", "molecules", "ids", "positions"}
+    | {"resized"},
     "Stage": {"pixel_at", "pixels", "position"},
     "Costs": {"axes", "lengths", "space"},
     "SearchState": {"problem"},

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections import Counter
 from itertools import groupby
 
 import public
@@ -13,7 +14,7 @@ PAGE = public.ROOT / "docs" / "reference.md"
 OPENING = """# Reference
 
 What this page lists is public, and keeps working in every later release, as do the
-[JSON routes](web.md#json-routes) and [stored files](formats.md). Other modules and members are
+[JSON routes](formats.md#json-routes) and [stored files](formats.md). Other modules and members are
 private, whatever their names. A later release may word a message, or choose a cell, differently.
 A class with no signature here is one that you are given, and do not build.
 
@@ -81,17 +82,39 @@ def policies():
         yield from (f"The options of {', '.join(users)}:", about(inspect.getdoc(base))[1])
 
 
-def command(name, described):
-    yield f"### `diffatd {name}`"
-    yield flat(re.split(r"\x08|Examples?:", described.help)[0])
-    rows = []
-    for p in described.params:
-        flag = p.opts[0] if p.param_type_name == "option" else p.name.upper()
-        default = getattr(p.default, "as_posix", lambda p=p: p.default)()
-        unset = default is None or default is False
-        usual = "required" if p.required else "" if unset else f"`{default}`"
-        rows.append([f"`{flag}`", usual, flat(p.help)])
-    yield table(["", "Default", ""], rows)
+def option(p):
+    """Its row: the flag, the default and the help."""
+    flag = p.opts[0] if p.param_type_name == "option" else p.name.upper()
+    default = getattr(p.default, "as_posix", lambda: p.default)()
+    unset = default is None or default is False
+    usual = "required" if p.required else "" if unset else f"`{default}`"
+    return f"`{flag}`", usual, flat(p.help)
+
+
+def commands():
+    """A flag that several commands share is described once."""
+    listed = {name: described for name, described in public.commands().items() if name}
+    rows = {name: list(map(option, described.params)) for name, described in listed.items()}
+    shared = {}
+    for row, uses in Counter(row for own in rows.values() for row in own).most_common():
+        if uses > 1 and row[0].startswith("`-"):
+            shared.setdefault(row[0], row)
+    yield "## Commands"
+    yield (
+        "Each has examples in its `--help`. `diffatd --version` is the release. `FILE` is the "
+        "search file, and the flags that several commands share are [at the end](#shared-flags)."
+    )
+    for name, described in listed.items():
+        arguments = [p for p in described.params if p.param_type_name == "argument"]
+        usage = [p.name.upper() if p.required else f"[{p.name.upper()}]" for p in arguments]
+        also = [row[0] for row in rows[name] if row in shared.values()]
+        own = [row for row in rows[name] if row[0] not in (*also, "`FILE`")]
+        yield f"### `{' '.join(['diffatd', name, *usage])}`"
+        said = flat(re.split(r"\x08|Examples?:", described.help)[0])
+        yield said + f" Shared flags: {', '.join(also)}." * bool(also)
+        yield table(["", "Default", ""], own)
+    yield "### Shared flags"
+    yield table(["", "Default", ""], sorted(shared.values()))
 
 
 def page():
@@ -102,12 +125,7 @@ def page():
             blocks += policies()
         else:
             blocks += [block for _, name, value, _ in listed for block in entry(name, value)]
-    blocks += [
-        "## Commands",
-        "Each has examples in its `--help`. `diffatd --version` is the release.",
-    ]
-    for name, described in public.commands().items():
-        blocks += command(name, described) if name else ()
+    blocks += commands()
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

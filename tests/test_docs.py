@@ -21,17 +21,28 @@ from diffatd.cli import application
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
-CODE = re.compile(r"```(python|sh)\n(.*?)```|\| `(diffatd \w+ \w+\.atd[^`]*)` \|", re.S)
-# The other pages' commands take minutes, or need large downloads, so they are only parsed.
-FOLLOWED = {"README", "campaigns", "instrument", "survey", "imagery", "research"}
-FOLLOWED |= {"layers", "outcomes", "sites", "screening", "missed", "routes", "moving", "goals"}
+CODE = re.compile(
+    r"```(python|sh)\n(.*?)```|\| `(diffatd \w+ \w+\.atd[^`]*)` \|"
+    r"|`(\w+\.csv)`:\n\n```csv\n(.*?)```",
+    re.S,
+)
+# These take minutes, need large downloads or never end, so they are only parsed.
+PARSED_PAGES = {"bench", "benchmarks", "published", "priors", "web"}
+PARSED_COMMANDS = {"serve", "demo", "experiment"}
+# The least that each search holds at the end, whichever places were suggested.
 MEASURED = {
-    "survey": ("bees.atd", 8),
-    "imagery": ("site.atd", 6),
-    "README": ("bees.atd", 8),
-    "instrument": ("scan.atd", 56),
-    "sites": ("ponds.atd", 8),
-    "screening": ("screen.atd", 24),
+    "screening": {"screen.atd": 16, "runs.atd": 9},
+    "instrument": {"scan.atd": 30, "stem.atd": 1},
+    "survey": {"bees.atd": 10, "ponds.atd": 6, "newts.atd": 6},
+    "imagery": {"planes.atd": 1, "site.atd": 6},
+    "missing": {"walker.atd": 2},
+    "running": {"monday.atd": 2},
+    "manual-1.1-survey": {"bees.atd": 8},
+    "manual-1.1-imagery": {"site.atd": 6},
+    "manual-1.1-README": {"bees.atd": 8},
+    "manual-1.1-instrument": {"scan.atd": 56},
+    "manual-1.1-sites": {"ponds.atd": 8},
+    "manual-1.1-screening": {"screen.atd": 24},
 }
 
 
@@ -40,10 +51,16 @@ def text(page):
 
 
 @pytest.fixture
-def readers_files(tmp_path, monkeypatch, rng, clouds, tiles, tiny_encoder):
-    monkeypatch.chdir(tmp_path)
+def readers_tiles(monkeypatch, tiles, tiny_encoder):
     monkeypatch.setattr("diffatd.encoders.pictures.DEFAULT", str(tiny_encoder))
-    (tiles / "00.png").rename("plane.png")
+    (tiles / "00.png").rename(tiles.parent / "plane.png")
+    (tiles / "tuesday").mkdir()
+    (tiles / "01.png").rename(tiles / "tuesday" / "01.png")
+
+
+@pytest.fixture
+def readers_files(tmp_path, monkeypatch, rng, clouds):
+    monkeypatch.chdir(tmp_path)
     for name, box in {
         "park": (10, 50, 10.12, 50.08),
         "lake": (10.05, 50.05, 10.06, 50.06),
@@ -73,6 +90,14 @@ def readers_files(tmp_path, monkeypatch, rng, clouds, tiles, tiny_encoder):
     for name, header in {"ponds": "pond,lon,lat,depth", "library": "compound,a,b,c"}.items():
         rows = np.c_[range(120), rng.uniform([10, 50, 0], [10.1, 50.08, 3], (120, 3))]
         np.savetxt(f"{name}.csv", rows, "%03d,%.5f,%.5f,%.2f", header=header, comments="")
+    Path("new-ponds.csv").write_text("pond,lon,lat,depth\nquarry,10.05,50.04,2.5\n")
+    recipes = (f"R{n:03},{40 + n},{['Pd', 'Ni', 'Cu'][n % 3]}\n" for n in range(60))
+    Path("recipes.csv").write_text("recipe,heat,metal\n" + "".join(recipes))
+    rings = "c1ccccc1", "c1ccncc1", "C1CCCCC1", "c1ccsc1"
+    smiles = [f"{end}{'C' * n}{ring}" for ring in rings for end in "CNO" for n in range(5)]
+    compounds = [f"C{n:03},{one},{10 + n % 7}\n" for n, one in enumerate(smiles)]
+    for name, rows in {"compounds": compounds[:54], "week2": compounds[54:]}.items():
+        Path(f"{name}.csv").write_text("compound,smiles,price\n" + "".join(rows))
     Path("roads.csv").write_text(
         "from,to,cost\n" + "".join(f"{n:03},{n + 1:03},9\n" for n in range(119))
     )
@@ -84,9 +109,14 @@ def readers_files(tmp_path, monkeypatch, rng, clouds, tiles, tiny_encoder):
         Image.fromarray(image).save(f"{folder}/a.png")
 
 
-def fill_in(sheet):
+def fill_in(sheet, search):
+    """The one target is not seen, as that would end its search."""
+    status = Search.open(search).status()
+    columns = ["outcome"] if isinstance(status["outcomes"], str) else status["outcomes"]
     with Path(sheet).open(newline="") as file:
-        rows = [row | {"outcome": n % 2} for n, row in enumerate(csv.DictReader(file))]
+        rows = list(csv.DictReader(file))
+    for n, row in enumerate(rows):
+        row |= dict.fromkeys(columns, 0 if "success" in status else n % 2)
     with Path(sheet).open("w", newline="") as file:
         csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
 
@@ -98,41 +128,52 @@ def commands(code):
 
 
 def program(page):
-    """Its Python, and those of its shell blocks that run diffatd."""
-    blocks = [(kind or "sh", block or f"{inline}\n") for kind, block, inline in CODE.findall(page)]
-    return [(kind, block) for kind, block in blocks if kind == "python" or any(commands(block))]
+    """Its Python, its commands, and the sheets that it shows, which go by their names."""
+    blocks = [
+        (sheet or kind or "sh", rows or block or f"{inline}\n")
+        for kind, block, inline, sheet, rows in CODE.findall(page)
+    ]
+    return [(kind, block) for kind, block in blocks if kind != "sh" or any(commands(block))]
 
 
 def programs():
-    """Of today's pages, and of each released page whose code has changed since."""
-    current = [(page.stem, program(text(page))) for page in PAGES]
-    yield from (pytest.param(name, blocks, id=name) for name, blocks in current if blocks)
+    """Of today's pages, and of each released page that today's does not begin with."""
+    current = {page.stem: program(text(page)) for page in PAGES}
+    yield from (pytest.param(name, blocks, id=name) for name, blocks in current.items() if blocks)
     for manual in sorted(ROOT.glob("tests/released/manual-*.txt")):
         for name, page in re.findall(r"^## (\w+)\n(.*?)(?=^## |\Z)", text(manual), re.M | re.S):
-            if (name, blocks := program(page)) not in current:
+            if (blocks := program(page)) != current.get(name, [])[: len(blocks)]:
                 yield pytest.param(name, blocks, id=f"{manual.stem}-{name}")
 
 
 @pytest.mark.parametrize(("page", "blocks"), list(programs()))
 @pytest.mark.usefixtures("readers_files")
-def test_the_code_runs(page, blocks, cli):
-    names = {}
-    for language, block in blocks:
+def test_the_code_runs(page, blocks, cli, request):
+    if any("--pictures" in block for _, block in blocks):
+        request.getfixturevalue("readers_tiles")
+    names, shown = {}, dict(blocks)
+    for kind, block in blocks:
         if script := re.match(r"# (\w+\.py)\n", block):
             Path(script[1]).write_text(block)
-        elif language == "python":
+        elif kind == "python":
             exec(block, names)
+        elif kind != "sh":
+            Path(kind).write_text(block)
         for name, *words in commands(block):
-            get_command(application([])).commands[name].make_context(name, list(words))
-            if page in FOLLOWED and name not in ("serve", "demo"):
-                if name == "tell" and words[1].endswith(".csv"):
-                    fill_in(words[1])
-                cli(name, *words)
-    if page in MEASURED:
-        file, count = MEASURED[page]
-        assert len(Search.open(file).measurements) >= count
+            if page in PARSED_PAGES or name in PARSED_COMMANDS:
+                get_command(application([])).commands[name].make_context(name, words)
+                continue
+            if name == "tell" and words[1].endswith(".csv") and words[1] not in shown:
+                fill_in(words[1], words[0])
+            cli(name, *words)
+    if least := MEASURED.get(request.node.callspec.id):
+        for file, count in least.items():
+            assert len(Search.open(file).measurements) >= count
     elif "search" in names:
         assert names["search"].events
+    if request.node.callspec.id == "screening":
+        told = [row["outcome"] for row in Search.open("screen.atd").table()[:4]]
+        assert told == [0.42, 0.51, ">10", pytest.approx(0.85)]
     if page == "research":
         with Path("out/mine/results.csv").open() as file:
             assert "mine.py:Warmer(reach=3)" in {row["policy"] for row in csv.DictReader(file)}
