@@ -83,7 +83,7 @@ def test_a_zoom_adds_finer_positions_and_finds_the_peak():
     [
         ({"ids": ["new", "s3"]}, "already has the id s3"),
         ({"ids": None}, "give these some too"),
-        ({"features": {"dose": [1, 2], "pH": [1, 2]}}, "lack salt and also have pH"),
+        ({"features": {"dose": [1, 2], "pH": [1, 2]}}, "lacks salt and also has pH"),
         ({"features": {"dose": ["a", "b"], "salt": ["K", "K"]}}, "dose holds text"),
         ({"coordinates": None}, "coordinates are none, and the search's are x, y"),
     ],

@@ -50,7 +50,7 @@ def test_the_same_ground_teaches_where_it_was_and_the_new_file_stands_alone(tmp_
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"layers": {"soil": np.eye(30)}}, r"lacks \['soil'\] and also has \['layer0', 'layer1'\]"),
+        ({"layers": {"soil": np.eye(30)}}, "lacks soil and also has layer0, layer1"),
         ({"layers": ground(3)[0], "outcomes": "count"}, "are shares, and this search's are counts"),
     ],
 )

@@ -11,7 +11,7 @@ from diffatd.campaign.events import Event
 from diffatd.campaign.layers import Layer
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.words import listed
-from diffatd.search.layers import check_count, layers_from
+from diffatd.search.layers import check_count, check_names, layers_from
 from diffatd.search.record import Record
 from diffatd.space.sites import MAX_SITES, Sites
 from diffatd.store.layers import layer_parts
@@ -79,16 +79,7 @@ def _features(sites: Sites, known: dict[str, Layer]) -> dict[str, Layer]:
         lambda name: name in known and known[name].categorical,
         True,
     )
-    lacks, extra = (
-        [name for name in a if name not in b] for a, b in ((known, given), (given, known))
-    )
-    if lacks or extra:
-        parts = [
-            f"{verb} {listed(names)}"
-            for verb, names in (("lack", lacks), ("also have", extra))
-            if names
-        ]
-        raise InputError(f"They need the search's features, but {' and '.join(parts)}.")
+    check_names(given, known, "The new list")
     layers = {name: layer for name, layer in given.items() if layer}
     for name, layer in layers.items():
         if bool(layer.labels) != bool(known[name].labels):

@@ -14,6 +14,7 @@ from diffatd.campaign.words import listed
 from diffatd.models.goals.models import alone
 from diffatd.models.problem import Problem
 from diffatd.models.transfer import Earlier, by_likeness, by_place
+from diffatd.search.layers import check_names
 from diffatd.space.grid import Grid
 from diffatd.space.sites import Sites
 
@@ -90,16 +91,7 @@ def _apart(a: Layer, b: Layer) -> float:
 
 def _check(new: Problem, search: Earlier) -> None:
     old = search.problem
-    lacks, extra = (
-        [name for name in a.layers if name not in b.layers] for a, b in ((new, old), (old, new))
-    )
-    if lacks or extra:
-        parts = [
-            f"{verb} {str(names)[:200]}"
-            for verb, names in (("lacks", lacks), ("also has", extra))
-            if names
-        ]
-        raise InputError(f"It must have the same layers or features, but {' and '.join(parts)}.")
+    check_names(old.layers, new.layers, "It")
     for name, layer in new.layers.items():
         if layer.categorical != old.layers[name].categorical:
             raise InputError(f"The layer {name!r} is categorical in only one of the two searches.")

@@ -1,7 +1,7 @@
 """Layers as users give them, checked and brought to one value for each place."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,6 +13,7 @@ from diffatd.base.arrays import Floats, to_numpy
 from diffatd.base.errors import InputError, naming
 from diffatd.base.spellings import respelt
 from diffatd.campaign.layers import GAP, Layer
+from diffatd.campaign.words import listed
 from diffatd.search.maps import shapes_of
 from diffatd.space.sites import MAX_LAYERS
 from diffatd.space.space import Space, grid_of
@@ -57,6 +58,17 @@ def check_count(layers: int, places: int) -> None:
         raise InputError(
             f"That is {layers:,} layers of {places:,} places, and the limits are {MAX_LAYERS:,} "
             f"layers and {MAX_VALUES:,} values; give fewer."
+        )
+
+
+def check_names(given: Collection[str], needed: Collection[str], subject: str) -> None:
+    """`subject` is what has the `given` layers, for the message."""
+    lacks = [name for name in needed if name not in given]
+    extra = [name for name in given if name not in needed]
+    parts = [f"lacks {listed(lacks)}"] * bool(lacks) + [f"also has {listed(extra)}"] * bool(extra)
+    if parts:
+        raise InputError(
+            f"{subject} needs this search's layers or features, but {' and '.join(parts)}."
         )
 
 

@@ -27,7 +27,12 @@ def _cell(fields: Row, grid: Grid) -> Cell:
     row, col = fields.quantity("row"), fields.quantity("col")
     point = _POINT.fullmatch(fields["point"])
     texts = [point[1], point[2]] if point else [fields["lon"], fields["lat"]]
-    lon, lat = map(_degrees, ("lon", "lat"), texts)
+    lon, lat = map(degrees_in, texts, ("lon", "lat"))
+    for key, text, value in (("lon", texts[0], lon), ("lat", texts[1], lat)):
+        if value is not None and math.isnan(value):
+            raise InputError(
+                f"{key} is {text!r:.60}, which is not a number of degrees; correct it."
+            )
     if row is None or col is None:
         if fields["x"] and fields["y"]:
             return grid.locate(x=fields.quantity("x", False), y=fields.quantity("y", False))
@@ -46,15 +51,6 @@ def _cell(fields: Row, grid: Grid) -> Cell:
                 "search, and correct or clear one of the two."
             )
     return cell
-
-
-def _degrees(key: str, text: str) -> float | None:
-    try:
-        return degrees_in(text, key)
-    except ValueError:
-        raise InputError(
-            f"{key} is {text!r:.60}, which is not a number of degrees; correct it."
-        ) from None
 
 
 def _with_its_point(value: float, near: float) -> float:

@@ -1,5 +1,6 @@
 """Numbers and angles as people type them."""
 
+import math
 import re
 import unicodedata
 from collections import Counter
@@ -69,7 +70,17 @@ def decimal_mark(texts: Iterable[str]) -> str:
 
 
 def degrees_in(text: str, axis: str) -> float | None:
-    """Decimal degrees, or degrees, minutes and seconds. `axis` is "lon" or "lat"."""
+    """Decimal degrees, or degrees, minutes and seconds. `axis` is "lon" or "lat".
+
+    It is None for a blank, and NaN for text that is no angle.
+    """
+    try:
+        return _angle(text, axis)
+    except ValueError:
+        return math.nan
+
+
+def _angle(text: str, axis: str) -> float | None:
     if _PLAIN.fullmatch(text) or _tidy(text).casefold() in MISSING:
         return number_in(text)
     hemispheres = "NS" if axis == "lat" else "EW"

@@ -279,7 +279,7 @@ def _axes(table: Columns, chosen: Sequence[str] | None, names: list[str]) -> dic
 def _coordinate(table: Columns, name: str, axis: str) -> Floats:
     values = None if axis in ("lon", "lat") else table.numbers(name)
     if values is None:
-        values = np.array([_degrees(text, axis) for text in table[name]], float)
+        values = np.array([degrees_in(text, axis) for text in table[name]], float)
     limit = {"lon": 360, "lat": 90}.get(axis, np.inf)
     for index in np.flatnonzero(~(abs(values) <= limit))[:1].tolist():
         raise InputError(
@@ -287,13 +287,6 @@ def _coordinate(table: Columns, name: str, axis: str) -> Floats:
             "position; correct it, or choose other columns with --coordinates."
         )
     return values
-
-
-def _degrees(text: str, axis: str) -> float | None:
-    try:
-        return degrees_in(text, axis)
-    except ValueError:
-        return None
 
 
 def _feature(table: Columns, name: str, labelled: dict[str, None], named: bool) -> Any:
