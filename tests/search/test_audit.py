@@ -122,7 +122,7 @@ def test_a_barrier_keeps_the_probes_and_is_owned_up_to():
     search.set_barriers(np.indices((8, 8))[0] == 6)
     assert search.status()["probes"] == 9
     # The team was last in row 7, so that row stays within reach.
-    assert "8 place(s) cannot be reached" in whether_to_stop(search.status())
+    assert "8 places that cannot be reached" in whether_to_stop(search.status())
     search.set_barriers(None)
     assert search.status()["probes"] == 9
 

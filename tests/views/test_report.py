@@ -101,7 +101,7 @@ def test_positions_and_values_keep_their_digits_under_the_present_goal(cli, tmp_
     search.set_goal(goal="low", threshold=1500)
     cli("report", tmp_path / "a.atd")
     *_, settings, measured, _ = tables((tmp_path / "a.html").read_text("utf-8"))
-    assert measured[1][3:] == ["12345.375", "0.125", "1,520.375", "1,520.25 → 1,520.375"]
+    assert measured[1][3:] == ["1,520.375", "12345.375", "0.125", "1,520.25 → 1,520.375"]
     assert ["Outcomes", "values, seeking those of 1500 or lower"] in settings
     assert ["Pixel, x and y", "0.25, 0.25 um"] in settings
 

@@ -9,7 +9,7 @@ import numpy as np
 from diffatd.campaign.events import Event
 from diffatd.campaign.ledger import Ledger, place_of
 from diffatd.campaign.rows import change_text, pursuit_text
-from diffatd.campaign.words import listed
+from diffatd.campaign.words import counted, listed
 from diffatd.space.space import Spot
 
 Call = Sequence[Event]
@@ -89,7 +89,7 @@ def _barriers(ledger: Ledger, event: Event) -> str:
 
 
 def _places(ledger: Ledger, count: int) -> str:
-    return f"{count:,} {ledger.space.noun}{'s' * (count != 1)}"
+    return counted(count, ledger.space.noun)
 
 
 def _what(ledger: Ledger, call: Call) -> str:

@@ -20,7 +20,7 @@ from diffatd.campaign.front import front_of, ranked
 from diffatd.campaign.ledger import Ledger, place_of
 from diffatd.campaign.settings import Settings
 from diffatd.campaign.several import Several, plain
-from diffatd.campaign.words import goal_text, listed
+from diffatd.campaign.words import counted, goal_text, listed
 from diffatd.space.grid import Cell
 from diffatd.space.space import Space
 
@@ -261,7 +261,7 @@ def pursuit_text(event: Event) -> str:
     about = event.about
     match event.kind:
         case "added":
-            return f"{about['sites']:,} site(s)"
+            return counted(about["sites"], "site")
         case "moved":
             return "a walker" if about["walker"] else "a new motion"
         case "advanced":
@@ -270,7 +270,7 @@ def pursuit_text(event: Event) -> str:
             factor = f", {about['factor']:g} times as likely" if about["factor"] is not None else ""
             return f"a clue{factor}" + f": {about['note']}" * bool(about["note"])
         case "divided":
-            return f"{len(about['segments']):,} segment(s)"
+            return counted(len(about["segments"]), "segment")
         case "swept" if "width" in about or not about.get("segment"):
             kind = "track" if "width" in about else "polygon"
             return f"the {kind} {about['name']}" if about["name"] else f"a {kind}"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any
 from unicodedata import normalize
 
@@ -90,7 +91,7 @@ def whether_to_stop(status: Mapping[str, Any]) -> str:
             not status["found"]
         )
     shut = status["unreachable"]
-    beyond = f" {shut:,} place(s) cannot be reached, and do not count." * bool(shut)
+    beyond = f" The totals leave out {counted(shut, 'place')} that cannot be reached." * bool(shut)
     return f"{_advice(status)}.{beyond}"
 
 
@@ -151,7 +152,9 @@ def motion_text(motion: Mapping[str, Any] | None, metres: tuple[float, float] | 
     if spread := motion["spread"][1] * wide:
         said.append(f"spreads by {spread:,.4g} {unit} in an hour")
     said += ["keeps to the hint's likely ground"] * motion["walker"]
-    since = f" Time counts from {motion['since']}." * bool(motion["since"])
+    since = ""
+    if motion["since"]:
+        since = f" Time counts from {datetime.fromisoformat(motion['since']):%Y-%m-%d %H:%M %Z}."
     return f"The target {' and '.join(said) or 'stays put'}.{since}"
 
 
@@ -165,7 +168,7 @@ def learnt_detection(detection: tuple[float, float, float] | None) -> str:
 
 def best_so_far(status: Mapping[str, Any]) -> str:
     if front := status.get("front"):
-        return f"{len(front):,} place(s) are on the front, where no other is better in every goal."
+        return f"The front has {counted(len(front), 'place')}, which no other beats in every goal."
     if (at := status["best_at"]) is None:
         return ""
     where = f"site {at['id']}" if "id" in at else "cell ({row}, {col})".format(**at)
@@ -176,6 +179,10 @@ def best_so_far(status: Mapping[str, Any]) -> str:
 def folded(name: str) -> str:
     """The same for names that differ only in case, in spaces or in how an accent is stored."""
     return " ".join(normalize("NFKC", name).casefold().split())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def listed(names: Sequence[object], most: int = 12) -> str:

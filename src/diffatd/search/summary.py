@@ -60,6 +60,10 @@ def summary_of(search: Explained, under: str | None = None) -> Summary:
         for name in (name for name in forecasts if name != kind.lead):
             other = ShownMap.of(name, forecasts[name][0].reshape(space.map_shape), ~excluded)
             maps[f"expected {name}"] = replace(other, about=f"The expected {name}.")
+    elif kind.name == "detection":
+        what = "the target" if pursuit else "target"
+        about = f"The chance that each {space.noun} holds {what}."
+        maps["expected"] = replace(maps["expected"], about=about)
     for name, values in why.scores.parts.items():
         if name not in maps:
             maps[name] = ShownMap.of(name, values, unmeasured)

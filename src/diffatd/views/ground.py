@@ -138,12 +138,12 @@ def _draw_frame(axes: Axes, frame: Frame) -> None:
         labels = [f"{round(tick, 9) + 0:.10g}" for tick in shown]
         axis.set_ticks(np.interp(ticks, values[order], steps[order]), labels, fontsize=9)
     axes.set(xlim=(0, frame.width), ylim=(frame.height, 0))
-    if bar := scale_bar(frame):
+    if bar := scale_bar(frame):  # It lies under the marks, so as to hide none.
         ends = [0.97 - bar[0] / frame.width, 0.97], [0.04, 0.04]
         for colour, width in (("white", 5), ("black", 2)):
-            axes.plot(*ends, color=colour, lw=width, transform=axes.transAxes, zorder=5)
+            axes.plot(*ends, color=colour, lw=width, transform=axes.transAxes, zorder=0.9)
         box = {"fc": "white", "ec": "none", "alpha": 0.8, "pad": 1}
         axes.annotate(
             plain(bar[1]), (0.97, 0.04), (0, 5), "axes fraction", "offset points",
-            ha="right", fontsize=8, bbox=box, zorder=5,
+            ha="right", fontsize=8, bbox=box, zorder=0.9,
         )  # fmt: skip

@@ -19,8 +19,8 @@ MAX_SIDE = 2048  # Of a picture. A larger map is thinned.
 MOST_DOTS, MOST_CLASSES = 20_000, 12
 UNKNOWN = "Not known before the first result."
 ABOUT = {
-    "expected": "The expected outcome of each cell.",
-    "uncertainty": "The standard deviation of each cell's outcome.",
+    "expected": "The expected outcome of each place.",
+    "uncertainty": "The standard deviation of each place's outcome.",
     "score": "What the policy chooses by: the highest, or with costs, the highest for its cost.",
     "swept": "The chance that the tracks and segments would have seen a target that lay here.",
     "discovery": "Further target that measuring here may lead to.",

@@ -17,9 +17,10 @@ from diffatd.base.arrays import Floats, finite
 from diffatd.base.errors import DiffATDError
 from diffatd.base.files import opening_of
 from diffatd.campaign.rows import Row, flat, place_key
-from diffatd.campaign.several import plain
+from diffatd.campaign.several import Several, plain
 from diffatd.campaign.words import (
     best_so_far,
+    counted,
     goal_text,
     learnt_detection,
     listed,
@@ -39,6 +40,7 @@ from diffatd.views.tradeoff import tradeoff_figure, tradeoff_of
 
 MAX_ROWS, MAX_DRAWN, DRAWN_SIDE = 10_000, 96, 320
 MOST_BEST, MOST_OUTCOMES = 20, 12
+NAMING = {"rank", "order", "time (UTC)", "change", "id", "row", "col"}
 # Positions and raw values may differ only in their later digits.
 FORMATS = dict.fromkeys(("lon", "lat"), ".5f") | dict.fromkeys("xyz", ".10g") | {"outcome": ",.8g"}
 FORMATS |= dict.fromkeys(("chance", "success"), ".1%")
@@ -111,9 +113,11 @@ def _lead(summary: Summary) -> str:
     if spent:
         spent += f" of {_text(status['cost_budget'])}." if status["cost_budget"] else "."
     found = f"They found <b>{_text(status['found'])}</b> of target."
-    if "seeking" in status and not summary.kind.adds_up:
-        what = "kind(s)" if status["goal"] == "each" else "place(s) that pass"
-        found = f"They found <b>{_text(status['found'])}</b> {what}."
+    if summary.pursuit:
+        found = "The target is found." if status["found"] else "The target is not found yet."
+    elif "seeking" in status and not summary.kind.adds_up:
+        what = "kind" if status["goal"] == "each" else "passing place"
+        found = f"They found <b>{counted(int(status['found']), what)}</b>."
     if "goal" in status:
         found = f"{found if summary.best is None else ''} {escape(best_so_far(status))}"
     left = what_remains(status, summary.unfound, summary.unfound_interval, summary.basis)
@@ -135,7 +139,8 @@ def _gallery(title: str, looks: Looks | None, places: Mapping[Spot, Row]) -> str
     figures = []
     for spot, row in islice(places.items(), MAX_DRAWN):
         caption = escape(str(spot))
-        caption += f": <b>{_field('outcome', row['outcome'])}</b>" if "outcome" in row else ""
+        if "outcome" in row:
+            caption += f": <b>{_text(_field('outcome', _brief(_brief(row['outcome']), 0)))}</b>"
         try:
             data, kind = encoded(looks.draw(spot.index, DRAWN_SIDE), exact=False)
             source = f"data:{kind};base64,{base64.b64encode(data).decode()}"
@@ -169,9 +174,10 @@ def _effects(summary: Summary) -> str:
         return ""
     rows = [(name, f"{effect.importance:.0%}") for name, effect in summary.effects.items()]
     about = "The effect of each layer"
+    what = escape(summary.kind.lead) if isinstance(summary.kind, Several) else "outcome"
     return (
         "<h2>What the layers say</h2><p>Importance is how much of the variation and doubt in the "
-        "forecast is due to a layer. A curve gives the outcome that is expected at each of its "
+        f"forecast is due to a layer. A curve gives the {what} that is expected at each of its "
         f"values.</p><div class='wide'>{_picture(effects_figure(summary.effects), about)}</div>"
         + _table(["Layer", "Importance"], rows)
     )
@@ -283,6 +289,8 @@ def _rows(rows: Sequence[Row]) -> str:
     shown = flat(shown)
     keys = dict.fromkeys(key for row in shown for key in row)
     used = [key for key in keys if any(row.get(key) is not None for row in shown)]
+    # On a phone only the first columns show, so the results go before positions and the rest.
+    used.sort(key=lambda key: (key not in NAMING, key != "outcome" and key not in names))
     lines = ([_field("outcome" if k in names else k, row.get(k)) for k in used] for row in shown)
     header = [key if key in names else key[0].upper() + key[1:].replace("_", " ") for key in used]
     more = f"<p>The first {MAX_ROWS:,} of {len(rows):,}; <code>diffatd export</code> has all.</p>"

@@ -18,6 +18,7 @@ from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.paths import pending_paths
 from diffatd.campaign.reopening import closed_since
 from diffatd.campaign.segments import segments_of
+from diffatd.campaign.several import Several
 from diffatd.campaign.words import found_unit, motion_text, seeks_best, whether_to_stop
 from diffatd.search import access, ranking
 from diffatd.search.backdrops import backdrop, backdrops, colour_sets
@@ -65,6 +66,7 @@ def view(handles: Handles, *, at: int | None = None) -> Reply:
             "takes_effort": ledger.outcome.takes_effort,
             "has_detection": ledger.settings.detection is not None,
             "status": status,
+            "lead": ledger.outcome.lead if isinstance(ledger.outcome, Several) else None,
             "stopping": whether_to_stop(status),
             "measured": [
                 [
@@ -166,6 +168,7 @@ def pursuit(handles: Handles, *, at: int | None = None) -> Reply | None:
         "motion": motion_text(made.settings.get("motion"), getattr(made.space, "metres", None)),
         "curve": made.pursuit.curve,
         "sweeps": [drawn(*sweep) for sweep in made.pursuit.sweeps],
+        "clues": made.pursuit.clues,
         "segments": [drawn(*segment) for segment in made.pursuit.segments],
     }
 

@@ -10,6 +10,7 @@ from diffatd.base.errors import InputError
 from diffatd.base.remarks import keeping_remarks
 from diffatd.campaign import history, rows
 from diffatd.campaign.reopening import closed_since
+from diffatd.campaign.words import counted
 from diffatd.formats.tables.roles import Choice
 from diffatd.search import inputs, typed
 from diffatd.search.access import reading
@@ -145,7 +146,8 @@ def add(handles: Handles, *, file: Upload, encoding: str | None = None) -> Reply
     with uploaded(file) as path, keeping_remarks() as remarks:
         more, _ = sites_for(handles.quick, path, Choice(), encoding)
         handles.quick.add_sites(more)
-    return status(handles) | {"message": " ".join([f"Added {more.size:,} site(s).", *remarks])}
+    said = f"Added {counted(more.size, 'site')}."
+    return status(handles) | {"message": " ".join([said, *remarks])}
 
 
 def release(
@@ -218,7 +220,7 @@ def include(
         opened = wanted & closed_since(now.ledger, "excluded") if wanted.sum() > 1 else wanted
         search.include(opened.reshape(search.space.map_shape))
         kept = np.count_nonzero(wanted & now.ledger.excluded)
-    message = f"Opened {before - kept:,} {search.space.noun}(s)."
+    message = f"Opened {counted(before - kept, search.space.noun)}."
     message += f" {kept:,} were excluded when the search was made, and stay so." * bool(kept)
     return status(handles) | {"message": message}
 

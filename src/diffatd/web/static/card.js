@@ -3,7 +3,7 @@
 import { get, post, settings, upload } from "api";
 import { $, bar, capital, count, element, fill, isArea, number, position, swatch } from "dom";
 import { details, look, paint } from "looks";
-import { fillNamed, firstField, namedIn, resultIn, said } from "outcomes";
+import { fillNamed, firstField, lowIsBest, mapName, namedIn, resultIn, said } from "outcomes";
 import { clearMessage, handle, numberIn, refuse } from "submitting";
 import { typeAhead } from "typing";
 
@@ -116,13 +116,13 @@ export function showStanding({ rank, free, values }, map) {
   if (!place) return;
   showAbout(map, rank && `Ranks ${number(rank)} of ${count(free, `free ${map.layout.noun}`)}${map.view.costed ? ", before costs" : ""}.`);
   const reason = ([name, { value, above, below }]) => {
-    const low = name === "expected" && map.view.status.goal === "low";
+    const low = lowIsBest(name, map.view);
     const beats = low ? below : above;
     const share = element("td", { className: "share", title: "Of the free places" }, `${low ? "below" : "above"} ${Math.floor(100 * beats)}%`, bar(beats));
-    return element("tr", {}, element("th", { scope: "row" }, capital(name)), element("td", {}, number(value)), share);
+    return element("tr", {}, element("th", { scope: "row" }, mapName(name, map.view.lead)), element("td", {}, number(value)), share);
   };
   // A place that is handed out has left the ranking, so its score no longer says why it was chosen.
-  const shown = ([name]) => Boolean(rank) || (place.state === "pending" && ["expected", "uncertainty"].includes(name));
+  const shown = ([name]) => Boolean(rank) || (place.state === "pending" && /^(expected|uncertainty$)/.test(name));
   $("reasons").replaceChildren(...Object.entries(values).filter(shown).map(reason));
 }
 

@@ -21,7 +21,7 @@ function columnsOf(rows, which) {
   const key = which === "free" ? "expected" : "outcome";
   if (typeof (rows[0]?.[key] ?? 0) !== "object") return Object.entries(COLUMNS[which]);
   const names = [...new Set(rows.flatMap((row) => Object.keys(row[key])))];
-  const forecast = (name) => (row) => (row.expected[name] === null ? "?" : `${digits(row.expected[name], 4)} ± ${number(row.uncertainty[name])}`);
+  const forecast = (name) => (row) => (row.expected[name] === null ? "?" : `${digits(row.expected[name], 4)} ±\u00a0${number(row.uncertainty[name])}`);
   if (which === "free") return [["Score", COLUMNS.free.Score], ...names.map((name) => [name, forecast(name)])];
   if (names.length > MOST_COLUMNS) return [["Outcomes", ({ outcome }) => said(outcome)]];
   return names.map((name) => [name, ({ outcome }) => digits(outcome[name] ?? "", 6)]);

@@ -35,7 +35,7 @@ const refresh = reporting(async () => {
   if (!map.layout) {
     showLayout((map.layout = await get("page/layout")));
     layer = !map.layout.frame ? "free" : settings.rival ? "revealed" : "expected";
-    showTabs(map.layout, null, layer, chooseLayer);
+    showTabs(map, null, layer, chooseLayer);
   }
   const moment = at;
   const view = await get("page/view", { at: moment });
@@ -79,8 +79,8 @@ const refreshForecast = reporting(async () => {
       map.pictures.layer = await picture({ layer: name, at: moment });
       showLegend(forecast.layers[name].about, forecast.layers[name], false);
     }
-    showTabs(map.layout, forecast, layer, chooseLayer);
-    showForecast(forecast, map.view.status);
+    showTabs(map, forecast, layer, chooseLayer);
+    showForecast(forecast, map.view);
     await showStandings(map, moment, choose);
     map.pursuit = "success" in map.view.status ? await get("page/pursuit", { at: moment }) : null;
     showPursuit(map.pursuit, map);

@@ -1,7 +1,7 @@
 // Outcomes that have names or are only bounds: their fields, and the goals that are set on them.
 
 import { post } from "api";
-import { $, element, fill } from "dom";
+import { $, capital, element, fill } from "dom";
 import { handle, numberIn, refuse } from "submitting";
 
 const MANY = 12; // With more, as of species, most are absent from most places.
@@ -22,6 +22,17 @@ export function sought({ goal, threshold, seeking }) {
   if (seeking) return seeking;
   if (Array.isArray(goal)) return goal.join(" to ");
   return threshold === null ? `the ${goal}est` : `${threshold} or ${goal}er`;
+}
+
+// Of several outcomes, the plain maps are of the lead.
+export function mapName(map, lead) {
+  const named = { expected: `expected ${lead}`, uncertainty: `uncertainty of ${lead}` };
+  return capital(lead && Object.hasOwn(named, map) ? named[map] : map);
+}
+
+export function lowIsBest(map, { lead, status: { goal } }) {
+  if (!lead) return map === "expected" && goal === "low";
+  return map.startsWith("expected") && goal[map.slice("expected ".length) || lead] === "low";
 }
 
 // A number, or a bound such as >10.

@@ -8,14 +8,15 @@ const colours = new WeakMap();
 
 export function paint(map) {
   const pen = cleared(map.canvas);
-  (map.layout.grid ? drawCells : drawSites)(pen, map);
+  if (map.layout.grid) drawCells(pen, map);
+  const bar = drawScaleBar(pen, map); // Under every mark, so as to hide none.
+  if (!map.layout.grid) drawSites(pen, map);
   if (map.pursuit) drawSweeps(pen, map);
   for (const team of map.view.teams) drawPath(pen, map, team);
   drawMeasured(pen, map);
   drawPending(pen, map);
   if (map.selection) outline(pen, map, map.selection.from, map.selection.to, "#1c2430", 3);
   drawStopNumbers(pen, map, sideOf(map), drawStarts(pen, map));
-  const bar = drawScaleBar(pen, map);
   drawAxes(cleared(map.axes), map);
   map.axes.setAttribute("aria-label", `Axes: ${map.layout.frame.names.filter(Boolean).join(" and ")}${bar && `. Scale bar: ${bar}`}`);
 }
@@ -79,7 +80,7 @@ function drawPath(pen, map, { path, colour }) {
   }
 }
 
-// A segment that is out has its team's colour.
+// A segment that is out has its team's colour, and lies over its neighbours' edges.
 function drawSweeps(pen, map) {
   const trace = (line, colour, width, dashes) => {
     pen.beginPath();
@@ -93,7 +94,7 @@ function drawSweeps(pen, map) {
   };
   const colour = (team) => map.view.teams.find(({ name }) => name === team)?.colour ?? "#1c2430";
   for (const { row, line } of map.pursuit.sweeps) trace(line, colour(row.team), 1.3, []);
-  for (const { row, line } of map.pursuit.segments) {
+  for (const { row, line } of map.pursuit.segments.toSorted((a, b) => (a.row.state === "out") - (b.row.state === "out"))) {
     trace(line, row.state === "out" ? colour(row.team) : "#1c2430", row.state === "out" ? 2.5 : 0.8, [5, 4]);
     const middle = [0, 1].map((axis) => line.filter(Boolean).map((point) => point[axis])).map((all) => (Math.min(...all) + Math.max(...all)) / 2);
     drawLabel(pen, row.segment, map.centre([null, ...middle]));

@@ -2,7 +2,7 @@
 
 import { settings } from "api";
 import { $, bar, capital, count, element, fill, number, shape, swatch } from "dom";
-import { namesOf, showFields, showGoals, sought } from "outcomes";
+import { lowIsBest, mapName, namesOf, showFields, showGoals, sought } from "outcomes";
 
 const MAX_LISTED = 200;
 const MAX_EFFECTS = 8;
@@ -26,7 +26,7 @@ export function showView(view, layout, choose) {
   $("curve-unit").textContent = view.curve_unit;
   $("own-detection").hidden = !view.has_detection;
   $("own-effort").hidden = !view.takes_effort;
-  $("tell").elements.outcome.inputMode = status.outcomes === "value" ? "text" : "decimal"; // For a sign, or a bound.
+  for (const form of ["tell", "review-form"]) $(form).elements.outcome.inputMode = status.outcomes === "value" ? "text" : "decimal"; // For a sign, or a bound.
   $("start-review").hidden = !layout.looks || namesOf(status).length > 0;
   showFields(status);
   showGoals(status);
@@ -149,13 +149,13 @@ function offerDownloads(teams, layout, segmented) {
 }
 
 // Sites with no position have lists where others have maps.
-export function showTabs(layout, forecast, chosen, choose) {
+export function showTabs({ layout, view }, forecast, chosen, choose) {
   const names = layout.frame ? ["revealed", ...Object.keys(forecast?.layers ?? {})] : Object.keys(LISTS);
   const tab = (value) => {
     const input = element("input", { type: "radio", name: "layer", value, onchange: () => choose(value) });
-    return element("label", {}, input, layout.frame ? capital(value) : LISTS[value]);
+    return element("label", {}, input, layout.frame ? mapName(value, view?.lead) : LISTS[value]);
   };
-  fill($("layers"), names, () => names.map(tab));
+  fill($("layers"), [names, view?.lead], () => names.map(tab));
   for (const input of $("layers").querySelectorAll("input")) input.checked = input.value === chosen;
 }
 
@@ -169,14 +169,15 @@ export function showLegend(about, key, grey) {
   $("classes").replaceChildren(...(key?.classes ?? []).map(([name, colour]) => element("li", {}, swatch(colour), String(name))));
 }
 
-export function showForecast(forecast, { goal }) {
+export function showForecast(forecast, view) {
   const rough = (value) => number(Number(value.toFixed(3)));
   const exact = forecast.basis === "exact";
   const interval = `90%: ${forecast.unfound_interval?.map(rough).join(" to ")}, by the ${forecast.basis}`;
   $("unfound").textContent = forecast.guess ? "?" : exact ? `${number(100 * forecast.unfound)}%` : rough(forecast.unfound);
   $("interval").textContent = forecast.guess ? "not known yet" : exact ? "" : interval;
   $("stopping").textContent = forecast.stopping;
-  showEffects(forecast.guess ? {} : forecast.effects, goal === "low");
+  $("effects-of").textContent = view.lead ?? "outcome";
+  showEffects(forecast.guess ? {} : forecast.effects, lowIsBest("expected", view));
 }
 
 // The curves share one scale, so that a layer which says nothing looks flat.

@@ -23,11 +23,11 @@ export function showPursuit(pursuit, map) {
   $("moves").textContent = pursuit.motion;
   if (moves) showCurve(pursuit.curve);
   const colour = (team) => teams.find(({ name }) => name === team)?.colour;
-  const line = ({ note, team, when, cost }) => {
+  const line = ({ kind, note, team, when, cost }) => {
     const parts = [note, team, when !== undefined && `at ${number(when)} h`, cost && `cost ${number(cost)}`];
-    return element("li", {}, swatch(colour(team)), parts.filter(Boolean).join(", "));
+    return element("li", {}, swatch(kind === "clued" ? "none" : colour(team)), parts.filter(Boolean).join(", "));
   };
-  const rows = pursuit.sweeps.map(({ row }) => row).reverse();
+  const rows = [...pursuit.sweeps.map(({ row }) => row), ...pursuit.clues].sort((a, b) => b.number - a.number);
   fill($("sweeps"), rows, () => rows.map(line));
   const ranked = pursuit.segments.map(({ row }) => row);
   fill($("ranking"), ranked, () => ranked.map(segmentRow));

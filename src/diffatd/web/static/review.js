@@ -140,7 +140,7 @@ function onKey(event) {
   const typing = event.target === field && field.value;
   if (event.ctrlKey || event.metaKey || event.altKey || typing) return;
   const action = KEYS[event.key.toLowerCase()];
-  if (/^[\d.,-]$/.test(event.key)) field.focus();
+  if (/^[\d.,<>-]$/.test(event.key)) field.focus();
   if (!action) return;
   event.preventDefault();
   if (!event.repeat) act(action);
