@@ -40,3 +40,11 @@ def test_a_search_has_one_category_for_each(caplog):
     sites = Sites(features={"shade": ["open", "Open", "open.", "open", "wood", None]})
     assert Search(sites=sites, budget=1)._record.layers()["shade"].labels == ("open", "wood")
     assert "'Open' as 'open', 'open.' as 'open'" in caplog.text
+
+
+def test_an_id_is_found_however_its_accent_is_stored(tmp_path):
+    sites = Sites(features={"depth": [1, 2]}, ids=["Mu\N{COMBINING DIAERESIS}hle", "Teich"])
+    search = Search(sites=sites, budget=2, outcomes="count")
+    (sheet := tmp_path / "day.csv").write_text("id,outcome\nMühle,3\n", "utf-8")
+    search.tell_sheet(sheet)
+    assert [(told.cell.index, told.outcome) for told in search.measurements] == [(0, 3)]

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Context, Decimal
+from unicodedata import normalize
 
 from diffatd.base.errors import InputError
 from diffatd.space.sites import Site, Sites
@@ -12,8 +13,8 @@ MONTHS = "january february march april may june july august september october no
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,3})?")
 _DATE = re.compile(r"(\d+|[a-z]{3,})[-/. ]*(\d+|[a-z]{3,})(?:[-/. ]+(\d+))?(?: 00:00(?::00)?)?")
 
-Reading = Decimal | tuple[int, int]
-"""What a spreadsheet takes a text for: a number, or a month and a day."""
+Reading = Decimal | tuple[int, int] | str
+"""What a spreadsheet takes a text for: a number, a month and a day, or its letters."""
 
 
 class SiteFinder:
@@ -57,6 +58,8 @@ class SiteFinder:
 
 
 def _readings(text: str, digits: int) -> Iterator[Reading]:
+    if not text.isascii():  # macOS stores an accent apart from its letter, and keyboards do not.
+        yield normalize("NFC", text)
     if len(text) < 100 and _NUMBER.fullmatch(text):
         rounding = "ROUND_DOWN" if digits == 15 else "ROUND_HALF_UP"
         yield Context(digits, rounding).create_decimal(text.replace(",", "."))

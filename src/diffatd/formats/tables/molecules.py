@@ -1,6 +1,7 @@
 """Molecules in SMILES and SD files, and in the columns of any table."""
 
 import re
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
@@ -10,6 +11,7 @@ from diffatd.formats.tables.columns import SAMPLE, Columns, as_column, check_siz
 from diffatd.formats.tables.delimited import plain
 
 LISTS, RECORDS = (".smi", ".smiles", ".ism", ".cxsmiles"), (".sdf", ".sd", ".mol")
+MOST_TITLES = 20
 _ATOM = r"\[\d*(?:[A-Z][a-z]?|[a-z]{1,2}|\*)@{0,2}(?:H\d?)?(?:[+-]+\d?)?(?::\d+)?\]"
 _BARE = r"Br|Cl|[BCNOFPSIbcnops*]"
 _SMILES = re.compile(rf"({_ATOM}|{_BARE})({_ATOM}|{_BARE}|[\d()=#$:/\\.%<>-])*+( \|.*\|)?")
@@ -17,6 +19,7 @@ _TELLING = re.compile(
     r"[=#(\[]|(\d)\D+\1"
 )  # A code such as C12 or BCC has no bond, branch or ring.
 _LINE = re.compile(r"(\S+(?: +\|[^|]*\|)?)\s*([^\t]*)\t?(.*)")
+_DELIMITER = re.compile("[\t,;]")
 _FIELD = re.compile(r"^>[^<\n]*<(.*)>.*\n((?:.+\n)*)", re.MULTILINE)
 
 
@@ -27,21 +30,31 @@ def kind_of(path: Path) -> str:
 
 def has_header(text: TextIO) -> bool:
     """Whether a SMILES file is a table with tabs or commas, and is to be read as any other."""
-    first = text.readline()
+    return bool(_DELIMITER.search(_header(text)[1]))
+
+
+def _header(text: TextIO) -> tuple[int, str]:
+    """Its line's number and text, or 0 and none. Titles may lie above it, but no molecule."""
+    lines = [line.strip().removeprefix("\ufeff") for line in islice(text, MOST_TITLES + 1)]
     text.seek(0)
-    return "smiles" in first.lower() and bool(re.search("[\t,;]", first))
+    for number, line in enumerate(lines, 1):
+        first = re.split(r"[\s,;]", line)[0]
+        if "smiles" in (line if _DELIMITER.search(line) else first).lower():
+            return number, line
+        if _SMILES.fullmatch(first[:5000]):
+            break
+    return 0, ""
 
 
 def listed_molecules(path: Path, text: TextIO) -> Columns:
     """Each line is a SMILES and a name, which may hold spaces. Tabs part any further columns."""
+    header = _header(text)[0]
     lines = ((number, line.strip().removeprefix("\ufeff")) for number, line in enumerate(text, 1))
     rows = {
         n: match.groups()
         for n, line in lines
-        if (match := _LINE.fullmatch(line)) and line[0] != "#"
+        if n > header and (match := _LINE.fullmatch(line)) and line[0] != "#"
     }
-    if rows and "smiles" in rows[min(rows)][0].lower():
-        del rows[min(rows)]
     check_size(path, len(rows), 3)
     columns = dict(
         zip(
