@@ -220,7 +220,7 @@ def include(
         opened = wanted & closed_since(now.ledger, "excluded") if wanted.sum() > 1 else wanted
         search.include(opened.reshape(search.space.map_shape))
         kept = np.count_nonzero(wanted & now.ledger.excluded)
-    message = f"Opened {counted(before - kept, search.space.noun)}."
+    message = f"Opened {counted(int(before - kept), search.space.noun)}."
     message += f" {kept:,} were excluded when the search was made, and stay so." * bool(kept)
     return status(handles) | {"message": message}
 
