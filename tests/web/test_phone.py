@@ -46,7 +46,7 @@ def test_each_forecast_names_its_outcome_and_follows_its_goal(phone, serve, tmp_
     search.add_sites(Sites(features={"soil": ["clay"]}, coordinates=[[0.5, 0.5]]))
     phone.goto(serve("serve", "run.atd"))
 
-    expect(phone.locator("#learnt")).to_contain_text("the lead that is expected")
+    expect(phone.locator("#learnt")).to_contain_text("the forecast of lead")
     expect(phone.locator("#effects")).to_contain_text("lowest: clay")
     expect(phone.get_by_label("Expected lead")).to_be_checked()
     expect(phone.locator("#calls li").first).to_contain_text("Added 1 siteUndo")

@@ -174,10 +174,10 @@ def _effects(summary: Summary) -> str:
         return ""
     rows = [(name, f"{effect.importance:.0%}") for name, effect in summary.effects.items()]
     about = "The effect of each layer"
-    what = escape(summary.kind.lead) if isinstance(summary.kind, Several) else "outcome"
+    what = escape(summary.kind.lead) if isinstance(summary.kind, Several) else "the outcome"
     return (
         "<h2>What the layers say</h2><p>Importance is how much of the variation and doubt in the "
-        f"forecast is due to a layer. A curve gives the {what} that is expected at each of its "
+        f"forecast is due to a layer. A curve gives the forecast of {what} at each of its "
         f"values.</p><div class='wide'>{_picture(effects_figure(summary.effects), about)}</div>"
         + _table(["Layer", "Importance"], rows)
     )

@@ -176,7 +176,7 @@ export function showForecast(forecast, view) {
   $("unfound").textContent = forecast.guess ? "?" : exact ? `${number(100 * forecast.unfound)}%` : rough(forecast.unfound);
   $("interval").textContent = forecast.guess ? "not known yet" : exact ? "" : interval;
   $("stopping").textContent = forecast.stopping;
-  $("effects-of").textContent = view.lead ?? "outcome";
+  $("effects-of").textContent = view.lead ?? "the outcome";
   showEffects(forecast.guess ? {} : forecast.effects, lowIsBest("expected", view));
 }
 
