@@ -8,11 +8,11 @@ import re
 import subprocess
 import sys
 import tempfile
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 MOST_MB = 600
+UV = sys.executable, "-m", "uv"
 NEEDS = {
     "new b.atd --area 10,50,10.1,50.1 --cell 1km --budget 5": "geo",
     "route a.atd 20": "routes",
@@ -35,10 +35,15 @@ def install(extras):
     if "git" in sys.argv:
         source = "git+" + ROOT.as_uri().replace("///", "//localhost/", 1)  # Older pips need a host.
     else:
-        run(sys.executable, "-m", "build", "--outdir", folder, ROOT)  # By way of the sdist.
+        run(*UV, "build", "--out-dir", folder, ROOT)  # By way of the sdist.
         source = next(folder.glob("*.whl")).as_uri()
-    venv.create(folder / "env", with_pip=True)
-    run(tools / "pip", "install", "-c", ROOT / "constraints.txt", f"diffatd{extras} @ {source}")
+    # With pip and with bytecode, so that it is as large as what pip would leave.
+    run(*UV, "venv", "--seed", "--python", sys.executable, "env")
+    pinned = "--constraint", ROOT / "constraints.txt", f"diffatd{extras} @ {source}"
+    if extras:  # pip's settings say which build of torch is wanted.
+        run(tools / "pip", "install", *pinned)
+    else:
+        run(*UV, "pip", "install", "--python", "env", "--compile-bytecode", *pinned)
     installed = {path.name for path in folder.glob("env/**/site-packages/diffatd/web/static/*")}
     assert installed == {path.name for path in ROOT.glob("src/diffatd/web/static/*")}
 
