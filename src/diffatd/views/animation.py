@@ -1,9 +1,10 @@
 """A search as an animated GIF."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
@@ -25,17 +26,21 @@ def search_frames(trace: Trace) -> Iterator[Image.Image]:
     show(truth, trace.truth)
     truth.set_title("Hidden scene")
     caption = figure.text(0.5, 0.03, "", ha="center", fontsize=11)
+    images = {}
+    for axes, name in zip(others, names, strict=True):
+        images[name] = show(axes, trace.panels(0)[name])
+        axes.set_title("Score" if name == "Total" else name)
+    render = _renderer(figure, [*images.values(), caption])
     for number in trace.frames:
         panels = trace.panels(number)
-        for axes, name in zip(others, names, strict=True):
-            axes.clear()
-            show(axes, panels[name])
-            axes.set_title("Score" if name == "Total" else name)
+        for name, image in images.items():
+            image.set_data(panels[name])
+            image.autoscale()
         caption.set_text(
             f"{trace.name}: measurement {number + 1} of {trace.length}, "
             f"found {trace.found[number + 1]:.1f}"
         )
-        yield _render(figure)
+        yield render()
 
 
 def race_frames(
@@ -47,13 +52,15 @@ def race_frames(
     table = np.array(figure.axes).reshape(len(races), -1)
     figure.draw_without_rendering()
     figure.set_layout_engine("none")  # Or the panels would jump as their captions change.
+    changing = [part for axes in table[:, 2:].flat for part in (axes.images[0], axes.xaxis)]
+    render = _renderer(figure, changing)
     for share in np.linspace(0, 1, FRAMES):
         for traces, (_, _, *line) in zip(races, table, strict=True):
             for trace, axes in zip(traces, line, strict=True):
                 count = round(share * trace.length)
                 axes.images[0].set_data(trace.revealed(count))
                 axes.set_xlabel(trace.caption(count))
-        yield _render(figure)
+        yield render()
 
 
 def gif(frames: Iterable[Image.Image]) -> bytes:
@@ -63,7 +70,20 @@ def gif(frames: Iterable[Image.Image]) -> bytes:
     return data.getvalue()
 
 
-def _render(figure: Figure) -> Image.Image:
+def _renderer(figure: Figure, changing: Sequence[Artist]) -> Callable[[], Image.Image]:
+    """All but what is `changing` is drawn only once."""
     canvas = FigureCanvasAgg(figure)
+    for artist in changing:
+        artist.set_visible(False)
     canvas.draw()
-    return Image.fromarray(np.array(canvas.buffer_rgba())).convert("RGB")
+    background = canvas.copy_from_bbox(figure.bbox)
+    for artist in changing:
+        artist.set_visible(True)
+
+    def render() -> Image.Image:
+        canvas.restore_region(background)
+        for artist in changing:
+            figure.draw_artist(artist)
+        return Image.fromarray(np.array(canvas.buffer_rgba())).convert("RGB")
+
+    return render

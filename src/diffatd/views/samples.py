@@ -14,6 +14,9 @@ def sample_sheet(samples: NDArray[Any]) -> Figure:
     palette = Palette(np.array([[-1, 1]]))
     figure = Figure(figsize=(10, 0.4 + 1.25 * len(samples) / 8), layout="constrained")
     figure.suptitle("Scenes drawn from the prior")
-    for axes, sample in zip(np.ravel(figure.subplots(len(samples) // 8, 8)), samples, strict=True):
-        show(axes, palette(sample))
+    edge = -(-max(samples.shape[1:3]) // 32)
+    margins = (edge, edge), (edge, edge), (0, 0)
+    framed = [np.pad(palette(sample), margins, constant_values=1) for sample in samples]
+    rows = [np.hstack(framed[first : first + 8]) for first in range(0, len(framed), 8)]
+    show(figure.subplots(), np.vstack(rows))
     return figure

@@ -4,16 +4,18 @@ import io
 from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.image import AxesImage
 from numpy.typing import NDArray
 
 from diffatd.base.files import PathLike, Replaces, opening_of, write_atomically
+
+if TYPE_CHECKING:  # They are slow to import, and a benchmark's workers want only the colours.
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from matplotlib.image import AxesImage
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#777777"
@@ -51,19 +53,19 @@ def team_colours(teams: Sequence[str]) -> dict[str | None, str]:
     return {None: PENDING, **dict(zip(teams, cycle(TEAMS)))}
 
 
-def show(axes: Axes, picture: NDArray[Any], **options: Any) -> AxesImage:
+def show(axes: "Axes", picture: NDArray[Any], **options: Any) -> "AxesImage":
     axes.set(xticks=[], yticks=[], frame_on=False)
     return axes.imshow(picture, cmap=SCORES, interpolation="nearest", **options)
 
 
-def tidy(axes: Axes, title: str) -> None:
+def tidy(axes: "Axes", title: str) -> None:
     axes.set_title(title, fontsize=11, loc="left")
     axes.set_xlabel("Measurements")
     axes.spines[["top", "right"]].set_visible(False)
     axes.margins(x=0)
 
 
-def png(figure: Figure, trim: bool = False) -> bytes:
+def png(figure: "Figure", trim: bool = False) -> bytes:
     data = io.BytesIO()
     edges = "tight" if trim else None
     figure.savefig(data, format="png", dpi=110, bbox_inches=edges, metadata={"Software": "diffatd"})
@@ -74,7 +76,7 @@ def is_own_png(path: Path) -> bool:
     return b"Software\0diffatd" in opening_of(path, 256)
 
 
-def save(figure: Figure, path: PathLike, replaces: Replaces = is_own_png) -> None:
+def save(figure: "Figure", path: PathLike, replaces: Replaces = is_own_png) -> None:
     write_atomically(path, png(figure), replaces)
 
 
