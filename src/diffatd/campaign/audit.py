@@ -8,14 +8,13 @@ was opened only later is taken, for that probe, to hold the most that it can.
 import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from diffatd.base.arrays import Floats
 from diffatd.campaign.detection import UNKNOWN
-from diffatd.campaign.events import Measurement
+from diffatd.campaign.events import Measurement, sight_of
 from diffatd.campaign.ledger import Ledger, place_of
 from diffatd.campaign.resights import least_detection, likeliest_detection
 from diffatd.campaign.rows import curve
@@ -207,8 +206,9 @@ class Audit:
     def _sight(self, answer: Measurement) -> float:
         """The share of what is there that a visit is expected to show."""
         if self.ledger.outcome.can_miss:
-            planned = self._planned(answer.cell.index)
-            return replace(answer, detection=answer.detection or planned).sight or 1
+            return (
+                sight_of(answer.detection or self._planned(answer.cell.index), answer.effort) or 1
+            )
         return min(answer.effort or 1, 1) if self.ledger.outcome.adds_up else 1
 
     def _planned(self, index: int) -> float:

@@ -57,11 +57,15 @@ class Measurement:
     @property
     def sight(self) -> float | None:
         """Its `detection`, allowing for its effort: so many usual visits, or a part of one."""
-        if self.effort is None or self.detection is None:
-            return self.detection
-        if self.detection == 1:  # A look that cannot miss covers that share of the place.
-            return min(self.effort, 1)
-        return 1 - (1 - self.detection) ** self.effort
+        return None if self.detection is None else sight_of(self.detection, self.effort)
+
+
+def sight_of(detection: float, effort: float | None) -> float:
+    if effort is None:
+        return detection
+    if detection == 1:  # A look that cannot miss covers that share of the place.
+        return min(effort, 1)
+    return 1 - (1 - detection) ** effort
 
 
 @dataclass(frozen=True)
