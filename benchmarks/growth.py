@@ -14,6 +14,9 @@ from PIL import Image
 import diffatd
 from diffatd.search.simulation import episode
 
+USUAL = 100_000, 200, 300, 5000  # Cells, measurements, images and rows.
+BUDGET = 200  # Where it is the grid that grows.
+
 
 def searched(side, budget):
     down, across = np.ogrid[:side, :side]
@@ -27,7 +30,7 @@ def searched(side, budget):
 
 
 def grid(cells):
-    return searched(round(cells**0.5), 200)
+    return searched(round(cells**0.5), BUDGET)
 
 
 def budget(measurements):
@@ -67,7 +70,7 @@ def measured(job):
 
 with tempfile.TemporaryDirectory() as name:
     folder = Path(name)
-    for make, usual in ((grid, 100_000), (budget, 200), (images, 300), (sheet, 5000)):
+    for make, usual in zip((grid, budget, images, sheet), USUAL, strict=True):
         make(usual)()  # For the imports.
         small, large = measured(make(usual)), measured(make(10 * usual))
         print(

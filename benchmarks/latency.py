@@ -18,6 +18,9 @@ from worlds import smooth
 from diffatd import Search
 from diffatd.store.sqlite import begin_writing
 
+SIDES, LARGEST = (32, 316, 1000), (1295, 4096)
+STEPS, BATCH, MEASURED, ROWS = 300, 500, 20_000, 10_000
+
 
 def discs(side, seed=0):
     """A twentieth of the cells, in discs of radius 2 to 8."""
@@ -59,12 +62,13 @@ def show(work, unit, small, large):
 
 
 def cells(folder):
-    sides = 32, 316, 1000
-    least, tenth, most = (np.mean([step_ms(discs(n, s), 300) for s in range(3)]) for n in sides)
+    least, tenth, most = (np.mean([step_ms(discs(n, s), STEPS) for s in range(3)]) for n in SIDES)
     show("A step on a million cells, beside 1,024", "ms", least, most)
     show("The same, beside 100,000", "ms", tenth, most)
     show(
-        "The same by `raster`", "ms", *(step_ms(discs(n), 300, policy="raster") for n in sides[1:])
+        "The same by `raster`",
+        "ms",
+        *(step_ms(discs(n), STEPS, policy="raster") for n in SIDES[1:]),
     )
 
 
@@ -74,14 +78,14 @@ def layers(folder):
         given = {str(n): smooth(rng, (side, side), 2) for n in range(10)}
         rate = np.exp(given["0"] - given["1"] - 2.0)
         truth = rng.poisson(rate) if outcomes == "count" else 1.0 * (rate > 1)
-        return step_ms(truth, 300, layers=given, outcomes=outcomes)
+        return step_ms(truth, STEPS, layers=given, outcomes=outcomes)
 
     for kind in ("count", "share"):
         show(
             f"A step on a million cells with 10 layers, {kind}s",
             "ms",
-            step(316, kind),
-            step(1000, kind),
+            step(SIDES[1], kind),
+            step(SIDES[2], kind),
         )
 
 
@@ -101,33 +105,33 @@ def file(folder):
         connection.executescript("CREATE TABLE events (a); CREATE TABLE search AS SELECT 0 events")
         jobs = (steps, stored, truth, 1), (steps, held, truth, 1), (commits, connection)
         both, memory, bare = 1000 * np.mean(
-            [[seconds(*j) for j in jobs] for _ in range(300)][1:], 0
+            [[seconds(*j) for j in jobs] for _ in range(STEPS)][1:], 0
         )
     show("What a file adds to a step, beside two bare commits", "ms", bare, both - memory)
 
 
 def batch(folder):
     def asked(side):
-        steps(search := Search(shape=(side, side), budget=1000), discs(side), 200)
-        return seconds(search.ask_batch, 500)
+        steps(search := Search(shape=(side, side), budget=2 * BATCH), discs(side), BATCH * 2 // 5)
+        return seconds(search.ask_batch, BATCH)
 
-    show("`ask_batch(500)` on a million cells", "s", asked(316), asked(1000))
+    show("`ask_batch(500)` on a million cells", "s", *map(asked, SIDES[1:]))
 
 
 def campaign(folder):
     """Measurements at random places are the worst case, as their hits are in the most tiles."""
 
     def commands(count):
-        truth, name = discs(1000), f"{count}.atd"
+        truth, name = discs(SIDES[2]), f"{count}.atd"
         search = Search(shape=truth.shape, budget=count + 100, path=folder / name)
         places = np.random.default_rng(0).choice(truth.size, count, replace=False).tolist()
-        search.tell_many({"cell": divmod(n, 1000), "outcome": truth.flat[n]} for n in places)
+        search.tell_many({"cell": divmod(n, SIDES[2]), "outcome": truth.flat[n]} for n in places)
         cold = command(folder, f"ask {name}")[0]
         search.tell(search.pending[0], outcome=0)
         return cold, *(command(folder, f"{verb} {name}")[0] for verb in ("ask", "report"))
 
     names = "`diffatd ask` after 20,000 measurements, with no cache", "With one", "`diffatd report`"
-    for name, *figures in zip(names, commands(2000), commands(20_000), strict=True):
+    for name, *figures in zip(names, commands(MEASURED // 10), commands(MEASURED), strict=True):
         show(name, "s", *figures)
 
 
@@ -143,18 +147,18 @@ def sheet(folder):
         return *figures, seconds(Search.open, folder / f"sheet-{count}.atd")
 
     names = "Telling a sheet of 10,000 rows", "Amending it", "Opening after that and its undo"
-    for name, *figures in zip(names, timed(1000), timed(10_000), strict=True):
+    for name, *figures in zip(names, timed(ROWS // 10), timed(ROWS), strict=True):
         show(name, "s", *figures)
 
 
 def memory(folder):
     def peak(side):
-        search = Search(shape=(side, side), budget=400, path=folder / f"{side}.atd")
-        places = np.random.default_rng(0).integers(side, size=(300, 2)).tolist()
+        search = Search(shape=(side, side), budget=STEPS + 100, path=folder / f"{side}.atd")
+        places = np.random.default_rng(0).integers(side, size=(STEPS, 2)).tolist()
         search.tell_many({"cell": at, "outcome": n % 3 == 0} for n, at in enumerate(places))
         return command(folder, f"ask {side}.atd")[1]
 
-    show("`diffatd ask` on 4096×4096", "MB", peak(1295), peak(4096))
+    show("`diffatd ask` on 4096×4096", "MB", *map(peak, LARGEST))
 
 
 # Memory is first, since the peak of a child counts that of its parent.
