@@ -1,8 +1,12 @@
+import gc
 import os
 
 # Tests run in parallel, and more threads than cores slow torch badly.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+import pickle
+import shutil
+from concurrent.futures import Executor, Future
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +16,17 @@ from scipy.ndimage import gaussian_filter
 import diffatd
 from diffatd.cli import main
 from diffatd.search.simulation import episode
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The modules that are imported now all stay, so the garbage collector need not visit them."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture
@@ -63,6 +78,19 @@ def cli(capsys):
     return run
 
 
+@pytest.fixture
+def no_workers(monkeypatch):
+    """`bench` pickles each search as if for a worker, but starts none and runs it here."""
+
+    class Here(Executor):
+        def submit(self, *call):
+            function, *arguments = pickle.loads(pickle.dumps(call))
+            (future := Future()).set_result(function(*arguments))
+            return future
+
+    monkeypatch.setattr("diffatd.bench.workers._pool", lambda count: Here())
+
+
 @pytest.fixture(scope="session")
 def data():
     """The benchmark's data folder, which cannot ship with the project."""
@@ -70,6 +98,18 @@ def data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set DIFFATD_DATA to the benchmark's data folder")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def browser_program():
+    """The headless shell is preferred, as it opens a page much more quickly."""
+    pytest.importorskip("playwright.sync_api")
+    for name in ("chromium-headless-shell", "chromium", "chromium-browser"):
+        if program := shutil.which(name):
+            return program
+    (pytest.fail if os.environ.get("DIFFATD_BROWSER") else pytest.skip)(
+        "needs Chromium on the PATH"
+    )
 
 
 @pytest.fixture(scope="session")

@@ -26,6 +26,7 @@ CODE = re.compile(
     r"|`(\w+\.csv)`:\n\n```csv\n(.*?)```",
     re.S,
 )
+COMMANDS = get_command(application([])).commands
 # These take minutes, need large downloads or never end, so they are only parsed.
 PARSED_PAGES = {"bench", "benchmarks", "published", "priors", "web"}
 PARSED_COMMANDS = {"serve", "demo", "experiment"}
@@ -161,7 +162,7 @@ def test_the_code_runs(page, blocks, cli, request):
             Path(kind).write_text(block)
         for name, *words in commands(block):
             if page in PARSED_PAGES or name in PARSED_COMMANDS:
-                get_command(application([])).commands[name].make_context(name, words)
+                COMMANDS[name].make_context(name, words)
                 continue
             if name == "tell" and words[1].endswith(".csv") and words[1] not in shown:
                 fill_in(words[1], words[0])

@@ -84,6 +84,7 @@ def test_the_figures_are_those_worked_out_by_hand(cli, tmp_path):
     assert Image.open(tmp_path / "out/curves.png").width > 400
 
 
+@pytest.mark.usefixtures("no_workers")
 def test_scenes_are_drawn_at_random_by_the_seed(cli):
     def drawn(count, *words):
         cli(*BENCH, "--policy", "raster", "--workers", 1, "--scenes", count, *words)
@@ -165,6 +166,7 @@ def test_dask_gives_the_same_results_though_a_worker_is_killed(cli, tmp_path):
     assert rates("far/results.csv") == rates()
 
 
+@pytest.mark.usefixtures("no_workers")
 def test_a_suite_file_fits_its_prior_once(cli, tmp_path):
     keys = {"images": "../images", "masks": "../masks", "train": "../images", "prior": "gaussian"}
     lines = [f"{key} = {json.dumps(value)}" for key, value in keys.items()]

@@ -122,6 +122,7 @@ def test_a_repeated_or_unknown_id_is_refused_by_its_row(run, last, cause):
     assert "row 4: the id 'a' is also" in run("new b.atd --sites twice.csv --budget 1", True)
 
 
+@pytest.mark.usefixtures("no_workers")
 def test_bench_searches_each_column_of_a_table_and_scenes_with_layers(run, rng, clouds):
     a, b = rng.normal(size=(2, 200))
     np.savetxt("t.csv", np.c_[a, b, a + b, a - b], "%.5f", ",", header="a,b,y1,y2", comments="")

@@ -94,6 +94,7 @@ def test_a_mistyped_result_is_refused(cli, words, cause):
     assert cause in cli("tell", "r.atd", "--row", 0, "--col", 0, *words, fails=True)
 
 
+@pytest.mark.usefixtures("no_workers")
 def test_a_table_is_backtested_in_plates_beside_the_simple_methods(cli):
     x = np.random.default_rng(0).random((300, 2))
     np.savetxt("t.csv", np.c_[x, x.sum(1)], "%.6f", ",", header="a,b,signal", comments="")

@@ -32,8 +32,8 @@ def test_the_demo_beats_random_and_draws(cli, tmp_path):
 def test_train_then_run(cli, folder, kind):
     cli("train", "images", "--kind", kind, "--steps", 2, "--out", "a.prior")
     assert {p.name for p in folder.glob("*a.prior*")} == {"a.prior", "a.prior.samples.png"}
-    options = "--mask mask.png --cell 4 --budget 5 --policy diffatd --prior a.prior --out o"
-    cli("run", "images/0.png", *options.split())
+    options = "--mask mask.png --cell 4 --budget 5 --prior a.prior --out o"
+    cli("run", "images/0.png", *options.split(), "--policy", "diffatd(steps=10)")
     rows = list(csv.DictReader((folder / "o/measurements.csv").read_text().splitlines()))
     mask = np.asarray(Image.open("mask.png"))
     assert len(rows) == 5

@@ -10,9 +10,9 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
-def spot(page, search, row, col):
+def spot(page, search, row, col, box=None):
     """Where a cell is on the screen, while the grid is fitted."""
-    box, grid = page.locator("#map").bounding_box(), search.grid
+    box, grid = box or page.locator("#map").bounding_box(), search.grid
     side = min((box["width"] - 26) / grid.cols, (box["height"] - 26) / grid.rows)
     x = box["x"] + box["width"] / 2 + (col + 0.5 - grid.cols / 2) * side
     return x, box["y"] + box["height"] / 2 + (row + 0.5 - grid.rows / 2) * side

@@ -1,7 +1,6 @@
+import multiprocessing
 import os
-import shutil
-import subprocess
-import sys
+import socket
 from contextlib import ExitStack
 
 import pytest
@@ -15,20 +14,37 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
     "--disable-quic",
+    "--disable-gpu",
 ]
+# Servers are forked, where they can be, from a process that has made these slow imports.
+PROCESSES = multiprocessing.get_context("forkserver" if hasattr(os, "fork") else "spawn")
+PROCESSES.set_forkserver_preload(
+    ["diffatd.cli", "diffatd.policies.rule", "diffatd.views.report", "diffatd.web.server"]
+)
+COMMAND = """
+import os, sys
+from diffatd.cli import main
+os.chdir(folder)
+os.environ.update(environment)
+sys.stdout = said.makefile("w")
+main(words)
+"""
+
+
+@pytest.fixture(scope="module")
+def browser(browser_program):
+    """Playwright holds an event loop while it runs, so it cannot stay for the whole session."""
+    from playwright import sync_api
+
+    sync_api.expect.set_options(timeout=20_000)
+    with sync_api.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=browser_program, args=QUIET)
 
 
 @pytest.fixture
-def page():
-    sync_api = pytest.importorskip("playwright.sync_api")
-    browser = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not browser:
-        (pytest.fail if os.environ.get("DIFFATD_BROWSER") else pytest.skip)(
-            "needs Chromium on the PATH"
-        )
-    sync_api.expect.set_options(timeout=20_000)
-    with sync_api.sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=browser, args=QUIET).new_page(has_touch=True)
+def page(browser):
+    with browser.new_context(has_touch=True) as context:
+        page = context.new_page()
         page.errors = []
         page.on("console", lambda line: line.type == "error" and page.errors.append(line.text))
         page.on("pageerror", lambda error: page.errors.append(str(error)))
@@ -39,15 +55,18 @@ def page():
 
 @pytest.fixture
 def serve(tmp_path):
-    """Runs the real command on a free loopback port. Gives the address that it prints."""
+    """Runs the command in a process, on a free loopback port. Gives the address that it prints."""
     with ExitStack() as stack:
 
         def start(*words, **environment):
-            command = [sys.executable, "-m", "diffatd", *map(str, words), "--port", "0"]
-            options = {"stdout": subprocess.PIPE, "text": True, "env": os.environ | environment}
-            child = stack.enter_context(subprocess.Popen(command, cwd=tmp_path, **options))
+            heard, said = map(stack.enter_context, socket.socketpair())
+            given = {"folder": tmp_path, "environment": environment, "said": said}
+            given["words"] = [*map(str, words), "--port", "0"]
+            (child := PROCESSES.Process(target=exec, args=(COMMAND, given))).start()
+            stack.callback(child.join)
             stack.callback(child.kill)
-            return child.stdout.readline().split()[-1]
+            said.close()
+            return stack.enter_context(heard.makefile()).readline().split()[-1]
 
         yield start
 

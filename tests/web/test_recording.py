@@ -19,12 +19,12 @@ def test_a_tap_on_any_cell_selects_it_and_presses_nothing(page, serve, tmp_path,
     top = page.locator("#map").bounding_box()
     top = max(top["y"] + top["height"] - size["height"], 0)
     page.evaluate(f"scrollTo(0, {top})")
-    for (row, col), at in {
-        (r, c): spot(page, search, r, c) for r in range(8) for c in range(8)
-    }.items():
+    box = page.locator("#map").bounding_box()
+    for row, col in (divmod(index, 8) for index in range(64)):
         page.evaluate(f"scrollTo(0, {top})")
-        page.touchscreen.tap(*at)
-        assert page.inner_text("#cell-name") == f"Row {row}, column {col}"
+        page.touchscreen.tap(*spot(page, search, row, col, box))
+        named = page.evaluate("document.getElementById('cell-name').innerText")
+        assert named == f"Row {row}, column {col}"
     expect(button(page, "Record")).to_be_in_viewport()
     assert page.evaluate("clicks") == search.events == []
 
