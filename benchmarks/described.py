@@ -15,11 +15,14 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+from browsers import launched
 
 from diffatd import Search, Sites
 
 MOLECULES = "esol_solubility", "bace_pic50", "lipophilicity_low", "hiv_actives"
 SEEDS, RUNS, WANTED, REVIEWS = 8, 96, 15, 40
+LIBRARY, PLATE = 50_000, 384
+FILES, KEYS, PAUSES = 10_000, 50, (1, 0.3, 0)
 DIFFATD = sys.executable, "-m", "diffatd"
 PRESS = """async (key) => {
   const canvas = document.getElementById("review-picture"), was = canvas.dataset.index;
@@ -84,11 +87,11 @@ def plate(data):
     """From a file of 50,000 SMILES to the first 384, with the memory of all processes together."""
     known = np.load(data / "molecules/enamine10k.npz")["smiles"].astype(str).tolist()
     smiles = [f"{start}.{one}" if start else one for start in ("", *"ONSF") for one in known]
-    rows = "".join(f"Z{n},{one}\n" for n, one in enumerate(smiles[:50_000]))
+    rows = "".join(f"Z{n},{one}\n" for n, one in enumerate(smiles[:LIBRARY]))
     Path("library.csv").write_text(f"id,smiles\n{rows}")
     for words in (
-        "new a.atd --sites library.csv --budget 768 --outcomes value",
-        "ask a.atd -n 384 --out plate.csv",
+        f"new a.atd --sites library.csv --budget {2 * PLATE} --outcomes value",
+        f"ask a.atd -n {PLATE} --out plate.csv",
     ):
         start, before, most = time.perf_counter(), os.times(), 0
         process = psutil.Popen([*DIFFATD, *words.split()], stdout=subprocess.DEVNULL)
@@ -107,26 +110,24 @@ def review(data):
     from playwright.sync_api import sync_playwright
 
     Path("tiles").mkdir()
-    for n, file in enumerate(islice(cycle(sorted((data / "overhead/train").glob("*.jpg"))), 10**4)):
+    for n, file in enumerate(islice(cycle(sorted((data / "overhead/train").glob("*.jpg"))), FILES)):
         shutil.copy(file, f"tiles/{n:05}_{file.name}")
-    Search(sites=Sites(pictures="tiles"), budget=500, path="a.atd")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    Search(sites=Sites(pictures="tiles"), budget=min(FILES, 500), path="a.atd")
     command = [*DIFFATD, "serve", "a.atd", "--port", "0"]
     with (
         sync_playwright() as driver,
         subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server,
     ):
         try:
-            browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-            page = browser.new_page()
+            page = launched(driver).new_page()
             page.goto(server.stdout.readline().split()[-1])
             page.click("#start-review", timeout=300_000)
             page.wait_for_selector(
                 "#review-picture[data-index]:not([data-index=''])", timeout=300_000
             )
-            for pause in (1, 0.3, 0):
+            for pause in PAUSES:
                 times = []
-                for _ in range(50):
+                for _ in range(KEYS):
                     time.sleep(pause)
                     times.append(
                         page.evaluate(PRESS, "ny"["tennis" in page.inner_text("#review-name")])

@@ -11,6 +11,8 @@ import numpy as np
 
 import diffatd
 
+SIDES, TOLD, RECORDS = (32, 64, 200), 1000, (100_000, 1_000_000)
+
 
 def command(line: str, folder: Path) -> None:
     seconds, megabytes = latency.command(folder, line)
@@ -20,20 +22,21 @@ def command(line: str, folder: Path) -> None:
 def commands(folder: Path) -> None:
     """The measurements are told in bulk, so the first `ask` has no cache to start from."""
     rng = np.random.default_rng(0)
-    for side in (32, 64, 200):
-        search = diffatd.Search(shape=(side, side), budget=1020, path=folder / f"{side}.atd")
-        cells = (divmod(index, side) for index in rng.choice(side**2, 1000, replace=False))
+    for side in SIDES:
+        search = diffatd.Search(shape=(side, side), budget=TOLD + 20, path=folder / f"{side}.atd")
+        cells = (divmod(index, side) for index in rng.choice(side**2, TOLD, replace=False))
         search.tell_many({"cell": cell, "outcome": rng.random() < 0.3} for cell in cells)
         command(f"ask {side}.atd", folder)
     row, col = search.pending[0]
-    for line in ("--help", "status 200.atd", f"tell 200.atd --row {row} --col {col} --outcome 1"):
+    tell = f"tell {side}.atd --row {row} --col {col} --outcome 1"
+    for line in ("--help", f"status {side}.atd", tell):
         command(line, folder)
 
 
 def records(folder: Path) -> None:
     """Rows of 50 columns, as in GBIF's simple download."""
     rng, others = np.random.default_rng(0), "\t".join(f"other column {n}" for n in range(45))
-    for count in (100_000, 1_000_000):
+    for count in RECORDS:
         with (folder / f"{count}.csv").open("w") as file:
             wanted = "gbifID species decimalLongitude decimalLatitude coordinateUncertaintyInMeters"
             print(*wanted.split(), others, sep="\t", file=file)

@@ -30,7 +30,7 @@ PAIRS = {
     "hubble_deep_field": [(None, 1), ("blue", 1)],
 }
 TABLES = "alloy_yield_strength", "kola_soil_arsenic", "sts_conductance"
-BUDGET, PLATE, PLATES = 60, 5, 6
+BUDGET, PLATE, PLATES, SQUARES, TIMED = 60, 5, 6, 30, 100
 
 
 class Table:
@@ -180,13 +180,13 @@ def birds(data, seed):
     runs = {
         "each": table.search(
             lambda index: dict(zip(species, counts[index], strict=True)),
-            budget=30,
+            budget=SQUARES,
             outcomes=dict.fromkeys(species, "count"),
             goal="each",
         ),
-        "new species": table.search(new_at, budget=30, outcomes="count"),
-        "total": table.search(counts.sum(1).__getitem__, budget=30, outcomes="count"),
-        "chance": np.arange(30),
+        "new species": table.search(new_at, budget=SQUARES, outcomes="count"),
+        "total": table.search(counts.sum(1).__getitem__, budget=SQUARES, outcomes="count"),
+        "chance": np.arange(SQUARES),
     }
     return {name: counts[places].any(0).sum() for name, places in runs.items()}
 
@@ -198,9 +198,9 @@ def timed(data, seed):
     values, figures = table.values, {}
     bars = np.quantile(values, 0.3, axis=0)
     methods = {
-        "one": lambda: table.one(values[:, 0], budget=100, threshold=bars[0]),
-        "five thresholds": lambda: table.several(values, bars, budget=100),
-        "trade-off of five": lambda: table.several(values, budget=100),
+        "one": lambda: table.one(values[:, 0], budget=TIMED, threshold=bars[0]),
+        "five thresholds": lambda: table.several(values, bars, budget=TIMED),
+        "trade-off of five": lambda: table.several(values, budget=TIMED),
     }
     for name, method in methods.items():
         started = time.process_time()

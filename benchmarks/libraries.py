@@ -15,7 +15,7 @@ from scipy.ndimage import gaussian_filter
 from diffatd import Search
 from diffatd.search.outings import MAX_STOPS
 
-BITS, RESULTS = 2048, 300
+SITES, BITS, RESULTS, SIDE = (5000, 50_000), 2048, 300, 200
 # A child's peak of memory starts at its parent's, so a small process starts each command.
 METER = """
 import os, subprocess, sys
@@ -60,13 +60,13 @@ def library(folder, count):
 
 def routes():
     rng = np.random.default_rng(0)
-    hint, lakes = (gaussian_filter(rng.normal(size=(200, 200)), width) for width in (6, 4))
+    hint, lakes = (gaussian_filter(rng.normal(size=(SIDE, SIDE)), width) for width in (6, 4))
     hint, lakes = np.exp(hint / hint.std()), lakes > 1.3 * lakes.std()
-    lakes[95:105, 95:105] = False
+    middle = SIDE // 2
+    lakes[middle - 5 : middle + 5, middle - 5 : middle + 5] = False
     for name, barriers in (("open ground", None), ("among lakes", lakes)):
-        search = Search(
-            shape=hint.shape, budget=3000, hint=hint, travel=1, start=(100, 100), barriers=barriers
-        )
+        settings = {"hint": hint, "travel": 1, "start": (middle, middle), "barriers": barriers}
+        search = Search(shape=hint.shape, budget=MAX_STOPS * 6 // 5, **settings)
         search.snapshot().ask_route(20)  # Which compiles the planner.
         start = time.process_time()
         route = search.ask_route(2.3 * MAX_STOPS, home=True)
@@ -75,7 +75,7 @@ def routes():
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        for count in map(int, sys.argv[1:] or (5000, 50_000)):
+        for count in map(int, sys.argv[1:] or SITES):
             library(Path(name), count)
     if not sys.argv[1:]:
         routes()

@@ -16,6 +16,7 @@ from diffatd import Motion, Search
 TARGETS, PERIODS, LOOKS, DETECTION = 100_000, 6, 60, 0.6
 SHAPE, START, DEVIATION, DRIFT, SPREAD = (60, 60), (30, 12), 5, (0, 5), 1
 WALK = 2  # Cells in a period.
+SIDE, FIXES = 1000, 20_000  # Of the grid and the track that are timed.
 
 
 def planned(chances, motion):
@@ -122,11 +123,11 @@ def show(target, runs):
 
 def speed():
     """Each call is timed with the status that follows it, which does the work."""
-    rng, shape = np.random.default_rng(0), (1000, 1000)
+    rng, shape = np.random.default_rng(0), (SIDE, SIDE)
     hint, wall = gaussian_filter(rng.random(shape), 20), np.zeros(shape, bool)
-    wall[200:800, 600] = True
-    currents = np.dstack(np.indices(shape)[::-1] - 500) * (0.01, -0.01)
-    track = 500 + rng.normal(0, 2, (20_000, 2)).cumsum(0)
+    wall[SIDE // 5 : -SIDE // 5, SIDE * 3 // 5] = True
+    currents = np.dstack(np.indices(shape)[::-1] - SIDE // 2) * (0.01, -0.01)
+    track = SIDE // 2 + rng.normal(0, 2, (FIXES, 2)).cumsum(0)
     for name, (motion, barriers) in {
         "drift": (Motion(DRIFT, SPREAD), None),
         "drift and a barrier": (Motion(DRIFT, SPREAD), wall),
@@ -145,7 +146,9 @@ def speed():
             call(given, **more)
             search.status()
             seconds.append(time.process_time() - started)
-        print("A million cells, {}: advance {:.2f} s, a track {:.2f} s".format(name, *seconds))
+        print(
+            f"{hint.size:,} cells, {name}: advance {seconds[0]:.2f} s, a track {seconds[1]:.2f} s"
+        )
 
 
 if __name__ == "__main__":

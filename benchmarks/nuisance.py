@@ -24,6 +24,8 @@ LINES = [[[1, x] for x in xs] for xs in ([0, 0.5, 1, 1.5, 2], [-1, -1, 0, 1, 1],
 WIDE = np.random.default_rng(0).normal(size=(3, 8, 5)).tolist()
 TIMES = [[24] * 5, [1, 3, 8, 20, 24], [4, 5, 22, 23, 24]]
 LAGS = [[1, 10], [3, 30], [0, 20]]
+OUTCOMES = 2**12  # That the drug's true gain is averaged over.
+METHODS = None, "nmc", "pce", "vnmc", "posterior"
 TUNING, FRESH = range(1, 5), range(5, 9)
 OUTER, INNER = [2**n for n in range(8, 15)], (32, 128, 512, 2048)
 TARGETS = {"Line": (0.02, 0.01), "Drug": (0.02,), "Two models": (0.02, 0.01)}
@@ -40,18 +42,17 @@ def problems():
         "Line": linear(np.eye(2), [1], LINES),
         "Line, vague intercept": linear(np.diag([100, 4]), [1], LINES),
         "Two of five, correlated": linear(np.eye(5) + 0.5, [1, 3], WIDE),
-        "Drug": (cases.DRUG, TIMES, [cases.drug_gain(times, outcomes=2**12) for times in TIMES]),
+        "Drug": (cases.DRUG, TIMES, [cases.drug_gain(times, outcomes=OUTCOMES) for times in TIMES]),
         "Two models": (cases.MEMORY, LAGS, [*map(cases.memory_gain, LAGS)]),
     }.items():
         yield name, model, torch.tensor(designs, dtype=torch.float32), np.array(truth)
 
 
 def errors():
-    methods = [None, "nmc", "pce", "vnmc", "posterior"]
-    print(f"| Problem | Truth | Ignoring `interest` | {' | '.join(map(str, methods))} |")
+    print(f"| Problem | Truth | Ignoring `interest` | {' | '.join(map(str, METHODS))} |")
     for name, model, designs, truth in PROBLEMS:
         whole = boed.Model(model.prior, model.likelihood)
-        gains = [boed.eig(whole, designs), *(boed.eig(model, designs, each) for each in methods)]
+        gains = [boed.eig(whole, designs), *(boed.eig(model, designs, each) for each in METHODS)]
         cells = [f"{max(gain.value.numpy() - truth, key=abs):+.3f}" for gain in gains]
         print(
             f"| {name} | {truth.min():.3f} to {truth.max():.3f} | {' | '.join(cells)} |", flush=True

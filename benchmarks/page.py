@@ -1,6 +1,5 @@
 """How quickly the page answers, in Chromium: python benchmarks/page.py"""
 
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -8,26 +7,31 @@ import time
 from pathlib import Path
 
 import numpy as np
+from browsers import launched
 from playwright.sync_api import sync_playwright
 
 import diffatd
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+GRIDS = (32, 150), (1000, 300)  # Each as its side, and how many cells are measured.
+CLICKS, FRAMES = 20, 90
+LATER = 10  # Cells that another program measures while the page is open.
 CLICK = """async ([x, y]) => {
   const start = performance.now(), map = document.getElementById("map");
   const state = document.getElementById("cell-state");
   map.setPointerCapture = () => {};
-  const answered = new Promise((done) =>
-    new MutationObserver(done).observe(state, { childList: true }));
+  const answered = new Promise((done, fail) => {
+    new MutationObserver(done).observe(state, { childList: true });
+    setTimeout(fail, 60_000, new Error("The click got no answer."));
+  });
   for (const kind of ["pointerdown", "pointerup"])
     map.dispatchEvent(new PointerEvent(kind, { clientX: x, clientY: y }));
   await answered;
   return performance.now() - start;
 }"""
-ZOOM = """async () => {
+ZOOM = """async (frames) => {
   const times = [], map = document.getElementById("map");
-  for (let n = 0; n < 90; n++) {
-    const deltaY = n < 45 ? -30 : 30;
+  for (let n = 0; n < frames; n++) {
+    const deltaY = n < frames / 2 ? -30 : 30;
     map.dispatchEvent(new WheelEvent("wheel", { deltaY, clientX: 450, clientY: 400 }));
     times.push(await new Promise(requestAnimationFrame));
   }
@@ -38,7 +42,7 @@ ZOOM = """async () => {
 def measure(page, side, told, folder):
     search = diffatd.Search(shape=(side, side), budget=told + 50, path=folder / f"{side}.atd")
     cells = [
-        divmod(int(n), side) for n in np.random.default_rng(0).choice(side**2, told + 10, False)
+        divmod(int(n), side) for n in np.random.default_rng(0).choice(side**2, told + LATER, False)
     ]
     search.tell_many({"cell": cell, "outcome": n % 5 == 0} for n, cell in enumerate(cells[:told]))
     command = [sys.executable, "-m", "diffatd", "serve", folder / f"{side}.atd", "--port", "0"]
@@ -46,8 +50,10 @@ def measure(page, side, told, folder):
         try:
             page.goto(server.stdout.readline().split()[-1])
             page.wait_for_selector("#scale", timeout=300_000)
-            clicks = [page.evaluate(CLICK, [300 + 18 * n, 280 + 7 * n]) for n in range(20)]
-            frames, delays = np.diff(page.evaluate(ZOOM)), []
+            # Each is far from the last, since a click on the selected cell gets no answer.
+            points = ([300 + 9 * n + 150 * (n % 2), 280 + 7 * n] for n in range(CLICKS))
+            clicks = [page.evaluate(CLICK, point) for point in points]
+            frames, delays = np.diff(page.evaluate(ZOOM, FRAMES)), []
             for count, cell in enumerate(cells[told:], 1):
                 search.tell(cell, outcome=0)
                 start = time.perf_counter()
@@ -65,6 +71,6 @@ def measure(page, side, told, folder):
 
 print("| Grid | A click | The slowest of 20 | A frame of zoom | Another's record shows within |")
 with sync_playwright() as driver, tempfile.TemporaryDirectory() as folder:
-    browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-    for side, told in ((32, 150), (1000, 300)):
+    browser = launched(driver)
+    for side, told in GRIDS:
         measure(browser.new_page(), side, told, Path(folder))

@@ -37,7 +37,7 @@ def run(case: Case, n: int, stop=lambda search: False, **settings) -> diffatd.Se
 
 def costs(case: Case, seed: int) -> tuple[float, float]:
     """Target for 100 of cost, on ground of random difficulty: heeding the costs, and not."""
-    ground = gaussian_filter(np.random.default_rng(seed).normal(size=(32, 32)), 3)
+    ground = gaussian_filter(np.random.default_rng(seed).normal(size=case.space.map_shape), 3)
     price = np.exp(0.7 * ground / ground.std())
 
     def spent(search):
@@ -45,8 +45,10 @@ def costs(case: Case, seed: int) -> tuple[float, float]:
         return price[tuple(stops[1:].T)].sum() + TRAVEL * np.hypot(*np.diff(stops, axis=0).T).sum()
 
     options = {"cost": price, "travel": TRAVEL, "start": (0, 0), "cost_budget": COST_BUDGET}
-    heeding = run(case, 1, budget=1024, seed=seed, **options)
-    ignoring = run(case, 1, lambda search: spent(search) >= COST_BUDGET, budget=1024, seed=seed)
+    heeding = run(case, 1, budget=price.size, seed=seed, **options)
+    ignoring = run(
+        case, 1, lambda search: spent(search) >= COST_BUDGET, budget=price.size, seed=seed
+    )
     return tuple(100 * search.found / spent(search) for search in (heeding, ignoring))
 
 

@@ -16,6 +16,7 @@ import real
 from worlds import begin, finish
 
 COLUMNS = "row", "seed", "left", "estimate", "low", "high", "squared_error", "variance"
+SEEDS = 20
 
 
 def image(suite, overview, data, seed):
@@ -23,15 +24,15 @@ def image(suite, overview, data, seed):
     return world if overview else replace(world, layers=None)
 
 
-ROWS = {f"{name}, audit": (partial(real.field, name), 20, True) for name in real.FIELD} | {
-    f"{suite}{', overview' * overview}": (partial(image, suite, overview), 20, False)
+ROWS = {f"{name}, audit": (partial(real.field, name), True) for name in real.FIELD} | {
+    f"{suite}{', overview' * overview}": (partial(image, suite, overview), False)
     for overview in (False, True)
     for suite in ("overhead", "cells", "skin", "chest")
 }
 
 
 def run(data, row, seed):
-    make, _, audit = ROWS[row]
+    make, audit = ROWS[row]
     search = begin(world := make(data, seed), seed, audit=audit)
     free = ~np.isnan(world.truth)
     free.flat[finish(search, world)] = False
@@ -45,7 +46,7 @@ def main(data, path, *rows):
         path.write_text(",".join(COLUMNS) + "\n")
     done = {(row, seed) for row, seed, *_ in csv.reader(path.read_text().splitlines())}
     for row in rows or ROWS:
-        for seed in (seed for seed in range(ROWS[row][1]) if (row, str(seed)) not in done):
+        for seed in (seed for seed in range(SEEDS) if (row, str(seed)) not in done):
             figures = [f"{figure:.5g}" for figure in run(Path(data), row, seed)]
             with path.open("a", newline="") as file:
                 csv.writer(file, lineterminator="\n").writerow([row, seed, *figures])

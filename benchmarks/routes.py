@@ -22,6 +22,8 @@ from diffatd import Search
 from diffatd.search.access import reading
 
 CENTRE, CELL_KM = (30, 30), 0.06
+FLIGHT, FAR = 400, round(100 / CELL_KM)  # In cell widths.
+CASES, SIDE = 100, 1000  # How many are small, and the grid of the day.
 
 
 def routed(chances, length, drones):
@@ -86,7 +88,7 @@ def by_pyvrp(chances, length, drones):
 
 
 def flights(length, drones, data):
-    peer = [by_pyvrp] if find_spec("pyvrp") and (length, drones) == (400, 1) else []
+    peer = [by_pyvrp] if find_spec("pyvrp") and (length, drones) == (FLIGHT, 1) else []
     for method in (routed, spiral, greedy, *peer):
         scores, seconds = [], []
         for chances in np.load(data / "lost-person/maps.npz")["maps"].astype(float):
@@ -105,7 +107,7 @@ def flights(length, drones, data):
 def small(data):
     """Seven open cells among barriers. Enumeration takes the search's own cost of each leg."""
     ratios = []
-    for seed in range(100):
+    for seed in range(CASES):
         rng, home = np.random.default_rng(seed), seed % 2
         places = rng.choice(np.arange(1, 225), 7, replace=False).tolist()
         barriers, hint = rng.random(225) < 0.15 * (seed % 4 > 1), np.zeros(225)
@@ -131,12 +133,13 @@ def small(data):
 
 def day(data):
     lakes, hint = (
-        gaussian_filter(np.random.default_rng(n).normal(size=(1000, 1000)), 12) for n in (0, 1)
+        gaussian_filter(np.random.default_rng(n).normal(size=(SIDE, SIDE)), 12) for n in (0, 1)
     )
-    start, hint = divmod(int(lakes[400:600].argmin()), 1000), np.exp(hint / hint.std())
+    edge = SIDE * 2 // 5
+    start, hint = divmod(int(lakes[edge:-edge].argmin()), SIDE), np.exp(hint / hint.std())
     search = Search(
-        shape=(1000, 1000), budget=30, hint=hint, barriers=lakes > 0.8 * lakes.std(),
-        cost=10, travel=0.2, start=(start[0] + 400, start[1]),
+        shape=(SIDE, SIDE), budget=30, hint=hint, barriers=lakes > 0.8 * lakes.std(),
+        cost=10, travel=0.2, start=(start[0] + edge, start[1]),
     )  # fmt: skip
     started = time.process_time()
     route = search.ask_route(480, home=True)
@@ -148,9 +151,9 @@ def day(data):
 
 JOBS = {
     "day": day,  # First, as the peak of memory is that of the whole process.
-    "flight": partial(flights, 400, 1),
-    "far": partial(flights, round(100 / CELL_KM), 1),
-    "drones": partial(flights, 400, 5),
+    "flight": partial(flights, FLIGHT, 1),
+    "far": partial(flights, FAR, 1),
+    "drones": partial(flights, FLIGHT, 5),
     "small": small,
 }
 

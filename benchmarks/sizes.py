@@ -13,6 +13,9 @@ from worlds import smooth
 
 from diffatd import Search, Sites
 
+BUDGET, SIDE, LAYERS = 300, 1000, 200
+LIBRARY, TOLD, BATCH = 50_000, 2500, 500
+
 
 def in_turn(search, truth):
     seconds = []
@@ -28,31 +31,33 @@ def grid(rng, side, count, outcomes):
     layers = {str(n): smooth(rng, (side, side), 2).astype(np.float16) for n in range(count)}
     rate = np.exp(layers["0"] - layers["1"] - 2.0, dtype=float)
     truth = rng.poisson(rate) if outcomes == "count" else 1.0 * (rate > 1)
-    return in_turn(Search(shape=truth.shape, budget=300, layers=layers, outcomes=outcomes), truth)
+    return in_turn(
+        Search(shape=truth.shape, budget=BUDGET, layers=layers, outcomes=outcomes), truth
+    )
 
 
 def sites(rng):
-    features = rng.standard_normal((10**6, 32), np.float32)
-    search = Search(sites=Sites(features=features), budget=300, outcomes="value")
+    features = rng.standard_normal((SIDE**2, 32), np.float32)
+    search = Search(sites=Sites(features=features), budget=BUDGET, outcomes="value")
     return in_turn(search, features[:, 0] - features[:, 1] ** 2)
 
 
 def batch(rng):
-    bits = scipy.sparse.random_array((50_000, 2048), density=0.03, format="csr", rng=rng) > 0
+    bits = scipy.sparse.random_array((LIBRARY, 2048), density=0.03, format="csr", rng=rng) > 0
     truth = bits @ rng.normal(size=2048)
-    search = Search(sites=Sites(features=bits), budget=3000, outcomes="value")
-    search.tell_many([{"cell": search.sites[n], "outcome": truth[n]} for n in range(2500)])
+    search = Search(sites=Sites(features=bits), budget=TOLD + BATCH, outcomes="value")
+    search.tell_many([{"cell": search.sites[n], "outcome": truth[n]} for n in range(TOLD)])
     start = time.perf_counter()
-    search.ask_batch(500)
+    search.ask_batch(BATCH)
     return f"{time.perf_counter() - start:.1f} s"
 
 
 JOBS = {
-    "10,000 cells, 10 layers, counts": (grid, 100, 10, "count"),
-    "10,000 cells, 10 layers, shares": (grid, 100, 10, "share"),
-    "A million cells, 200 layers, counts": (grid, 1000, 200, "count"),
-    "A million sites, 32 features": (sites,),
-    "A batch of 500 from 50,000 sites with 2,048 bits, after 2,500 measurements": (batch,),
+    f"{SIDE**2 // 100:,} cells, 10 layers, counts": (grid, SIDE // 10, 10, "count"),
+    f"{SIDE**2 // 100:,} cells, 10 layers, shares": (grid, SIDE // 10, 10, "share"),
+    f"{SIDE**2:,} cells, {LAYERS} layers, counts": (grid, SIDE, LAYERS, "count"),
+    f"{SIDE**2:,} sites, 32 features": (sites,),
+    f"A batch of {BATCH} from {LIBRARY:,} sites with 2,048 bits, after {TOLD:,} results": (batch,),
 }
 
 

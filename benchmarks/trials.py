@@ -16,12 +16,13 @@ def command(score, seeds, methods, applies=lambda row, method: True):
     parser.add_argument("results", type=Path)
     parser.add_argument("--row", action="append", choices=list(seeds))
     parser.add_argument("--method", action="append", choices=methods)
+    parser.add_argument("--seeds", type=int, help="At most so many for each row.")
     given = parser.parse_args()
     results = read(given.results)
     for row in given.row or seeds:
         for method in (method for method in given.method or methods if applies(row, method)):
             started = time.process_time()
-            for seed in sorted(set(range(seeds[row])) - results[row, method].keys()):
+            for seed in sorted(set(range(seeds[row])[: given.seeds]) - results[row, method].keys()):
                 results[row, method][seed] = value = float(score(given.data, row, method, seed))
                 with given.results.open("a", newline="") as file:
                     csv.writer(file, lineterminator="\n").writerow(
@@ -53,4 +54,5 @@ def compared(own, first):
 def mean_of(values):
     values = np.array([value for value in values if value == value])
     places = 3 if abs(values).max() <= 1 else 0
-    return f"{values.mean():.{places}f} ± {values.std(ddof=1) / len(values) ** 0.5:.{places}f}"
+    error = values.std(ddof=1) / len(values) ** 0.5 if len(values) > 1 else np.nan
+    return f"{values.mean():.{places}f} ± {error:.{places}f}"
