@@ -148,7 +148,7 @@ def programs():
 
 
 @pytest.mark.parametrize(("page", "blocks"), list(programs()))
-@pytest.mark.usefixtures("readers_files")
+@pytest.mark.usefixtures("readers_files", "no_workers")
 def test_the_code_runs(page, blocks, cli, request):
     if any("--pictures" in block for _, block in blocks):
         request.getfixturevalue("readers_tiles")
