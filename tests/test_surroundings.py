@@ -28,7 +28,7 @@ def test_a_route_is_planned_where_numba_can_keep_no_cache(tmp_path):
         "import diffatd; s = diffatd.Search(shape=(1, 9), budget=9, cost=1, travel=1, start=(0, 0),"
         " policy='random'); print(len(s.ask_route(17).cells))"
     )
-    env = os.environ | homes | {"PYTHONPATH": str(tmp_path)}
+    env = os.environ | homes | {"PYTHONPATH": str(tmp_path), "NUMBA_OPT": "0"}  # Compiles sooner.
     assert int(subprocess.check_output([sys.executable, "-c", code], env=env)) == 9
 
 

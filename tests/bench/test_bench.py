@@ -118,6 +118,7 @@ def test_a_failed_search_loses_no_other_and_is_tried_again(cli, tmp_path, fault,
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends Ctrl-C as a POSIX signal")
+@pytest.mark.usefixtures("no_workers")  # Only the run that is interrupted has them.
 def test_an_interrupted_run_resumes_and_a_changed_scene_is_run_again(cli, tmp_path):
     command = [*map(str, BENCH), "--policy", "mine:Slow", "--seeds", "4", "--workers", "1"]
     journal = tmp_path / "out/searches.jsonl"

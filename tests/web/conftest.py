@@ -31,7 +31,7 @@ main(words)
 """
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser(browser_program):
     """Playwright holds an event loop while it runs, so it cannot stay for the whole session."""
     from playwright import sync_api
