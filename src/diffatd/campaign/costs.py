@@ -77,15 +77,20 @@ class Costs:
 
     def of_all(self, origin: Spot | None) -> NDArray[Any]:
         """The same for every place, as a map. Over rough ground it may be a few percent more."""
-        if not (origin and (self.travel or self.barriers is not None)):
-            return self.measuring
-        legs = self.lengths(origin.index, EVERYWHERE).reshape(self.measuring.shape)
-        return self.measuring + self._priced(legs)
+        legs = self._legs(origin, EVERYWHERE)
+        return (
+            self.measuring if legs is None else self.measuring + legs.reshape(self.measuring.shape)
+        )
 
     def of_some(self, index: Ints, origin: Spot | None) -> NDArray[Any]:
-        moves = origin and (self.travel or self.barriers is not None)
-        legs = self._priced(self.lengths(origin.index, index)) if origin and moves else 0
-        return self.measuring.flat[index] + legs
+        legs = self._legs(origin, index)
+        return self.measuring.flat[index] + (0 if legs is None else legs)
+
+    def _legs(self, origin: Spot | None, index: Index) -> NDArray[Any] | None:
+        """The costs of travel, or None if there is none to pay."""
+        if origin and (self.travel or self.barriers is not None):
+            return self._priced(self.lengths(origin.index, index))
+        return None
 
     def homewards(self, home: Spot) -> Floats:
         """The cost of travel from every place, flat."""
