@@ -8,10 +8,8 @@ problems that are set aside are run only with --aside, so that nothing is tuned 
 
 import argparse
 import csv
-import os
 import subprocess
 import sys
-import tempfile
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,6 +18,7 @@ import baselines
 import numpy as np
 from corpus_tables import Results
 from problems import index, problem
+from trials import released
 from worlds import begin, finish
 
 COLUMNS = "problem", "method", "seed", "family", "aside", "score", "left", "estimate", "low", "high"
@@ -79,13 +78,10 @@ def run(given, names):
 
 def run_release(given):
     """This script again, with the package as it was at that commit."""
-    with tempfile.TemporaryDirectory() as folder:
-        git = ["git", "-C", Path(__file__).parents[1], "archive", given.release, "src"]
-        subprocess.run(["tar", "-xC", folder], input=subprocess.check_output(git), check=True)
-        words = [given.data, given.results, f"--seeds={given.seeds}", "--label=release"]
-        words += ["--method=auto", "--method=auto in batches", *["--aside"] * given.aside]
-        source = os.environ | {"PYTHONPATH": f"{folder}/src"}
-        subprocess.run([sys.executable, __file__, *words], env=source, check=True)
+    words = [given.data, given.results, f"--seeds={given.seeds}", "--label=release"]
+    words += ["--method=auto", "--method=auto in batches", *["--aside"] * given.aside]
+    with released(given.release) as environment:
+        subprocess.run([sys.executable, __file__, *words], env=environment, check=True)
 
 
 def main():

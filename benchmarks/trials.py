@@ -2,8 +2,12 @@
 
 import argparse
 import csv
+import os
+import subprocess
+import tempfile
 import time
 from collections import defaultdict
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +34,15 @@ def command(score, seeds, methods, applies=lambda row, method: True):
                     )
             said = compared(results[row, method], results[row, methods[0]])
             print(f"{row:20} {method:18} {said}  {time.process_time() - started:.0f} s", flush=True)
+
+
+@contextmanager
+def released(commit):
+    """The environment in which Python imports the package as it was at that commit."""
+    with tempfile.TemporaryDirectory() as folder:
+        git = ["git", "-C", Path(__file__).parents[1], "archive", commit, "src"]
+        subprocess.run(["tar", "-xC", folder], input=subprocess.check_output(git), check=True)
+        yield os.environ | {"PYTHONPATH": f"{folder}/src"}
 
 
 def read(path):

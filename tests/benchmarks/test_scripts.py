@@ -207,6 +207,12 @@ def test_speed(script):
     assert all(ms > 0 and 0 <= rate <= 1 for ms, rate in map(numbers, said))
 
 
+def test_pace(script, made_up):
+    sizes = {"ROUNDS": 1, "STEPS": 3, "LARGE": 40, "LIBRARY": 30, "BITS": 16, "TOLD": 5, "PLATE": 3}
+    said = script("pace", made_up, **sizes)
+    assert [len(numbers(line)) for line in said] == [1] * 7
+
+
 @on_linux
 def test_scale(script):
     said = script("scale", SIDE=30, BUDGET=4)
