@@ -19,12 +19,14 @@ SLOW = "hiv_actives", "lipophilicity_low"
 NO_FIT = dict.fromkeys(("variance_sd", "scale_sd", "reach_sd", "relevance_sd"), 0.01)
 # Each part's settings without it, and the rows that it is tried on.
 PARTS = {
+    "looking ahead": ({"foresight": 0}, ["corpus", "corpus in batches"]),
     "optimism": ({"optimism": 0}, ["corpus"]),
     "the survey": ({"survey": 0}, ["corpus"]),
     "fitting the kernel": (NO_FIT, ["corpus"]),
     "pessimism": ({"pessimism": 0}, ["corpus in batches"]),
     "the U-Net": ({"network_weight": 0}, ["images", "images with an overview"]),
     "follow-ups": ({"follow_up": 0}, ["images"]),
+    "letting the U-Net wait": ({"patience": 0}, ["images"]),
     "context": ({"context": 0}, ["images with an overview"]),
     "distinct colour": ({"distinct": 0}, ["images with an overview"]),
 }

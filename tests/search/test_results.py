@@ -157,9 +157,10 @@ def test_earlier_results_spend_no_budget_and_no_cost(tmp_path):
     assert [site.index >= 30 and VALUES[site.index] > 5 for site in search.ask_batch(5)] == [
         True
     ] * 2
+    other = max({297, 298, 299} - {site.index for site in search.pending})
     with pytest.raises(Exhausted):
-        search.tell(299, outcome=1)
-    search.tell(299, outcome=1, earlier=True)
+        search.tell(other, outcome=1)
+    search.tell(other, outcome=1, earlier=True)
 
 
 def test_earlier_counts_inform_a_search_for_yes_or_no_under_other_names(caplog):

@@ -6,7 +6,7 @@ from diffatd.base.arrays import EVERYWHERE, Floats, Index, Ints, highest
 from diffatd.models.model import Forecast, Model
 
 MOST_PENDING = 1024  # Beyond so many, the oldest half is forgotten.
-RIVALS, RIVAL_VALUES = 2048, 2**21  # With many features, only the best places are kept up.
+RIVALS, RIVAL_VALUES = 1280, 2**21  # With many features, only the best places are kept up.
 
 
 class Pending:
@@ -22,8 +22,8 @@ class Pending:
             upper_bound = now.mean + model.tuning.optimism * now.deviation
             upper_bound[np.isin(index, [told.cell.index for told in model.fit.told])] = -np.inf
             some = highest(upper_bound + _tie_breaks(len(index)), most)
-        self.index, self._pool = index[some], self.shortlist.pool.branch(some)
-        self._terms, self._before = model.fit.terms(self.index), self._pool.variance.clip(1e-9)
+        self.index, self.pool = index[some], self.shortlist.pool.branch(some)
+        self._terms, self._before = model.fit.terms(self.index), self.pool.variance.clip(1e-9)
         self.twins = np.zeros(len(self.index), bool)
         """The places that the model cannot tell from a pending one."""
 
@@ -41,19 +41,19 @@ class Pending:
         for place in _recent(pending)[len(self.places) :]:
             mean, variance = fit.posterior.at(point := fit.points(np.array([place])), unguided)
             value = mean - tuning.pessimism * np.sqrt(variance + fit.kernel.noise)
-            self._pool.add(point, float(value[0]), noise, unguided[:, 0])
-            self.twins[self._pool.points.same_as(point)] = True
+            self.pool.add(point, float(value[0]), noise, unguided[:, 0])
+            self.twins[self.pool.points.same_as(point)] = True
             self.places.append(place)
 
     def predict(self) -> tuple[Forecast, Floats]:
         """On the shortlist, with the share of each place's own doubt that is left."""
-        forecast = self.model.forecast(self.index, *self._pool.moments(self._terms))
-        return forecast, (self._pool.variance / self._before).clip(0, 1)
+        forecast = self.model.forecast(self.index, *self.pool.moments(self._terms))
+        return forecast, (self.pool.variance / self._before).clip(0, 1)
 
     def at(self, index: Ints) -> Forecast:
         fit = self.model.fit
         return self.model.forecast(
-            index, *self._pool.posterior.at(fit.points(index), fit.terms(index))
+            index, *self.pool.posterior.at(fit.points(index), fit.terms(index))
         )
 
 

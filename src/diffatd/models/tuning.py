@@ -17,10 +17,10 @@ class Tuning:
     long: float = 0.15
     both: float = 0.3
     noise: float = 0.08
-    short_reach: float = 1.2
-    long_reach: float = 5
-    both_reach: float = 5
-    usual_side: float = 100
+    short_reach: float = 2
+    long_reach: float = 8
+    both_reach: float = 8
+    usual_side: float = 140
     """On wider ground than this, the long reach grows in step."""
     detail: float = 2.5
     """How quickly the curve changes with the features."""
@@ -32,7 +32,7 @@ class Tuning:
     reach_sd: float = 0.5
     relevance_sd: float = 1.0
     """Of `detail`, and of the say of each layer and each kind of feature."""
-    growth: float = 0.16
+    growth: float = 0.3
     """The share by which the results grow between two fits."""
 
     # Features.
@@ -74,16 +74,24 @@ class Tuning:
     particles: float = 0.5
     """Those three are shares of the weight, beside a U-Net's 1."""
     beside_network: float = 0.03
-    both_beside_network: float = 0.35
+    both_beside_network: float = 0.6
     """The share of the parts in position that is left if a U-Net has made the most of position."""
+    patience: float = 2
+    blank_reach: float = 2.2
+    """The results that may wait for a U-Net's next run, and how far such a blank halves odds."""
 
     # The rule.
     optimism: float = 0.9
     """In standard deviations of the latent value."""
     fade: float = 0.3
     """The last share of the budget, over which optimism falls to 0."""
-    optimism_beside_network: float = 0.25
-    follow_up: float = 0.6
+    foresight: float = 1.0
+    hopefuls: float = 0.25
+    """The weight of a result's gain to later choices, and the best share of places to try."""
+    luck: float = 0.3
+    """The chance of the good one, of the two results that stand for all in that gain."""
+    optimism_beside_network: float = 0.35
+    follow_up: float = 0.45
     """The credit for the further target that a U-Net says a find would lead to."""
     follow_fade: float = 80
     """The last measurements, over which that falls to 0."""

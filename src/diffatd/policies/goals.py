@@ -10,8 +10,9 @@ from diffatd.models.goals.models import Models
 from diffatd.models.goals.passing import Forecasts, chance_of_passing
 from diffatd.models.model import FEW, Forecast, Model
 from diffatd.models.problem import Problem
-from diffatd.policies.rule import TWIN, Batch, Rated, optimism_of, survey
+from diffatd.policies.rule import TWIN, Batch, Rated, optimism_of
 from diffatd.policies.state import SearchState, model_of, pending_places, sizes, unclosed
+from diffatd.policies.survey import survey
 
 
 def rate_goals(
@@ -32,7 +33,8 @@ def rate_goals(
         total[np.isin(first.index, ahead.index[ahead.twins])] *= TWIN
     rated = Rated(first.index, total, 0 * total)
     if rng and kind.aims:  # The search for each kind is a survey throughout.
-        survey(state, min(own.values(), key=lambda model: model.alike), first, rated, rng)
+        model = own[name := min(own, key=lambda name: own[name].alike)]
+        rated.put_first(survey(state, model, model_of(state, Batch, name).ahead(state, model), rng))
     return rated
 
 

@@ -9,10 +9,12 @@ from diffatd.campaign.events import Measurement
 from diffatd.models.model import Forecast, Model
 from diffatd.models.pending import Pending
 from diffatd.models.problem import Problem
+from diffatd.policies.lookahead import look_ahead
 from diffatd.policies.state import SearchState, later_steps, model_of, pending_places, sizes
-from diffatd.policies.unlike import unlike_picture
+from diffatd.policies.survey import survey, surveys
 
 TWIN = 0.1
+FAR_AHEAD = 48  # With so many places pending, one more result would change few choices.
 
 
 @dataclass(eq=False)
@@ -22,6 +24,19 @@ class Rated:
     discovery: Floats
     survey: bool = False
     """Whether the place on top was put there by the opening survey."""
+
+    def put_first(self, surveyed: int | None) -> None:
+        if surveyed is not None:
+            if surveyed not in self.index:
+                self.join(Rated(np.array([surveyed]), np.zeros(1), np.zeros(1)))
+            self.total[self.index == surveyed], self.survey = 2 * self.total.max() or 1, True
+
+    def join(self, more: "Rated") -> None:
+        self.index, self.total = (
+            np.append(self.index, more.index),
+            np.append(self.total, more.total),
+        )
+        self.discovery = np.append(self.discovery, more.discovery)
 
 
 def rate(state: SearchState, model: Model, forecast: Forecast, fresh: Floats | float = 1) -> Rated:
@@ -52,46 +67,27 @@ def rate_shortlist(state: SearchState, model: Model, also: Ints, rng: np.random.
     """The model's shortlist, and `also` some other places, given what is pending."""
     ahead = model_of(state, Batch).ahead(state, model)
     forecast, fresh = ahead.predict() if ahead else (model.predict(), 1)
-    rated = rate(state, model, forecast, fresh)
+    rated, free = rate(state, model, forecast, fresh), state.free.ravel()[forecast.index]
+    if _looks_ahead(state, model) and free.any():
+        pool, totals = (ahead or model.shortlist).pool, np.where(free, rated.total, -1)
+        link, later = model.fit.link, later_steps(state)
+        tried, gains = look_ahead(totals, pool, forecast, link, later, model.tuning, rng)
+        rated.total[tried] += gains
     if ahead:  # Nobody wants one recipe twice on a plate, however good it looks.
         rated.total[ahead.twins] *= TWIN
-    survey(state, model, forecast, rated, rng)
-    if len(also) and len(also := np.setdiff1d(also, forecast.index)):
+    rated.put_first(survey(state, model, ahead, rng))
+    if len(also) and len(also := np.setdiff1d(also, rated.index)):
         more = rate(state, model, ahead.at(also) if ahead else model.predict(also))
-        rated.index, rated.total = np.append(rated.index, also), np.append(rated.total, more.total)
-        rated.discovery = np.append(rated.discovery, more.discovery)
+        rated.join(more)
     return rated
 
 
-def survey(
-    state: SearchState, model: Model, forecast: Forecast, rated: Rated, rng: np.random.Generator
-) -> None:
-    """If it is time to, put a random place on top. The least known is mostly an odd one."""
-    if _surveys(state, model) and (free := state.free.ravel()[forecast.index]).any():
-        if misses := model.fit.misses:
-            detection = misses.next_detection(forecast.index)
-            free &= detection >= detection[free].max() / 2
-        if model.guides.maps and not model.guides.networked:  # Only there can they be proved wrong.
-            said = model.fit.terms(forecast.index)[0]
-            free &= said <= np.quantile(said[free], 0.25, method="higher")
-        if not model.features.alike:  # Among fingerprints, the less known are only the larger.
-            free &= forecast.deviation >= np.quantile(forecast.deviation[free], 0.5, method="lower")
-        place = rng.choice(open_to := np.flatnonzero(free))
-        if (unlike := unlike_picture(state, model.features, forecast.index[free])) is not None:
-            place = open_to[unlike]
-        rated.total[place] = 2 * rated.total.max() or 1
-        rated.survey = True
-
-
-def _surveys(state: SearchState, model: Model) -> bool:
-    """A search that is greedy at once stays on the first good hill. A U-Net explores by itself."""
-    used, networked, tuning = sum(sizes(state)[:2]), model.guides.networked, model.tuning
-    opening = not networked and used < min(tuning.survey * state.budget, tuning.most_survey)
-    if model.guides.maps:  # Every second place tests them.
-        due = used % 2 == 1 and (opening or (model.alike and len(model.fit.told) > 1))
-    else:
-        due = opening or (model.alike and not networked)
-    return due and later_steps(state) > 0
+def _looks_ahead(state: SearchState, model: Model) -> bool:
+    """A U-Net does so by itself. With travel, or visits that can miss, the gains would not hold."""
+    if model.guides.networked or model.fit.misses or (state.costs and state.costs.travel):
+        return False
+    early = sizes(state).pending < FAR_AHEAD
+    return early and later_steps(state) > 0 and not surveys(state, model)
 
 
 class Batch:

@@ -41,7 +41,7 @@ from diffatd.store.store import Store
 
 CACHE_SECONDS = 0.25  # Beliefs are saved once they hold this much work that is not yet saved.
 WHOLE_ATTEMPTS = 2  # At a whole batch. After those, the cells that are still free will do.
-MODEL_REVISION = 5  # Raise it when a change to a model makes its saved beliefs wrong.
+MODEL_REVISION = 6  # Raise it when a change to a model makes its saved beliefs wrong.
 
 Decide = Callable[[Ledger], Sequence[Event]]
 RECEIPT = ContextVar[tuple[str, bytes] | None]("receipt", default=None)

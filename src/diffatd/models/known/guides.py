@@ -146,9 +146,11 @@ def _learners(problem: Problem, particles: int, tuning: Tuning) -> list[Guide[Le
     if not (wanted and isinstance(grid, Grid)):
         return []
     parts = prior.parts if prior else {}
-    sources: dict[str, tuple[float, Learner]] = {"general": (1, Network(grid, general_weights()))}
+    sources: dict[str, tuple[float, Learner]] = {
+        "general": (1, Network(grid, general_weights(), tuning))
+    }
     if "predictor" in parts:
-        sources["adapted"] = 1, Network(grid, parts["predictor"].arrays)
+        sources["adapted"] = 1, Network(grid, parts["predictor"].arrays, tuning)
     if prior and {"spectrum", "components"} & parts.keys() and grid.size <= EXACT_CELLS:
         aligned = prior.shape == grid.shape and "components" in parts
         share = tuning.aligned_colour if aligned else tuning.loose_colour

@@ -1,6 +1,7 @@
 """A U-Net's forecast from the measured cells and their pixels, tile by tile.
 
-A grid of up to `WHOLE_SIDE` cells a side is one tile. A tile is forecast only when it is read.
+A grid of up to `WHOLE_SIDE` cells a side is one tile. A tile is forecast only when it is read. One
+more blank in a row, or one more full cell of the same object, is no news, and may wait a little.
 """
 
 from bisect import bisect_right
@@ -16,6 +17,7 @@ from diffatd.base.packing import Arrays
 from diffatd.campaign.events import Measurement
 from diffatd.models.priors import evidence
 from diffatd.models.priors.predictor import DISCOVERY_CAP, WINDOW, Predictor
+from diffatd.models.tuning import TUNING, Tuning
 from diffatd.space.grid import Grid
 
 WHOLE_SIDE, TILE = 40, 20
@@ -27,8 +29,8 @@ FEW_TILES = 64  # With more, the network does not run on a tile that has no find
 class Network:
     """Outcomes are from 0 to 1. Of a cell's visits, it is shown the first."""
 
-    def __init__(self, grid: Grid, weights: Arrays) -> None:
-        self.grid, self.net = grid, Predictor(weights)
+    def __init__(self, grid: Grid, weights: Arrays, tuning: Tuning = TUNING) -> None:
+        self.grid, self.net, self.tuning = grid, Predictor(weights), tuning
         self.whole = max(grid.map_shape) <= WHOLE_SIDE
         self.side = WHOLE_SIDE if self.whole else TILE
         self._down, self._across = (-(-length // self.side) for length in grid.map_shape)
@@ -40,28 +42,51 @@ class Network:
         self._shown, self._due = np.zeros((2, self._down * self._across), int) - [[1], [0]]
         """How many measurements each tile's map rests on, and should."""
         self._past: dict[int, float] = {}
+        self._waiting: list[tuple[int, int]] = []
+        """The measured cells that no tile is due to be shown yet."""
 
     def update(self, measurement: Measurement) -> None:
         place = divmod(index := measurement.cell.index, self.grid.cols)
         if self._shown[tile := int(self._tile(index))] == self._due[tile]:
             self._past.setdefault(len(self._told), float(self._maps[0][place]))
+        news = self._is_news(measurement.outcome, *place)
         self._told.append(measurement)
         if not self._order[place]:
-            count = self._order[place] = len(self._told)
-            spans = (
-                range(max(at - REACH, 0) // self.side, min((at + REACH) // self.side + 1, most))
-                for at, most in zip(place, (self._down, self._across), strict=True)
-            )
-            for down, across in product(*spans):
-                self._changes[tile := down * self._across + across].append(count)
-                self._due[tile] = count
+            self._order[place] = len(self._told)
+            self._waiting.append(place)
+        if news or len(self._waiting) > self.tuning.patience:
+            for tile in {tile for place in self._waiting for tile in self._tiles_near(place)}:
+                self._changes[tile].append(len(self._told))
+                self._due[tile] = len(self._told)
+            self._waiting = []
 
     def logit(self, index: Ints) -> Floats:
-        return self._read(0, index)
+        return self._read(0, index) + np.log(self._unspoilt(index))
 
     def leads(self, index: Ints) -> Floats:
         """The further target that each unit of target found here would lead to."""
         return self._read(1, index)
+
+    def _is_news(self, outcome: float, row: int, col: int) -> bool:
+        if not (self._told and self._told[-1].outcome == outcome and outcome in (0, 1)):
+            return True
+        around = self._order[max(row - 1, 0) : row + 2, max(col - 1, 0) : col + 2]
+        return outcome == 1 and not any(self._told[n - 1].outcome for n in around[around > 0])
+
+    def _unspoilt(self, index: Ints) -> Floats | float:
+        """The share of the odds that is left, beside the blanks that the network has yet to see."""
+        if not self._waiting or self._told[-1].outcome:
+            return 1.0
+        (rows, cols), (down, across) = np.divmod(index, self.grid.cols), np.array(self._waiting).T
+        squares = ((rows - down[:, None]) ** 2 + (cols - across[:, None]) ** 2).min(0) + 0.1
+        return 1 - 0.5 ** (squares / self.tuning.blank_reach**2)
+
+    def _tiles_near(self, place: tuple[int, int]) -> list[int]:
+        spans = (
+            range(max(at - REACH, 0) // self.side, min((at + REACH) // self.side + 1, most))
+            for at, most in zip(place, (self._down, self._across), strict=True)
+        )
+        return [down * self._across + across for down, across in product(*spans)]
 
     def past(self, number: int) -> float:
         """What it said of a measurement's cell just before it."""
@@ -103,7 +128,7 @@ class Network:
         features = evidence.frame_features(len(seen), seen.shape[1], self.grid.cell, self.whole)
         if numbers:
             pictured = np.array([self._told[number].content is not None for number in numbers])
-            spots = np.stack(list(map(self._spots_of, numbers)), 1)
+            spots = np.array(list(map(self._spots_of, numbers))).swapaxes(0, 1)
             cells = evidence.cell_features(outcomes, spots, pictured)
             features[seen, evidence.FRAME_FEATURES :] = cells
         maps[:] = self._forecast(features)[

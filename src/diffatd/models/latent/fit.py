@@ -35,7 +35,8 @@ class Fit:
             self.kernel, sites, (mean, variance) = fit(
                 features, kept, results, terms, guides.networked, guides.tuning
             )
-            probits[np.isin(index, kept)] = mean / np.sqrt(variance)
+            if unknown:
+                probits[np.isin(index, kept)] = mean / np.sqrt(variance)
         self.posterior = Posterior(self.kernel, self.points(kept), sites, terms)
         self._own = np.zeros((2, features.space.size))
         """Each place's stand-in, as its value over its noise, and one over its noise."""

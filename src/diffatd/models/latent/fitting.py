@@ -9,7 +9,7 @@ from diffatd.models.latent.kernel import NOISE, Kernel
 from diffatd.models.results.likelihood import Intervals, stand_ins
 from diffatd.models.tuning import Tuning
 
-ROUNDS, LONGEST_STEP, DAMPING = 4, 1.0, 0.3
+ROUNDS, LONGEST_STEP, DAMPING = 3, 1.0, 0.3
 LEAST_NOISE = 2e-3  # Of the other variances, so that rounding cannot outweigh it.
 
 

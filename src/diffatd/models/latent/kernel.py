@@ -2,12 +2,14 @@
 
 It is a sum of parts: a straight line and a smooth curve in the features, a short and a long reach
 in position, likeness in both at once, and noise. All parameters are logarithms.
+
+The curve is Matérn's of order 3/2. In position the order is 1/2, as real ground is rough.
 """
 
+from math import log
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from diffatd.base.arrays import Floats, Index, Ints
 from diffatd.models.known.features import Features
@@ -30,7 +32,7 @@ class Points(NamedTuple):
         return Points(*(part[index] for part in self))
 
     def same_as(self, point: "Points") -> Ints:
-        some = np.flatnonzero(np.isclose(self.squares, point.squares))
+        some = np.flatnonzero(abs(self.squares - point.squares) <= 1e-5 * point.squares)
         some = some[(self.positions[some] == point.positions).all(1)]
         return some[(self.features[some] == point.features).all(1)]
 
@@ -44,8 +46,8 @@ class Kernel:
         self.variances = np.exp(parameters[: NOISE + 1]).tolist()
         self.noise, self.reaches = self.variances[NOISE], np.exp(parameters[REACHES]).tolist()
         self.detail = float(np.exp(parameters[DETAIL]))
-        logits = parameters[DETAIL + 1 :] @ features.groups + features.log_shares
-        self.shares = softmax(logits) if len(logits) else logits
+        shares = np.exp(parameters[DETAIL + 1 :] @ features.groups + features.log_shares)
+        self.shares = shares / shares.sum()
         """Of each feature in the distance between two places."""
         self._scales = np.sqrt(self.shares / features.sizes).astype(np.float32)
 
@@ -59,13 +61,16 @@ class Kernel:
         total, step = a.features @ b.features.T, BLOCK // (len(b.squares) + 1) + 1
         for start in range(0, len(total), step):
             some, block = a.at(slice(start, start + step)), total[start : start + step]
-            alike = _matern(self._apart(some, b, block)) if len(self.shares) else 1.0
-            block *= line
-            block += curve * alike
-            if a.positions.shape[1]:
-                away = _away(some, b)
-                for size, reach in zip((short, long, both * alike), self.reaches, strict=True):
-                    block += size * _matern(away * (1 / reach))
+            away = _away(some, b) if a.positions.shape[1] else None
+            if len(self.shares):
+                alike = self._apart(some, b, block)
+                alike = (1 + alike) * _falling(alike)
+                alike *= curve if away is None else curve + _falling(away, self.reaches[2], both)
+                block *= line
+                block += alike
+            if away is not None:
+                block += _falling(away, self.reaches[0], short)
+                block += _falling(away, self.reaches[1], long)
         return total
 
     def own(self, points: Points) -> Floats:
@@ -79,14 +84,12 @@ class Kernel:
         dot = points.features @ points.features.T
         apart = self._apart(points, points, dot)
         away = _away(points, points) if points.positions.shape[1] else 0 * dot
-        scaled = [apart, *(away * (1 / reach) for reach in self.reaches)]
-        falls = [np.exp(-np.minimum(distance, 30)) for distance in scaled]
-        alike, near, far, joint = ((1 + d) * fall for d, fall in zip(scaled, falls, strict=True))
-        parts = [line * dot, curve * alike, short * near, long * far, both * joint * alike]
+        sizes, fall = (short, long, both), _falling(apart)
+        near, far, joint = (_falling(away, *pair) for pair in zip(self.reaches, sizes, strict=True))
+        alike, bend = (1 + apart) * fall, (curve + joint) * fall * -0.5
+        parts = [line * dot, curve * alike, near, far, joint * alike]
         parts.append(noise * np.eye(len(dot), dtype=dot.dtype))
-        for size, d, fall in zip((short, long, both * alike), scaled[1:], falls[1:], strict=True):
-            parts.append(size * d**2 * fall)
-        bend = (curve + both * joint) * falls[0] * -0.5
+        parts += [part * away / far for part, far in zip(parts[2:5], self.reaches, strict=True)]
         return [*parts, bend * apart**2, bend * self.detail]
 
     def slopes(
@@ -114,14 +117,13 @@ class Kernel:
 
 
 def _away(a: Points, b: Points) -> Floats:
-    steps = zip(a.positions.T, b.positions.T, strict=True)
-    return np.sqrt(sum(np.square(p[:, None] - q) for p, q in steps))
+    steps = a.positions.T[:, :, None] - np.ascontiguousarray(b.positions.T)[:, None]
+    return np.sqrt(np.einsum("kij,kij->ij", steps, steps))
 
 
-def _matern(distance: Floats) -> Floats:
-    """Of order 3/2. It overwrites its argument."""
-    np.minimum(distance, 30, out=distance)  # Beyond this lie denormal numbers, which are slow.
-    fall = np.exp(-distance)
-    distance += 1
-    distance *= fall
-    return distance
+def _falling(distance: Floats, reach: float = 1, size: float = 1) -> Floats:
+    """size exp(-distance / reach)."""
+    power = distance * (-1 / reach)
+    power += log(size)
+    np.maximum(power, -30, out=power)  # Beyond this lie denormal numbers, which are slow.
+    return np.exp(power, out=power)

@@ -9,7 +9,7 @@ import copy
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
-from diffatd.base.arrays import Floats, Index
+from diffatd.base.arrays import Floats, Index, Ints
 from diffatd.models.latent.kernel import Kernel, Points
 
 CHUNK = 4096  # Places whose covariances with the results are held at once.
@@ -24,6 +24,8 @@ class Posterior:
         covariance = kernel(points, points) + np.diag(kernel.noise + sites[1])
         self._whitener = _inverse_root(covariance)
         self._white = self._whitener @ np.vstack([sites[0] - guides[0], guides[1:]]).T
+        self._points = points  # With room for more, like those two.
+        self._latest: tuple[Points, Floats] | None = None
         self._weigh()
 
     def add(
@@ -34,13 +36,15 @@ class Posterior:
         if count == len(self._white):
             self._whitener = np.pad(self._whitener, (0, 64))
             self._white = np.pad(self._white, ((0, 64), (0, 0)))
-        whitener = self._whitener[:count, :count]
-        row = whitener @ self.kernel(point, self.points)[0]
+            self._points = self._points.join(point.at(np.zeros(64, np.intp)))
+        whitener, row = self._whitener[:count, :count], self.whitened(point)[:, 0]
         spread = float(max(self.kernel.own(point)[0] - row @ row, 0) + noise) ** 0.5
         self._whitener[count, : count + 1] = np.append(-row @ whitener, 1) / spread
         given = np.append(value - guides[0], guides[1:])
         self._white[count] = (given - row @ self._white[:count]) / spread
-        self.points, self.count = self.points.join(point), count + 1
+        for kept, part in zip(self._points, point, strict=True):
+            kept[count] = part[0]
+        self.points, self.count, self._latest = self._points.at(slice(count + 1)), count + 1, None
         self._weigh()
         return row.astype(np.float32), spread
 
@@ -52,8 +56,12 @@ class Posterior:
     def whitened(self, points: Points) -> Floats:
         """(results, points): their covariances with the results, whitened."""
         whitener = self._whitener[: self.count, : self.count]
-        covariances = self.kernel(self.points, points)
-        return (whitener.astype(np.float32) if covariances.shape[1] > 8 else whitener) @ covariances
+        if len(points.squares) > 8:
+            return whitener.astype(np.float32) @ self.kernel(self.points, points)
+        # A place is forecast just before it is added.
+        if not (self._latest and self._latest[0] is points):
+            self._latest = points, whitener @ self.kernel(points, self.points).T
+        return self._latest[1]
 
     def moments(self, kriged: Floats, variance: Floats, guides: Floats) -> tuple[Floats, Floats]:
         """The mean and variance, from what the kernel alone makes of `white`, and leaves."""
@@ -84,6 +92,7 @@ class Posterior:
     def branch(self) -> "Posterior":
         twin = copy.copy(self)
         twin._whitener, twin._white = self._whitener.copy(), self._white.copy()
+        twin._points = Points(*map(np.copy, self._points))
         return twin
 
     def _weigh(self) -> None:
@@ -129,6 +138,12 @@ class Pool:
 
     def moments(self, guides: Floats) -> tuple[Floats, Floats]:
         return self.posterior.moments(self._kriged, self.variance, guides)
+
+    def covariance(self, some: Ints, others: Ints) -> Floats:
+        """Between its places, without the doubt in the guides' weights."""
+        rows, points = self._rows[: self.posterior.count], self.points
+        prior = self.posterior.kernel(points.at(some), points.at(others))
+        return prior - rows.take(some, 1).T @ rows.take(others, 1)
 
     def kernel_mean(self) -> Floats:
         """The mean, less the guides' part in it."""

@@ -8,6 +8,7 @@ from functools import cache
 from importlib import resources
 
 import numpy as np
+from scipy.linalg.blas import sgemm
 
 from diffatd.base.packing import Arrays, unpack
 from diffatd.models.priors.evidence import Floats
@@ -77,7 +78,8 @@ class Predictor:
         )
         triples, flat = triples.reshape(-1, 3 * width), x.reshape(-1, width)
         for row, kernel in enumerate(self.weights[f"{layer}.weight"]):
-            flat += triples[row * cols : (row + rows) * cols] @ kernel.reshape(-1, width)
+            some = triples[row * cols : (row + rows) * cols]
+            sgemm(1, kernel.reshape(-1, width).T, some.T, beta=1, c=flat.T, overwrite_c=True)
         flat += self.weights[f"{layer}.bias"]
 
 

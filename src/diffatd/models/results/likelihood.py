@@ -27,15 +27,19 @@ class Intervals(NamedTuple):
 def stand_ins(results: Intervals, mean: Floats, variance: Floats) -> Floats:
     """(3, n): the values and noises that move these normal forecasts as the results do, and how
     much more precision each of them adds than it should."""
+    if (results.low == results.high).all():
+        return np.array([results.low, 0 * mean + results.noise, 0 * mean])
     sd = np.sqrt(variance := variance + results.noise)
-    low, high = (((end - mean) / sd).clip(-FAR, FAR) for end in results[:2])
+    low, high = ((np.array(results[:2]) - mean) / sd).clip(-FAR, FAR)
     exact = high - low < NARROW
     low = np.minimum(low, high - NARROW)
     # Mirrored into the lower tail, where the logarithms keep their digits.
     near, far = np.minimum(high, -low), np.minimum(low, -high)
-    log_mass = log_ndtr(near) + np.log1p(-np.exp(log_ndtr(far) - log_ndtr(near)))
-    with np.errstate(divide="ignore"):
-        log_mass = np.logaddexp(log_mass, np.log(results.missed) + log_ndtr(-high))
+    log_mass = log_ndtr(near)
+    log_mass += np.log1p(-np.exp(log_ndtr(far) - log_mass))
+    if results.missed.any():
+        with np.errstate(divide="ignore"):
+            log_mass = np.logaddexp(log_mass, np.log(results.missed) + log_ndtr(-high))
     at_low, at_high = (np.exp(-z * z / 2 - log_mass) / (2 * np.pi) ** 0.5 for z in (low, high))
     at_high *= 1 - results.missed
     shift = at_low - at_high
