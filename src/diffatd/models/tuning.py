@@ -105,7 +105,7 @@ class Tuning:
 
     # What is left.
     total_error: float = 0.3
-    network_error: float = 0.75
+    network_error: float = 0.9
     """Of a total's logarithm, for errors in the model's own form; without a U-Net, and with."""
 
     def __repr__(self) -> str:
