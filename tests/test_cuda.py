@@ -126,6 +126,21 @@ def test_a_design_policy_learns_to_ask_far_from_zero():
     assert policy(past, past).abs().item() > 1.2
 
 
+def test_the_bundled_design_policy_gives_the_same_designs():
+    policy, task = boed.load_design_policy("location-finding"), boed.problem("location-finding")
+    history = boed.rollouts(task.model, policy, 12, 20)[1:]
+    cpu = policy(*history)
+    gpu = policy.to(GPU)(*(each.to(GPU) for each in history))
+    assert (gpu.cpu() - cpu).norm(dim=1).median() < 1e-3
+
+
+def test_dropout_draws_share_their_masks():
+    net = torch.nn.Sequential(torch.nn.Linear(2, 32), torch.nn.Dropout(), torch.nn.Linear(32, 3))
+    probs = boed.class_probabilities(net.to(GPU), torch.ones(5, 2), draws=8, batch=2)
+    torch.testing.assert_close(probs[0], probs[4])
+    assert probs[0].std(0).min() > 0
+
+
 def test_batch_bald_picks_the_same_items():
     logits = 3 * torch.randn(30, 20, 3, generator=torch.Generator().manual_seed(0))
     cpu, gpu = (boed.batch_bald(logits.softmax(2).to(device), 3) for device in ("cpu", GPU))

@@ -96,7 +96,7 @@ def test_designs_stay_within_their_limits_and_survive_a_file(tmp_path):
 @pytest.mark.parametrize("network", ["sum", "places", "chain"])
 def test_a_file_has_the_newest_version(network, tmp_path):
     boed.train_design_policy(PROBE, 2, 0.0, network=network, steps=1).save(tmp_path / "a")
-    assert unpack((tmp_path / "a").read_bytes(), "a", "")[0]["version"] == 2
+    assert unpack((tmp_path / "a").read_bytes(), "a", "")[0]["version"] == 3
 
 
 def test_a_file_of_version_2_gives_the_same_design():
@@ -146,7 +146,7 @@ def test_the_bundled_policy():
     sources, designs, outcomes = boed.rollouts(task.model, policy, 30, 200)
     near, far = torch.cdist(sources, designs).amin(2).sort().values.T
     assert near.median() < 0.03
-    assert (far > 0.3).float().mean() < 0.2
+    assert (far > 0.3).float().mean() < 0.07
     order = torch.randperm(12)
     shuffled = policy(designs[:, order].double().numpy(), outcomes[:, order].double())
     torch.testing.assert_close(shuffled, designs[:, 12].double(), atol=1e-3, rtol=0)

@@ -1,6 +1,7 @@
 """Deep Adaptive Design: train a network once, and it picks each next design at once."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,7 @@ def train_design_policy(
     inner: int | None = None,
     rate: float = 3e-3,
     seed: int = 0,
+    initial: DesignPolicy | None = None,
     checkpoint: PathLike | None = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> DesignPolicy:
@@ -54,10 +56,12 @@ def train_design_policy(
         objective: `spce`, as in DAD. Far quicker on long sequences are `posterior`, for continuous
             outcomes, and `greedy`, for an outcome of a few values and gains under log(`inner`).
         network: `sum`, as in DAD. Where the parameters are places like the designs, `places`, or
-            `chain`, which seeks them one after another and suits signals that mix.
+            `chain`, which seeks them one after another and suits signals that mix. `scout` is a
+            chain that also learns a map of where each place may be, and so loses fewer.
         minutes: The time limit, 5 if neither it nor `steps` is given.
         samples: Sequences in each step.
         inner: The draws of theta that they are compared with: 256, or 1,024 for `greedy`.
+        initial: A policy whose weights training starts from. A `scout` may start from a `chain`.
         checkpoint: A file that is written every half minute, and resumed if it exists.
         progress: Called after each step. Its `loss` is minus the objective.
     """
@@ -78,6 +82,8 @@ def train_design_policy(
         check_writable(checkpoint, True)  # The trainer refuses one that is not its own.
     with seeded(seed), torch.no_grad():
         policy = _new_policy(model, horizon, start, within, one_of("network", network, NETWORKS))
+        if initial is not None:
+            _take_weights(policy, initial)
         kind = PosteriorBound if objective == "posterior" else Greedy
         cohorts = None if objective == "spce" else kind(model, policy, samples, inner)
         if objective == "posterior":
@@ -96,6 +102,21 @@ def train_design_policy(
     identity = f"{policy.layout} {objective} {policy.centre.tolist()} {policy.scale.tolist()}"
     with torch.enable_grad():
         return trainer.train(loss, run, identity)
+
+
+def _take_weights(policy: DesignPolicy, initial: DesignPolicy) -> None:
+    """With their scaling, which they depend on, but not their limits or horizon."""
+    if not isinstance(initial, DesignPolicy):
+        raise InputError(f"initial must be a design policy, not {initial!r}; load it first.")
+    same = replace(initial.layout, network=policy.layout.network, horizon=policy.horizon)
+    if same != policy.layout or not isinstance(policy.network, type(initial.network)):
+        raise InputError(
+            f"initial has {initial.layout}, which does not fit {policy.layout}; give a policy "
+            "with the same network and shapes."
+        )
+    policy.network.load_state_dict(initial.network.state_dict(), strict=False)
+    policy.centre.copy_(initial.centre)
+    policy.scale.copy_(initial.scale)
 
 
 def _scatter_evenly(policy: DesignPolicy, seed: int) -> None:

@@ -5,12 +5,15 @@ The first row of a history is a blank, so that an empty one needs no case of its
 """
 
 import math
+from collections.abc import Iterable
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+from diffatd.boed.sequence.fields import BLUR, Field, log_chance
 
 FREEDOM = 4  # Of the guide's Student t. Heavy tails keep a lost source from swamping the gradient.
 
@@ -23,6 +26,8 @@ class Proposal(NamedTuple):
     """(batch, components, size). With the next two, a mixture that stands for the posterior."""
     log_scales: Tensor
     logits: Tensor
+    fields: tuple[tuple[Tensor, Tensor, Tensor], ...] = ()
+    """For each place: points, their log chances, and where they are in use."""
 
     def log_guide(self, theta: Tensor) -> Tensor:
         """At theta (batch, ...). If that holds several places, each is taken to be independent."""
@@ -36,7 +41,18 @@ class Proposal(NamedTuple):
         )
         weights = self.logits.log_softmax(1) - self.log_scales.expand_as(self.centres).sum(2)
         each = weights[:, None] - tail * (scaled.square().sum(3) / FREEDOM).log1p()
-        return (each.logsumexp(2) + constant).sum(1)
+        return (each.logsumexp(2) + constant).sum(1) + self._log_fields(theta)
+
+    def _log_fields(self, theta: Tensor) -> Tensor:
+        """Each field is for the place nearest to its link, of those that earlier links leave."""
+        places = theta.reshape(len(theta), -1, self.centres.shape[2])
+        total, passed = theta.new_zeros(len(theta)), torch.zeros_like(places[..., 0])
+        for link, (points, log_chances, used) in enumerate(self.fields):
+            gaps = (places - self.centres[:, link, None].detach()).norm(dim=2) + passed
+            own = gaps.argmin(1, keepdim=True)
+            passed = passed.scatter(1, own, math.inf)
+            total = total + used * log_chance(points, log_chances, places).gather(1, own)[:, 0]
+        return total
 
 
 def layers(*widths: int) -> nn.Sequential:
@@ -120,16 +136,55 @@ class Chain(nn.Module):
         self.links = nn.ModuleList(_Link(design, outcome, n) for n in range(theta // design))
 
     def forward(self, steps: Tensor, codes: Tensor, progress: float) -> Proposal:
+        return self._in_turn(self._proposals(steps, progress))
+
+    def _proposals(self, steps: Tensor, progress: float) -> list[Proposal]:
         columns, found = steps.mT.contiguous(), list[Proposal]()
         for link in self.links:
             found.append(link(columns, found, progress))
+        return found
+
+    def _in_turn(self, found: list[Proposal]) -> Proposal:
         designs, jitters, centres, log_scales, logits = (
-            torch.stack(each, 1) for each in zip(*found, strict=True)
+            torch.stack(each, 1) for each in zip(*(one[:5] for one in found), strict=True)
         )
         widths = log_scales.detach()[..., 0]
         vague = widths > self.FOUND
-        turn = torch.arange(len(steps)), vague.int().argmax(1).where(vague.any(1), widths.argmax(1))
+        turn = (
+            torch.arange(len(widths)),
+            vague.int().argmax(1).where(vague.any(1), widths.argmax(1)),
+        )
         return Proposal(designs[turn], jitters[turn], centres, log_scales, logits)
+
+
+class Scout(Chain):
+    """A chain whose links, while they are lost, measure at the peak of a `Field`.
+
+    A link's guide has one peak, so a link that has found nothing hovers between the likely places.
+    """
+
+    LOST = math.log(0.45)
+
+    def __init__(self, design: int, outcome: int, theta: int) -> None:
+        super().__init__(design, outcome, theta)
+        self.dims = design
+        self.fields = nn.ModuleList(Field(design, outcome + 2 * n) for n in range(len(self.links)))
+
+    def forward(self, steps: Tensor, codes: Tensor, progress: float) -> Proposal:
+        found, fields = self._proposals(steps, progress), []
+        places, features = steps[:, 1:].detach().tensor_split([self.dims], 2)
+        for number, field in enumerate(cast(Iterable[Field], self.fields)):
+            own = found[number]
+            log_chances, lost = field(places, features), own.log_scales > self.LOST
+            found[number] = own._replace(
+                design=field.points[log_chances.argmax(1)].where(lost, own.design),
+                log_jitter=own.log_jitter.masked_fill(lost, math.log(BLUR)),
+            )
+            fields.append((field.points, log_chances, lost[:, 0]))
+            distances = _seen_from(own.centres.detach(), places.mT)[:, -1:].mT
+            doubt = (own.log_scales.detach() / 2 + 1)[:, None].expand_as(distances)
+            features = torch.cat([features, distances, doubt], 2)
+        return self._in_turn(found)._replace(fields=tuple(fields))
 
 
 class _Link(nn.Module):
@@ -194,4 +249,4 @@ def _pooled(codes: Tensor, progress: float) -> Tensor:
 
 
 Network = Sum | Places | Chain
-NETWORKS: dict[str, type[Network]] = {"sum": Sum, "places": Places, "chain": Chain}
+NETWORKS: dict[str, type[Network]] = {"sum": Sum, "places": Places, "chain": Chain, "scout": Scout}

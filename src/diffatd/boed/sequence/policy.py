@@ -18,7 +18,7 @@ from diffatd.boed.sequence.networks import NETWORKS, Network, Proposal
 from diffatd.boed.tensors import real, seeded
 from diffatd.nets.networks import tensors, weights_of
 
-FORMAT, VERSION = "diffatd-design-policy", 2
+FORMAT, VERSION = "diffatd-design-policy", 3
 BUNDLED = ("location-finding",)
 
 
@@ -137,7 +137,7 @@ def load_design_policy(source: PathLike) -> DesignPolicy:
         raise FileError(f"{source} is not a design policy; give a file that its `save` wrote.")
     if settings["version"] > VERSION:
         raise FileError(f"{source} was written by a later release; upgrade diffatd.")
-    # Version 2 only added a kind of network, so version 1 is read as it is.
+    # Versions 2 and 3 only added a kind of network each, so earlier ones are read as they are.
     layout = {k: tuple(v) if isinstance(v, list) else v for k, v in settings["layout"].items()}
     with seeded(0):
         policy = DesignPolicy(Layout(**layout))  # type: ignore[arg-type]
