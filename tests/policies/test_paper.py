@@ -56,7 +56,9 @@ def test_kappa_falls_as_the_cost_budget_runs_out(play, clouds, grey_prior):
 
 @pytest.mark.parametrize("exploration", ["variance", "entropy"])
 def test_sums_give_the_scores_as_printed(exploration, grey_prior):
-    policy = DiffATD(particles=3, steps=4, sigma=0.8, sums=True, exploration=exploration)
+    policy = DiffATD(
+        particles=3, steps=4, sigma=0.8, sums=True, exploration=exploration, correct=False
+    )
 
     class Watched:
         def score(self, state, rng):

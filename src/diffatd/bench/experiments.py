@@ -50,7 +50,7 @@ EXPERIMENTS = {
         noises=(None, (0, 20), (0, 30), (10, 30)),
     ),
     "large": Experiment(
-        "Table 10", (*PAPER, "auto", *SIMPLE), _at("overhead-256", budgets=(100, 150, 200))
+        "Table 10", (*PAPER, "auto", *SIMPLE), _at("overhead-256", budgets=(200, 250, 300))
     ),
     "trials": Experiment("Tables 15 and 16", (*PAPER, "random"), _at("overhead", "faces"), seeds=5),
     "cost": Experiment(

@@ -30,7 +30,8 @@ class Diffusing(ABC):
 
     Args:
         particles: The number of particles.
-        steps: Reverse diffusion steps in the whole search; at least one a measurement is taken.
+        steps: Reverse diffusion steps in the whole search. With the correction, 25 by default.
+            Without it, 200, and at least one a measurement is taken.
         zeta: The strength of the guidance. Cells of many values get more, as far as they need it.
         sigma: The width of each particle's Gaussian, with pixels in [-1, 1].
         sampler: `"ddpm"` or `"ddim"`.
@@ -38,16 +39,19 @@ class Diffusing(ABC):
         schedule: Measurements are `"even"` over the diffusion, or crowd at its `"front"`, where the
             noise is high, or its `"back"` (appendix O).
         sums: Sum the scores over particles and pixels, as the paper prints them, and take no means.
+        correct: Correct the particles after each measurement, and score each cell's mean colour.
+            It applies to cells of several pixels, and not with `sums`.
     """
 
     particles: int = PARTICLES
-    steps: int = 200
+    steps: int | None = None
     zeta: float = 1.0
     sigma: float = 1.0
     sampler: str = "ddpm"
     exploration: str = "variance"
     schedule: str = "even"
     sums: bool = False
+    correct: bool = True
 
     needs_content: ClassVar[bool] = True
 
@@ -55,12 +59,14 @@ class Diffusing(ABC):
         positive("zeta", self.zeta)
         positive("sigma", self.sigma)
         whole_number("particles", self.particles, least=2)
-        whole_number("steps", self.steps)
+        if self.steps is not None:
+            whole_number("steps", self.steps)
         one_of("sampler", self.sampler, SAMPLERS)
         one_of("exploration", self.exploration, ("variance", "entropy"))
         one_of("schedule", self.schedule, ("even", "front", "back"))
-        if self.sums not in (True, False):
-            raise InputError(f"sums must be True or False, not {self.sums!r}.")
+        for name in ("sums", "correct"):
+            if (given := getattr(self, name)) not in (True, False):
+                raise InputError(f"{name} must be True or False, not {given!r}.")
 
     def check(self, state: SearchState) -> None:
         if cause := particle_refusal(state, self.particles):
@@ -82,11 +88,12 @@ class Diffusing(ABC):
 
     def _particles(self, state: SearchState) -> "Particles":
         # Imported here, as recording a measurement should not have to load torch.
-        from diffatd.models.diffusion.particles import Particles
+        from diffatd.models.diffusion.particles import CorrectedParticles, Particles
 
         self.check(state)  # A policy that wraps this one may not have.
         options = self.particles, self.steps, self.zeta, SAMPLERS[self.sampler], self.schedule
-        return model_of(state, Particles, *options)
+        corrected = self.correct and not self.sums and state.grid.cell != (1, 1)
+        return model_of(state, CorrectedParticles if corrected else Particles, *options)
 
     def _summed(self, means: dict[str, Map]) -> dict[str, Map]:
         count, explore = self.particles, means["exploration"]
@@ -102,16 +109,24 @@ class Diffusing(ABC):
         import torch
 
         from diffatd.models.diffusion import agreement
+        from diffatd.models.diffusion.particles import CorrectedParticles
         from diffatd.models.diffusion.reward import Reward, to_cells
 
-        scenes = particles.scenes()
-        patches = to_cells(scenes, state.grid.cell)
-        spread = agreement.normalise(patches, state.grid, self.sigma, self.sums)
+        if isinstance(particles, CorrectedParticles):
+            (residues, colours), mean = particles.corrected()
+            scenes, reward = residues.transpose(0, 1), model_of(state, Reward, True)
+            rewards = reward(colours.permute(1, 2, 0)[..., None, None]).mean(0)
+            spread = agreement.of_colours(residues, self.sigma)
+        else:
+            scenes = particles.scenes()
+            patches, mean = to_cells(scenes, state.grid.cell), scenes.mean(0, keepdim=True)
+            rewards = model_of(state, Reward)(patches).mean(1)
+            spread = agreement.normalise(patches, state.grid, self.sigma, self.sums)
         explore = agreement.entropy if self.exploration == "entropy" else agreement.exploration
         maps = {
             "exploration": explore(spread),
             "likelihood": agreement.likelihood(spread),
-            "reward": model_of(state, Reward)(patches).mean(1),
+            "reward": rewards,
         }
         fetched = torch.stack(list(maps.values())).cpu().numpy()  # One wait for the device.
         parts = dict(zip(maps, fetched.reshape(-1, *state.free.shape), strict=True))
@@ -125,7 +140,7 @@ class Diffusing(ABC):
             kappa * parts["exploration"] + (1 - kappa) * parts["exploitation"],
             parts,
             {"kappa": kappa, "entropy": agreement.scene_entropy(scenes, self.sigma)},
-            particles.scaling.to_user(scenes.mean(0).permute(1, 2, 0).cpu().numpy()),
+            particles.scaling.to_user(mean[0].permute(1, 2, 0).cpu().numpy()),
         )
 
 

@@ -35,8 +35,8 @@ class Preset:
         side = max(shape[:2])
         if self.patch == 1 or side <= 64:
             return self
-        widths = (64, 64, 96) if side <= 128 else (64, 64, 96, 96)
-        return replace(self, patch=4, texture=0.1, widths=widths)
+        widths = (64, 64, 96) if side <= 256 else (64, 64, 96, 96)
+        return replace(self, patch=4 if side <= 128 else 8, texture=0.1, widths=widths)
 
 
 PRESETS = {

@@ -10,12 +10,14 @@ from torch import Tensor
 
 from diffatd.base.packing import Arrays
 from diffatd.campaign.events import Measurement
+from diffatd.models.diffusion.correction import Corrected, Correction, recoloured
 from diffatd.models.diffusion.denoisers import denoiser_of
 from diffatd.models.diffusion.process import noise, renoise, step_back
 from diffatd.models.problem import Problem
 from diffatd.nets.networks import find_device, generator
 
 START, END = 0.98, 0.05
+STEPS, CORRECTED_STEPS = 200, 25
 RESTART = 0.6  # An extension goes back to here: the layout stays, and the detail is redrawn.
 SCHEDULES: dict[str, Callable[[Fraction], Fraction]] = {
     "even": lambda share: share,
@@ -36,13 +38,13 @@ class Particles:
         self,
         problem: Problem,
         count: int,
-        steps: int,
+        steps: int | None,
         zeta: float,
         eta: float,
         schedule: str = "even",
     ) -> None:
         assert problem.prior is not None
-        self.problem, self.steps, self.eta = problem, steps, eta
+        self.problem, self.steps, self.eta = problem, steps or STEPS, eta
         self.schedule = SCHEDULES[schedule]
         height, width, channels = problem.grid.shape
         # The pull has unit norm, so a cell of more values needs more to be held as firmly.
@@ -96,7 +98,10 @@ class Particles:
     def _lap_steps(self) -> int:
         budgets = (0, *self.problem.budgets())
         length = budgets[self.lap + 1] - budgets[self.lap]
-        return max(length, self.steps * length // budgets[self.lap + 1])
+        return max(self._least_steps(length), self.steps * length // budgets[self.lap + 1])
+
+    def _least_steps(self, measurements: int) -> int:
+        return measurements
 
     def _time(self, step: int) -> float:
         start = RESTART if self.lap else START
@@ -124,6 +129,55 @@ class Particles:
         rng = generator(self.problem.seed, 2, self.lap, self.step)
         earlier = step_back(self.noisy.detach(), clean.detach(), t, s, self.eta, rng)
         self.noisy, self.step = earlier.addcmul_(pull, zeta, value=-1), self.step + 1
+
+
+class CorrectedParticles(Particles):
+    """Each measurement corrects them at once, so the diffusion may have far fewer steps."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        count: int,
+        steps: int | None,
+        zeta: float,
+        eta: float,
+        schedule: str,
+    ) -> None:
+        super().__init__(problem, count, steps or CORRECTED_STEPS, zeta, eta, schedule)
+        self.correction = Correction(problem.grid, self.seen.device)
+        self._summary: tuple[Tensor, Tensor, Tensor] | None = None
+
+    def update(self, measurement: Measurement) -> None:
+        super().update(measurement)
+        if measurement.content is not None:
+            rows, cols = measurement.cell.window
+            self.correction.update(measurement.cell.index, self.seen[:, rows, cols])
+
+    def corrected(self) -> tuple[Corrected, Tensor]:
+        """With the particles' mean scene, (1, channels, height, width)."""
+        _, parts, mean = self._summarised()
+        found = self.correction(parts)
+        return found, recoloured(mean, found.colours.mean(1, keepdim=True), self.problem.grid)
+
+    def scenes(self) -> Tensor:
+        scenes, parts, _ = self._summarised()
+        return recoloured(scenes.detach(), self.correction(parts).colours, self.problem.grid)
+
+    def _summarised(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The denoised scenes, their parts and their mean, which only a step changes."""
+        self._catch_up()
+        scenes = self._denoised()[1]
+        if self._summary is None or self._summary[0] is not scenes:
+            plain = scenes.detach()
+            self._summary = scenes, self.correction.parts_of(plain), plain.mean(0, keepdim=True)
+        return self._summary
+
+    def _step(self) -> None:
+        self._summary = None  # It holds on to the denoiser's whole pass.
+        super()._step()
+
+    def _least_steps(self, measurements: int) -> int:
+        return 1
 
 
 def _norm(scenes: Tensor) -> Tensor:
