@@ -6,6 +6,7 @@ only on a GPU, at its ten steps a measurement, to set beside its table 18.
 
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -16,6 +17,7 @@ from diffatd.samples import digits
 from diffatd.search.simulation import episode
 
 device = [*sys.argv[1:], "cpu"][0]
+clock = time.process_time if device == "cpu" else time.perf_counter
 torch.set_num_threads(1)
 
 
@@ -24,28 +26,31 @@ def prior_for(scene, **settings):
 
 
 def seconds(scene, prior, budget, policy):
-    """The quickest of three searches, since the first also loads code."""
+    """After a short search that loads the code."""
 
-    def once():
-        start, settings = time.perf_counter(), {"prior": prior, "policy": policy, "device": device}
-        cell = 1 if len(scene) == 32 else 4
-        search = diffatd.Search(shape=scene.shape, cell=cell, budget=budget, **settings)
+    def once(budget, policy):
+        start, settings = clock(), {"prior": prior, "policy": policy, "device": device}
+        search = diffatd.Search(shape=scene.shape, cell=len(scene) // 32, budget=budget, **settings)
         list(episode(search, scene, np.atleast_3d(scene)[..., 0] > 128))
-        return time.perf_counter() - start
+        return clock() - start
 
-    return min(once() for _ in range(3))
+    once(2, replace(policy, steps=1))
+    return once(budget, policy)
 
 
 digit, large = digits()[0], np.random.default_rng(0).integers(256, size=(256, 256, 3), dtype="u1")
 colour = large[:128, :128]
-for name, scene, prior, budget in (
-    ("a digit, bundled U-Net", digit, diffatd.load_prior("mnist"), 100),
-    ("128x128 colour, small U-Net", colour, prior_for(colour, kind="unet"), 200),
-    ("128x128 colour, Gaussian", colour, prior_for(colour, kind="gaussian"), 200),
+for name, scene, kind in (
+    ("a digit, bundled U-Net", digit, None),
+    ("128x128 colour, Gaussian", colour, "gaussian"),
+    ("128x128 colour, small U-Net", colour, "unet"),
+    ("256x256 colour, small U-Net", large, "unet"),
 ):
+    prior = prior_for(scene, kind=kind) if kind else diffatd.load_prior("mnist")
+    budget = 200 if kind else 100
     print(f"{name}: {seconds(scene, prior, budget, DiffATD()):.1f} s a search of {budget}")
 if device != "cpu":
     for scene, preset in ((digit, "paper-digits"), (colour, "paper"), (large, "paper")):
         prior = prior_for(scene[:128, :128], kind="unet", preset=preset)
-        each = seconds(scene, prior, 3, DiffATD(steps=30)) / 3
+        each = seconds(scene, prior, 3, DiffATD(steps=30, correct=False)) / 3
         print(f"{len(scene)} pixels a side, the paper's U-Net: {each:.2f} s a measurement")

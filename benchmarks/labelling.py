@@ -1,68 +1,120 @@
-"""Labels needed to reach 90% on MNIST: python benchmarks/labelling.py MNIST.npz [SEED ...]
+"""Labels needed to reach 90% on MNIST: python benchmarks/labelling.py MNIST.npz RESULTS.csv
 
-As in Kirsch et al. (2019): 20 starting labels, batches of 10, 100 dropout draws. The pool is the
-first 5,000 training digits, and accuracy is on the first 2,000 test digits.
+As in Kirsch et al. (2019): 20 starting labels, batches of 10, and 100 dropout draws. Each round is
+added to RESULTS.csv as it ends, so a run resumes. `--smallest` in place of both runs one short
+round of each rule on noise.
 """
 
+import csv
 import sys
+import tempfile
+from argparse import ArgumentParser
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
-from torch.nn import functional as F
+from digit_classifier import EPOCHS, STEPS, dropout_masks, fit
 
 from diffatd import boed
 
-
-class Digits(nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.body = nn.Sequential(
-            *(nn.Conv2d(1, 16, 5), nn.MaxPool2d(2), nn.ReLU()),
-            *(nn.Conv2d(16, 32, 5), nn.MaxPool2d(2), nn.ReLU(), nn.Flatten()),
-        ).to(memory_format=torch.channels_last)
-        self.head = nn.Sequential(
-            nn.Dropout(), nn.Linear(512, 128), nn.ReLU(), nn.Dropout(), nn.Linear(128, 10)
-        )
-        self.seen = None, None
-
-    def forward(self, images):
-        if images is not self.seen[0]:  # The body has no dropout, so the draws share its pass.
-            self.seen = images, self.body(images)
-        return self.head(self.seen[1])
+RULES = "batch-bald", "bald", "random"
+COLUMNS = "rule", "seed", "labels", "accuracy", "first_2000", "added"
+GOAL, COMPARED = 0.9, 100  # Every run also gives its accuracy at this many labels.
 
 
-def fit(images, labels):
-    net = Digits()
-    optimiser = torch.optim.Adam(net.parameters(), 2e-3, fused=True)
-    for _ in range(400):
-        batch = torch.randint(len(labels), (48,))
-        optimiser.zero_grad()
-        F.cross_entropy(net(images[batch]), labels[batch]).backward()
-        optimiser.step()
-    return net
+@dataclass(frozen=True)
+class Sizes:
+    pool: int = 10_000
+    scored: int = 1500  # The least certain of the pool, with dropout off.
+    validation: int = 1024
+    epochs: int = EPOCHS
+    steps: int = STEPS
 
 
-def labels_needed(data, rule, seed):
-    pool, truth, tests, answers = data
-    order = torch.randperm(len(truth), generator=torch.Generator().manual_seed(seed))
-    asked = torch.cat([order[truth[order] == digit][:2] for digit in range(10)])
-    labeller = boed.Labeller(pool, fit, rule=rule, draws=100, seed=seed)
+def split(mnist, part):
+    images = (torch.tensor(mnist[f"{part}_images"][:, None]) / 255 - 0.1307) / 0.3081
+    return images, torch.tensor(mnist[f"{part}_labels"]).long()
+
+
+@torch.no_grad()
+def predicted(net, images):
+    """With dropout off."""
+    return torch.cat([net(some) for some in images.split(64)]).softmax(1)
+
+
+def choose(rule, net, images, free, sizes):
+    doubt = boed.predictive_entropy(predicted(net, images[free])[:, None])
+    free = free[doubt.topk(sizes.scored).indices]
+    probs = net.probabilities(images[free], dropout_masks(100))
+    if rule == "bald":
+        return free[boed.bald(probs).topk(10).indices]
+    return free[boed.batch_bald(probs, 10).indices]
+
+
+def rounds(train, test, rule, seed, done, sizes):
+    """A row for each round after those `done`. All rules share a seed's start and pool."""
+    images, labels = train
+    order = torch.randperm(len(labels), generator=torch.Generator().manual_seed(seed))
+    held, pool = order[: sizes.validation], order[sizes.validation :][: sizes.pool]
+    known = torch.cat([pool[labels[pool] == digit][:2] for digit in range(10)]).tolist()
+    if rule == "random":  # Its picks need no network, so it is tested only now and then.
+        known += [item for item in pool.tolist() if item not in known][: COMPARED - len(known)]
+    known += [int(item) for row in done for item in row["added"].split()]
     while True:
-        labeller.tell(asked, truth[asked])
-        guesses = boed.class_probabilities(labeller.classifier, tests)[:, 0].argmax(1)
-        accuracy = float((guesses == answers).float().mean())
-        print(rule, seed, len(labeller.labels), f"{accuracy:.3f}", file=sys.stderr, flush=True)
-        if accuracy >= 0.9:
-            return len(labeller.labels)
-        asked = labeller.ask(10)
+        torch.manual_seed(1000 * seed + len(known))
+        free = pool[~torch.isin(pool, torch.tensor(known))]
+        validation = images[held], labels[held]
+        net = fit(images[known], labels[known], validation, sizes.epochs, sizes.steps)
+        right = (predicted(net, test[0]).argmax(1) == test[1]).float()
+        added = free[:50] if rule == "random" else choose(rule, net, images, free, sizes)
+        figures = (f"{each.mean():.4f}" for each in (right, right[:2000]))
+        row = rule, seed, len(known), *figures, " ".join(map(str, added.tolist()))
+        yield dict(zip(COLUMNS, row, strict=True))
+        known += added.tolist()
+
+
+def run(mnist, path, rules, seeds, most, sizes):
+    train, test = split(mnist, "train"), split(mnist, "test")
+    if not path.exists():
+        path.write_text(",".join(COLUMNS) + "\n")
+    for rule in rules:
+        for seed in range(seeds):
+            rows = csv.DictReader(path.read_text().splitlines())
+            done = [row for row in rows if (row["rule"], row["seed"]) == (rule, str(seed))]
+            further = rounds(train, test, rule, seed, list(done), sizes)
+            while not finished(done, most):
+                done.append(row := next(further))
+                with path.open("a", newline="") as file:
+                    csv.DictWriter(file, COLUMNS, lineterminator="\n").writerow(row)
+                print(*list(row.values())[:4], flush=True)
+
+
+def finished(rows, most):
+    labels = int(rows[-1]["labels"]) if rows else 0
+    return labels >= most or (
+        labels >= COMPARED and any(float(r["accuracy"]) >= GOAL for r in rows)
+    )
+
+
+def smallest():
+    images = np.random.default_rng(0).integers(256, size=(120, 28, 28), dtype=np.uint8)
+    parts = {"images": images, "labels": np.arange(120) % 10}
+    mnist = {f"{part}_{name}": parts[name] for part in ("train", "test") for name in parts}
+    with tempfile.TemporaryDirectory() as folder:
+        run(mnist, Path(folder, "results.csv"), RULES, 1, 20, Sizes(110, 20, 10, 1, 1))
 
 
 if __name__ == "__main__":
-    mnist, data = np.load(sys.argv[1]), []
-    for part, count in (("train", 5000), ("test", 2000)):
-        data.append(torch.tensor(mnist[f"{part}_images"][:count, None]) / 255)
-        data.append(torch.tensor(mnist[f"{part}_labels"][:count]).long())
-    for rule in ("batch-bald", "bald", "random"):
-        counts = [labels_needed(data, rule, int(seed)) for seed in sys.argv[2:] or range(3)]
-        print(f"{rule}: median {np.median(counts):.0f} of {counts}", flush=True)
+    torch.set_flush_denormal(True)  # Adam's moments for dropped weights would slow it badly.
+    if sys.argv[1:] == ["--smallest"]:
+        sys.exit(smallest())
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("mnist", type=Path)
+    parser.add_argument("results", type=Path)
+    parser.add_argument("--rule", action="append", choices=RULES)
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--most", type=int, default=400, help="stop at this many labels")
+    given = parser.parse_args()
+    settings = given.rule or RULES, given.seeds, given.most, Sizes()
+    run(np.load(given.mnist), given.results, *settings)

@@ -19,6 +19,9 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
+import numpy as np
+from PIL import Image
+
 import diffatd
 from diffatd.base.files import write_atomically
 from diffatd.bench.suite import Suite
@@ -30,7 +33,8 @@ from diffatd.views.samples import sample_sheet
 from diffatd.views.style import save
 
 RESULTS = Path(__file__).parent / "results" / "paper.csv"
-STEPS, DRAW = 8000, 0  # Of training; and the seed that puts a suite's scenes in order.
+STEPS, BRIEF = 8000, 1200  # Of training, for the kinds `unet` and `brief`.
+DRAW = 0  # The seed that puts a suite's scenes in order.
 KEY = "suite", "prior", "drawn", "policy", "budget", "seed", "noise"
 FIGURES = "success_rate", "paper_rate", "attainable", "unusable", "ms_per_cell", "memory_mb"
 COLUMNS = *KEY, "scene", "device", *FIGURES
@@ -69,31 +73,53 @@ class Job:
         return []
 
 
+def uncorrected(policy):
+    """The same policy with guidance alone, as on one-pixel cells."""
+    name, _, options = policy.rstrip(")").partition("(")
+    return f"{name}({options}{', ' * bool(options)}correct=False)" if name in PAPER else policy
+
+
 def jobs_of(suite, budget):
-    def job(table, *policies, **settings):
+    def job(table, *policies, budget=budget, **settings):
         return Job(table, suite, budget, policies, **settings)
 
-    yield job("domains", *PAPER, scenes=20)
+    def guided(table, *policies, **settings):
+        return job(
+            table, *(policies if suite == "mnist" else map(uncorrected, policies)), **settings
+        )
+
+    kind = "unet" if suite == "mnist" else "gaussian"
+    yield job("domains", "diffatd", "greedy", scenes=20, kind=kind)
+    yield job("domains", "flood-fill", scenes=20, kind=kind)
     if suite != "mnist":
-        yield job("domains", "diffatd", scenes=20, kind="gaussian")
+        yield guided("domains", "diffatd", scenes=20, kind=kind)
+    yield guided("guided", *PAPER, scenes=20)
+    if suite == "species":
+        yield job("species", "diffatd", "auto", "flood-fill", scenes=26, kind=kind)
     if suite == "overhead":
-        yield job("aerial", *PAPER, scenes=60)
-        yield job("aerial", "diffatd", scenes=60, kind="gaussian")
+        yield job("learned", "diffatd", scenes=20, kind="brief")
+        yield guided("learned", "diffatd", scenes=20)
+        yield guided("aerial", *PAPER, scenes=60)
+        yield guided("aerial", "diffatd", scenes=60, kind=kind)
     if suite in ("mnist", "overhead"):
-        yield job("alpha", "diffatd", "diffatd(alpha=0.2)", "diffatd(alpha=5)")
-        yield job("schedules", "diffatd", "diffatd(schedule=front)", "diffatd(schedule=back)")
-        yield job("noise", "diffatd", noises=("", "0,20", "0,30", "10,30"))
+        yield guided("alpha", "diffatd", "diffatd(alpha=0.2)", "diffatd(alpha=5)")
+        yield guided("schedules", "diffatd", "diffatd(schedule=front)", "diffatd(schedule=back)")
+        yield guided("noise", "diffatd", noises=("", "0,20", "0,30", "10,30"))
         printed = f"diffatd(sampler=ddim, steps={10 * budget}, sums=True)"
-        yield job("settings", "diffatd", "diffatd(sampler=ddim)", "diffatd(sums=True)", printed)
-        yield job("trials", "diffatd", seeds=5)
+        yield guided("settings", "diffatd", "diffatd(sampler=ddim)", "diffatd(sums=True)", printed)
+        yield guided("trials", "diffatd", seeds=5)
     if suite == "mnist":
         bandits = "bandit-ucb", "epsilon-greedy", "bandit-ucb(block=1)"
         yield job("bandits", "diffatd", *bandits, "random", scenes=20)
+        yield job("readings", "greedy", scenes=20)
+        yield job("readings", "readings:Doubting", scenes=20)
     if suite == "overhead":
         oracles = "fullseg", "fullseg(prompt=click)"
-        yield Job("fullseg", suite, 300, ("diffatd", *oracles, "random"))
-        yield Job("vlm", suite, 150, ("diffatd", "vlm(cells=10)", "random"))
-        yield Job("large", "overhead-256", 200, PAPER)
+        yield guided("fullseg", "diffatd", *oracles, "random", budget=300)
+        yield guided("vlm", "diffatd", "vlm(cells=10)", "random", budget=150)
+        simple = "flood-fill", "random"
+        yield Job("large", "overhead-256", 200, ("diffatd", "greedy", *simple), kind="brief")
+        yield Job("large", "overhead-256", 200, ("diffatd",), kind=kind)
 
 
 # The main table first, and then the others suite by suite.
@@ -121,25 +147,30 @@ def write(rows):
 def prior_of(job, suite, folder):
     if job.suite == "mnist":
         return diffatd.load_prior("mnist")
-    ending, make = {"unet": ("", train_unet), "gaussian": ("-gaussian", fit_gaussian)}[job.kind]
-    path = folder / f"{job.suite.removesuffix('-256')}{ending}.prior"
+    path = folder / f"{job.suite}{'' if job.kind == 'unet' else f'-{job.kind}'}.prior"
     if not path.exists():
         folder.mkdir(parents=True, exist_ok=True)
-        make(suite.train, path)
+        images = doubled(suite.train) if job.suite.endswith("-256") else suite.train
+        if job.kind == "gaussian":
+            diffatd.fit_prior(images, kind="gaussian").save(path)
+        else:
+            train_unet(images, path, STEPS if job.kind == "unet" else BRIEF)
     return diffatd.load_prior(path)
 
 
-def fit_gaussian(images, path):
-    diffatd.fit_prior(images, kind="gaussian").save(path)
+def doubled(folder):
+    """There are no training scenes of 256x256, so those of 128x128 are enlarged."""
+    images = map(Image.open, sorted(folder.iterdir()))
+    return [np.array(image.resize((256, 256), Image.Resampling.BICUBIC)) for image in images]
 
 
-def train_unet(images, path):
+def train_unet(images, path, steps):
     def report(progress):
         if progress.step % 500 == 0:
             say(f"{path.name}: step {progress.step}, loss {progress.validation_loss or 0:.4f}")
 
     checkpoint = Path(f"{path}.checkpoint")
-    settings = {"kind": "unet", "steps": STEPS, "checkpoint": checkpoint, "progress": report}
+    settings = {"kind": "unet", "steps": steps, "checkpoint": checkpoint, "progress": report}
     (prior := diffatd.fit_prior(images, **settings)).save(path)
     checkpoint.unlink()
     save(sample_sheet(draw_scenes(prior, 8, 0, "cpu")), Path(f"{path}.samples.png"))

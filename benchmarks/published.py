@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 from runpy import run_path
 
+import numpy as np
+
 from diffatd.bench.summary import grouped, markdown, summarise
 
 HERE = Path(__file__).parent
@@ -14,6 +16,8 @@ PAPER = run_path(str(HERE / "paper.py"))
 PAGES = run_path(str(HERE / "pages.py"))
 PAGE = HERE.parent / "docs" / "published.md"
 figure_of = PAGES["figure_of"]
+PRIORS = {"unet": "U-Net", "brief": "brief U-Net", "gaussian": "Gaussian prior"}
+OCCUPIED = (20, 40), (40, 80), (80, 1025), (20, 1025)
 # Sarkar, Ji and Vorobeychik's figures: (suite, noise) to budgets, and each policy's rates at them.
 PUBLISHED = {
     ("mnist", ""): {
@@ -45,7 +49,8 @@ PUBLISHED = {
     ("overhead", "0,30"): {"budgets": (200, 250, 300), "diffatd": (0.514, 0.634, 0.738)},
     ("overhead", "10,30"): {"budgets": (200, 250, 300), "diffatd": (0.529, 0.632, 0.727)},
     ("overhead-256", ""): {
-        "budgets": (100, 150, 200),
+        "budgets": (200, 250, 300),  # Printed as 100, 150 and 200, which its random row belies.
+        "random": (0.199, 0.249, 0.292),
         "diffatd": (0.525, 0.611, 0.758),
         "max-ent": (0.391, 0.467, 0.576),
         "greedy": (0.478, 0.563, 0.607),
@@ -86,30 +91,41 @@ PUBLISHED = {
 }
 
 
-def paper_table(name):
-    """From the finished jobs of paper.py. Each method is paired with the first."""
-    stored, methods, searches = PAPER["read"](), {}, []
-    for job in (job for job in PAPER["JOBS"] if job.table == name):
+def searches_of(name):
+    """From the finished jobs of paper.py, with each `policy` named as the table shows it."""
+    stored, jobs = PAPER["read"](), [job for job in PAPER["JOBS"] if job.table == name]
+    for job in jobs:
+        mixed = any(other.suite == job.suite and other.kind != job.kind for other in jobs)
         for row in job.results(stored):
-            method = f"noise {row['noise']}" if row["noise"] else f"`{row['policy']}`"
-            method += ", Gaussian prior" * (job.kind == "gaussian")
-            methods[method] = row["policy"] if job.kind == "unet" else None, row["noise"]
+            policy = row["policy"]
+            if name not in ("domains", "learned"):  # The others' headings say how they were run.
+                policy = policy.replace(", correct=False", "").replace("(correct=False)", "")
+            method = f"noise {row['noise']}" if row["noise"] else f"`{policy}`"
+            theirs = published(job.suite, policy, row["noise"], job.budget)
             figures = {figure: float(row[figure]) for figure in PAPER["FIGURES"]}
-            searches.append(row | figures | {"policy": method, "noise": ""})
+            method += f", {PRIORS[job.kind]}" * (mixed and policy.startswith(PAPER["PAPER"]))
+            yield row | figures | {"policy": method, "noise": "", "published": theirs}
+
+
+def paper_table(name):
+    """Each method is paired with the first."""
+    searches = list(searches_of(name))
     if not searches:
         return "Not measured yet.\n"
     lines, suites = [], grouped(searches, "suite", "budget")
     for (suite, budget), rows in suites.items():
         for number, row in enumerate(summarise(rows)):
-            theirs = published(suite, *methods[row["policy"]], int(budget))
+            theirs = next(one["published"] for one in rows if one["policy"] == row["policy"])
             opening = [""] * 3 if number else [f"`{suite}`", row["scenes"], budget]
             lines.append([*opening, *paper_cells(row), figure_of(theirs)])
+    # One-pixel cells are never corrected, so a digit's search stands for both.
+    digits = [row for row in searches if (row["suite"], row["policy"]) == ("mnist", "`diffatd`")]
+    digits = [row | {"policy": "`diffatd(correct=False)`"} for row in digits] * (name == "domains")
     pooled = [
         row | {"suite": "", "budget": 0, "scene": (row["suite"], row["scene"])}
-        for row in searches
-        if row["prior"].startswith("unet")
+        for row in searches + digits
     ]
-    if name == "domains" and len({row["scene"][0] for row in pooled}) > 1:
+    if name in ("domains", "guided") and len(suites) > 1:
         for number, row in enumerate(summarise(pooled)):
             opening = [""] * 3 if number else ["All of these", row["scenes"], ""]
             lines.append([*opening, *paper_cells(row), ""])
@@ -148,8 +164,48 @@ def digits_table():
     return markdown([*headings, "Paper"], lines)
 
 
+def with_error(values):
+    values = np.array(list(values), float)
+    return f"{figure_of(values.mean())} ± {figure_of(values.std(ddof=1) / len(values) ** 0.5)}"
+
+
+def species_table():
+    """Eq. 10 divides by the cells with target, as they are fewer than the budget."""
+    searches, lines = list(searches_of("species")), []
+    methods = grouped(searches, "policy")
+    occupied = {
+        row["scene"]: round(row["success_rate"] * row["attainable"] / row["paper_rate"])
+        for row in searches
+        if row["paper_rate"]
+    }
+    for least, above in OCCUPIED:
+        scenes = {scene for scene, count in occupied.items() if least <= count < above}
+        rates = (
+            [r["success_rate"] for r in rows if r["scene"] in scenes] for rows in methods.values()
+        )
+        counts = [occupied[scene] for scene in scenes]
+        lines.append([f"{min(counts)} to {max(counts)}", len(scenes), *map(with_error, rates)])
+    return markdown(["Cells with a record", "Regions", *(name for (name,) in methods)], lines)
+
+
+def labelling_table():
+    lines = []
+    for (rule,), rows in grouped(PAGES["results"]("labelling"), "rule").items():
+        runs, compared = grouped(rows, "seed").values(), [r for r in rows if r["labels"] == "100"]
+        reached = ([int(r["labels"]) for r in run if float(r["accuracy"]) >= 0.9] for run in runs)
+        needed = sorted(min(labels, default=np.inf) for labels in reached)
+        most = max(int(row["labels"]) for row in rows)
+        said = [f"{n:.0f}" if n < np.inf else f"over {most}" for n in (np.median(needed), *needed)]
+        accuracies = (with_error(r[key] for r in compared) for key in ("accuracy", "first_2000"))
+        theirs = {"batch-bald": 90, "bald": 120}.get(rule, "")
+        lines.append([f"`{rule}`", said[0], ", ".join(said[1:]), theirs, *accuracies])
+    headings = "Median", "Each seed", "Published", "Accuracy at 100 labels", "On the first 2,000"
+    return markdown(["Rule", *headings], lines)
+
+
 def table(name):
-    return digits_table() if name == "digits" else paper_table(name)
+    own = {"digits": digits_table, "species": species_table, "labelling": labelling_table}
+    return own[name]() if name in own else paper_table(name)
 
 
 def page():

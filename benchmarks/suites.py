@@ -20,4 +20,6 @@ for name in ("overhead", "overhead-256", "overhead-1024", "skin", "faces", "ches
     paths = {"images": split / "images", "masks": split / "masks", "train": data / source / "train"}
     lines = [f"{key} = {json.dumps(str(path))}" for key, path in paths.items()]
     (out / name).mkdir(parents=True)
-    (out / name / "suite.toml").write_text("\n".join([*lines, "cell = 4\n"]))
+    (out / name / "suite.toml").write_text(
+        "\n".join([*lines, f"cell = {8 if size == '256' else 4}\n"])
+    )

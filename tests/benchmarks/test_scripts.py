@@ -321,4 +321,4 @@ def test_denoiser(script):
 def test_cost(script, monkeypatch):
     monkeypatch.setitem(DiffATD.__init__.__kwdefaults__, "particles", 2)
     said = script("cost", episode=lambda *given: islice(episode(*given), 1))
-    assert [line.split()[-1] for line in said] == ["100", "200", "200"]
+    assert [line.split()[-1] for line in said] == ["100", "200", "200", "200"]
