@@ -25,7 +25,9 @@ PAIRED = {
     "blind": ("known", ["auto, no layers", "flood fill"], ["flood fill"]),
     "reversed": ("known", ["reversed hint", "auto, no layers"], ["auto, no layers"]),
     "mistaken": ("known", ["layer as hint", "auto, no layers"], ["auto, no layers"]),
+    "cluttered": ("known", ["with noise", "auto"], ["auto"]),
     "earlier": ("earlier", ["with earlier", "alone"], ["alone"]),
+    "misled": ("earlier", ["with reversed", "alone"], ["alone"]),
 }
 
 
