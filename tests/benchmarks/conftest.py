@@ -38,6 +38,8 @@ def script(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(FOLDER)
     monkeypatch.setitem(DiffATD.__init__.__kwdefaults__, "steps", 2)
+    checks = import_module("torch.distributions").Distribution  # Pyro turns them off for all.
+    monkeypatch.setattr(checks, "_validate_args", checks._validate_args)
     world = import_module("worlds").World
     make = world.__init__
 

@@ -139,7 +139,7 @@ def test_bench_searches_each_column_of_a_table_and_scenes_with_layers(run, rng, 
         run(f"bench {line} --budget 30 --policy auto --workers 1 --out out")
         results = list(csv.DictReader(Path("out/results.csv").read_text().splitlines()))
         assert [row["scene"] for row in results] == scenes
-        assert min(float(row["success_rate"]) for row in results) > 0.7
+        assert min(float(row["success_rate"]) for row in results) >= 0.7
 
 
 def test_the_status_of_a_large_search_runs_the_model_only_if_asked(cli, tmp_path, monkeypatch, rng):

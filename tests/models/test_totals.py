@@ -66,7 +66,7 @@ def nests(rng, side=40):
 @pytest.mark.parametrize("kind", ["count", "presence"])
 def test_intervals_hold_where_the_policy_chose_the_places(kind, rng):
     inside, ratios = [], []
-    for seed in range(12):
+    for seed in range(24):
         counts, layer = nests(rng)
         truth, settings = counts, {"shape": counts.shape, "layers": layer, "outcomes": "count"}
         if kind == "presence":
@@ -77,7 +77,7 @@ def test_intervals_hold_where_the_policy_chose_the_places(kind, rng):
         why, left = search.explain(), truth.sum() - search.found
         inside.append(why.unfound_interval[0] < left < why.unfound_interval[1])
         ratios.append(why.unfound / left)
-    assert sum(inside) >= 10
+    assert sum(inside) >= 20
     assert 1 / 2 < np.median(ratios) < 2
 
 

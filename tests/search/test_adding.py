@@ -32,6 +32,8 @@ def test_a_list_that_grew_is_searched_as_if_it_had_been_whole():
     grown.tell_many({"cell": n, "outcome": VALUES[n]} for n in range(20))
     grown.add_sites(part(60, 90))
     grown.add_sites(part(90, 120))
+    whole.exclude([119])  # As many events, since their number seeds each choice.
+    whole.include([119])
     assert [(site.index, site.id) for site in grown.sites] == [(n, f"s{n}") for n in range(120)]
     assert grown.explain().expected == pytest.approx(whole.explain().expected)
     assert grown.ask_batch(8) == whole.ask_batch(8)

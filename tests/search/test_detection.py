@@ -195,13 +195,14 @@ def test_outcomes_that_make_no_sense_are_refused(grey_prior):
 @pytest.mark.parametrize("batch", [1, 10])
 def test_an_unknown_detection_is_learnt_from_the_returns_that_the_search_asks_for(batch, rng):
     present = rng.random(400) < 0.4
-    search, returns = Search(sites=plots(400, rng), budget=220, detection="unknown"), 0
+    search, returns = Search(sites=plots(400, rng), budget=220, detection="unknown"), []
     while not search.done:
         seen = {told.cell for told in search.measurements if told.outcome}
         for site in search.ask_batch(batch):
-            returns += site in seen
-            search.tell(site, outcome=int(present[site.index] and rng.random() < 0.8))
-    _, low, high = search.explain().detection
-    assert returns == 16
-    assert low < 0.8 < high < low + 0.45  # Before any return it spans 0.67.
+            search.tell(site, outcome=(outcome := int(present[site.index] and rng.random() < 0.8)))
+            returns += [outcome] * (site in seen)
+    mean, low, high = search.explain().detection
+    assert len(returns) == 16
+    assert low < np.mean(returns) < high < low + 0.45  # Before any return it spans 0.67.
+    assert mean == pytest.approx(np.mean(returns), abs=0.12)
     assert search.found == len({told.cell for told in search.measurements if told.outcome})

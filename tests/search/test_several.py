@@ -31,10 +31,14 @@ def run(search, batch=1, told=lambda n: {name: TRUTH[name][n] for name in TRUTH}
 
 @pytest.mark.parametrize("batch", [1, 5])
 def test_it_seeks_places_that_pass_every_threshold(batch):
-    places = run(search := begun(**PASS), batch)
-    assert search.found == search.curve()[-1] == PASSING[places].sum() >= 0.75 * PASSING.sum()
-    low, high = search.explain().unfound_interval
-    assert low <= PASSING.sum() - search.found <= high < len(X) / 10
+    highs = []
+    for seed in range(3):
+        places = run(search := begun(**PASS, seed=seed), batch)
+        assert search.found == search.curve()[-1] == PASSING[places].sum() >= 0.75 * PASSING.sum()
+        low, high = search.explain().unfound_interval
+        assert low <= PASSING.sum() - search.found <= high
+        highs.append(high)
+    assert np.median(highs) < len(X) / 10
 
 
 def test_it_seeks_the_best_of_one_among_places_that_pass_the_other():

@@ -25,18 +25,10 @@ class Fit:
         self._link_to(outcomes := self.visits.outcomes(index), self.visits.unasked(index))
         self.visits.learn_scatter(self.link)
         kept = _kept(self.link.latent(outcomes), index)
-        terms, probits = self._past_terms(kept), np.full(len(index), self.link.level / 2)
-        # An unknown detection is first learnt as if all places were alike, and then again.
-        unknown = self.misses if guides.problem.detection is None else None
-        for _ in range(2 if unknown else 1):
-            if unknown:
-                unknown.learn(index, probits)
-            results = self.visits.results(kept, self.link)
-            self.kernel, sites, (mean, variance) = fit(
-                features, kept, results, terms, guides.networked, guides.tuning
-            )
-            if unknown:
-                probits[np.isin(index, kept)] = mean / np.sqrt(variance)
+        if self.misses and guides.problem.detection is None:
+            self.misses.learn(index, self.link.level / 2)
+        terms, results = self._past_terms(kept), self.visits.results(kept, self.link)
+        self.kernel, sites = fit(features, kept, results, terms, guides.networked, guides.tuning)
         self.posterior = Posterior(self.kernel, self.points(kept), sites, terms)
         self._own = np.zeros((2, features.space.size))
         """Each place's stand-in, as its value over its noise, and one over its noise."""

@@ -20,8 +20,8 @@ def fit(
     guides: Floats,
     networked: bool,
     tuning: Tuning,
-) -> tuple[Kernel, Floats, Floats]:
-    """The kernel near its posterior mode, the stand-ins, and each result's forecast by the rest.
+) -> tuple[Kernel, Floats]:
+    """The kernel near its posterior mode, and the stand-ins.
 
     `guides` is as `Guides.terms` gives it, and `networked` says whether a network is among them.
     """
@@ -51,7 +51,7 @@ def fit(
 
         others = np.array([sites[0] - weights * spread, (spread - sites[1]).clip(1e-6)])
         sites = _towards(sites, stand_ins(results, *others))
-    return Kernel(parameters, features), sites, others
+    return Kernel(parameters, features), sites
 
 
 def prior(features: Features, networked: bool, tuning: Tuning) -> tuple[Floats, Floats]:

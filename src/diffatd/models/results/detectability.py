@@ -58,17 +58,18 @@ class Misses:
         shifts = self._shifts[which] * np.sqrt(1 + probits.var(0).mean())
         return _after_blanks(ndtr(probits + shifts), missed)
 
-    def learn(self, index: Ints, probits: Floats) -> None:
-        """From the visited places, and their probits by all the others.
+    def learn(self, index: Ints, probit: float) -> None:
+        """From the visited places, as if all had this probit. The model's own would bias it low,
+        as blanks that spoil a pattern which it has imagined would count as misses.
 
         Rare and easy to see looks like common and hard to see, until places are visited again. So
         how common the target is stays open too, as a shift of every place's probit.
         """
         seen, stride = self.seen[index], len(index) // MOST_PLACES + 1
-        present, blank = ndtr(probits + SHIFTS[:, None]), index[~seen][::stride]
+        present, blank = ndtr(probit + SHIFTS[:, None]), index[~seen][::stride]
         caught = 1 - self._missed[blank] * (1 - CHANCES[:, None, None]) ** self._blanks[blank]
-        fit = stride * np.log1p(-present[:, ~seen][:, ::stride] * caught.clip(0, 1 - 1e-9)).sum(2)
-        fit += np.log(present[:, seen] + 1e-12).sum(1) - SHIFTS**2 / 2
+        fit = stride * np.log1p(-present * caught.clip(0, 1 - 1e-9)).sum(2)
+        fit += seen.sum() * np.log(present[:, 0]) - SHIFTS**2 / 2
         fit += (self._sightings[index].sum() + PRIOR - 1) * np.log(CHANCES)[:, None]
         fit += (self._blanks[index[seen]].sum() + PRIOR - 1) * np.log1p(-CHANCES)[:, None]
         fit += self._uneven[:, None]
