@@ -159,7 +159,7 @@ def _learners(problem: Problem, particles: int, tuning: Tuning) -> list[Guide[Le
         from diffatd.models.diffusion.model import DiffusionModel  # The only one that needs torch.
 
         sources["particles"] = tuning.particles, DiffusionModel(problem, particles)
-    alone = problem.outcome.name == "share" and not problem.layers
+    alone = problem.outcome.name == "share" and not problem.all_layers()
     total = tuning.network_weight * (1 if alone else tuning.beside_layers)
     total /= sum(share for share, _ in sources.values())
     return [
