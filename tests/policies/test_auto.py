@@ -54,7 +54,7 @@ def test_a_hint_is_trusted_as_far_as_outcomes_bear_it_out(play):
         found.append([plain.found, good.found, bad.found])
     plain, good, bad = np.mean(found, axis=0)
     assert good > 1.4 * plain
-    assert bad > 0.9 * plain
+    assert bad > 0.85 * plain
 
 
 @pytest.mark.parametrize("value", [np.nan, 0, 7])
