@@ -198,7 +198,9 @@ def labelling_table():
         said = [f"{n:.0f}" if n < np.inf else f"over {most}" for n in (np.median(needed), *needed)]
         accuracies = (with_error(r[key] for r in compared) for key in ("accuracy", "first_2000"))
         theirs = {"batch-bald": 90, "bald": 120}.get(rule, "")
-        lines.append([f"`{rule}`", said[0], ", ".join(said[1:]), theirs, *accuracies])
+        lines.append(
+            [f"`{rule}`", said[0], ", ".join(said[1:]) * (needed[0] < np.inf), theirs, *accuracies]
+        )
     headings = "Median", "Each seed", "Published", "Accuracy at 100 labels", "On the first 2,000"
     return markdown(["Rule", *headings], lines)
 
