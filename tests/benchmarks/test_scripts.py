@@ -51,6 +51,11 @@ def chromium(script, monkeypatch, browser_program):
     monkeypatch.setattr("browsers.program", lambda: browser_program)
 
 
+def test_no_script_is_left_out():
+    here = re.findall(r'script(?:\(|, )\s*"(\w+)"', Path(__file__).read_text("utf-8"))
+    assert SCRIPTS.keys() - {*here, *OWN_SIZE, *ELSEWHERE} == set()
+
+
 @pytest.mark.parametrize("name", OWN_SIZE)
 def test_a_script_with_a_smallest_size_of_its_own_gives_figures(script, name):
     said = "\n".join(script(name, "--smallest"))
