@@ -3,6 +3,8 @@ import os
 import shutil
 import subprocess
 import sys
+from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ import tifffile
 from PIL import Image, ImageDraw
 
 from diffatd import DiffATDError, Search, Sites
+from diffatd.base import progress
 from diffatd.encoders.network import Encoder
 from diffatd.search.looks import looks_of
 
@@ -52,6 +55,16 @@ def test_any_image_is_a_picture_and_deep_ones_share_a_scale(tiles, tiny_encoder,
     table, looks = features(search.sites), looks_of(search, tmp_path)
     assert np.ptp(table[:3], axis=0).max() == 0
     assert [np.max(looks.draw(n, 64)) for n in range(4)] == [255, 255, 255, 51]
+
+
+def test_only_long_work_leaves_lines_in_a_log(tiles, tiny_encoder, monkeypatch, capsys):
+    clock = count(step=10)
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    Sites(pictures=tiles, encoder=tiny_encoder)
+    assert "Reading 30 pictures: 25%" in capsys.readouterr().err
+    clock = count(step=0.1)
+    Sites(pictures=tiles, encoder=tiny_encoder)
+    assert capsys.readouterr().err == ""
 
 
 def test_an_interrupted_run_is_resumed(tiles, tiny_encoder, monkeypatch):

@@ -25,9 +25,12 @@ def bar(*, keep: bool) -> Progress:
 
 
 def counted(items: Iterable[T], total: int, name: str, logged: bool = False) -> Iterator[T]:
-    """With `logged`, a log or a notebook, which can show no bar, gets a line now and then."""
+    """With `logged`, a log or a notebook, which can show no bar, gets a line now and then.
+
+    Work that ends before the first line is due leaves none.
+    """
     with bar(keep=False) as progress:
-        due = time.monotonic()
+        due = time.monotonic() + LOG_SECONDS
         for done, item in enumerate(progress.track(items, total, description=name)):
             if logged and progress.disable and time.monotonic() >= due:
                 progress.console.out(f"{name}: {done / total:.0%}", highlight=False)

@@ -60,7 +60,8 @@ def encode_pictures(given: Any, encoder: str | None, keep_all: bool) -> tuple[Pi
     scale, faults = scale_of(_readable(files[:: len(files) // SAMPLE + 1])), dict[int, str]()
     rows = dict[int, NDArray[Any]]()
     starts = range(0, len(files), BATCH)
-    for start in counted(starts, len(starts), f"Encoding {len(files):,} pictures", logged=True):
+    # Each is read, as the cache goes by pixels, but perhaps none needs encoding.
+    for start in counted(starts, len(starts), f"Reading {len(files):,} pictures", logged=True):
         batch = {}
         for index in range(start, min(start + BATCH, len(files))):
             try:
