@@ -6,7 +6,9 @@ import pytest
 from matplotlib.figure import Figure
 
 import diffatd
+from diffatd.search.summary import summary_of
 from diffatd.views import maps
+from diffatd.views.tradeoff import tradeoff_figure, tradeoff_of
 
 NOTE = "<script>alert(1)</script> $x$"
 
@@ -23,8 +25,9 @@ def tables(html):
 
 def test_the_report_stands_alone_and_records_nothing(cli, tmp_path):
     search = diffatd.Search(shape=(9, 12), budget=20, path=tmp_path / "a.atd")
-    search.tell((2, 3), outcome=0.9, note=NOTE)
+    search.tell((2, 3), outcome=0.9)
     search.amend((2, 3), outcome=0.25)
+    search.amend((2, 3), note=NOTE)
     search.tell((5, 5), outcome=1)
     search.undo()
     before = (tmp_path / "a.atd").read_bytes()
@@ -39,7 +42,7 @@ def test_the_report_stands_alone_and_records_nothing(cli, tmp_path):
     ]
     assert ["Policy", "auto"] in settings
     assert measured[1] == ["1", "2", "3", "0.25", NOTE, "0.9 → 0.25"]
-    assert [row[1] for row in corrections[1:]] == ["amended", "undid told"]
+    assert [row[1] for row in corrections[1:]] == ["amended", "amended", "undid told"]
     assert ".html" in cli("report", tmp_path / "a.atd", "--out", tmp_path / "a.atd", fails=True)
 
 
@@ -100,7 +103,7 @@ def test_positions_and_values_keep_their_digits_under_the_present_goal(cli, tmp_
     search.amend((0, 1), outcome=1520.375)
     search.set_goal(goal="low", threshold=1500)
     cli("report", tmp_path / "a.atd")
-    *_, settings, measured, _ = tables((tmp_path / "a.html").read_text("utf-8"))
+    *_, settings, measured, _, _ = tables((tmp_path / "a.html").read_text("utf-8"))
     assert measured[1][3:] == ["1,520.375", "12345.375", "0.125", "1,520.25 → 1,520.375"]
     assert ["Outcomes", "values, seeking those of 1500 or lower"] in settings
     assert ["Pixel, x and y", "0.25, 0.25 um"] in settings
@@ -114,3 +117,39 @@ def test_categories_keep_their_names_and_the_curve_has_a_unit():
     seen, _, curve, *_ = search.plot().axes
     assert [label.get_text() for label in seen.get_xticklabels()] == solvents[:3]
     assert curve.get_ylabel() == "Sites at 80 or higher"
+
+
+def test_a_change_to_the_search_is_no_correction(cli, tmp_path):
+    lake, file = [(0, 0), (0, 1)], tmp_path / "a.atd"
+    search = diffatd.Search(shape=(4, 4), budget=3, barriers=lake, policy="raster", path=file)
+    search.set_barriers([*lake, (3, 3)])
+    search.exclude((2, 2))
+    search.undo()
+    cli("report", file)
+    html = file.with_suffix(".html").read_text("utf-8")
+    assert "<h2>Corrections</h2><p>None.</p>" in html
+    *_, settings, changes = tables(html)
+    assert ["Barrier cells", "3"] in settings
+    said = ["Made 1 cell a barrier", "Excluded 1 cell", "Undone: Excluded 1 cell"]
+    assert [row[1] for row in changes[1:]] == said
+
+
+def arrows(axes):
+    """Each one's place, and the way that it points."""
+    return {
+        (*point, *line.get_marker().vertices[1].round())
+        for line in axes.lines
+        if not isinstance(line.get_marker(), str)
+        for point in line.get_xydata()
+    }
+
+
+def test_a_bound_is_drawn_with_an_arrow_to_its_side():
+    kinds, goal = dict.fromkeys("ab", "value"), {"a": "low", "b": "high"}
+    search = diffatd.Search(shape=(4, 4), budget=9, outcomes=kinds, goal=goal)
+    for col, (a, b) in enumerate([(">10", 1), (5, 2), ("<1", ">7"), (3, "<0.5")]):
+        search.tell((0, col), outcome={"a": a, "b": b})
+    figure = tradeoff_figure(tradeoff_of(summary_of(search)))
+    assert arrows(figure.axes[0]) == {(10, 1, 1, 0), (1, 7, -1, 0), (1, 7, 0, 1), (3, 0.5, 0, -1)}
+    assert "a bound" in [text.get_text() for text in figure.legends[0].texts]
+    assert arrows(search.plot().axes[2]) == {(1, 10, 0, 1), (3, 1, 0, -1)}

@@ -39,7 +39,9 @@ def test_a_campaign_with_two_outcomes_and_a_list_that_grows(page, serve, tmp_pat
     page.keyboard.press("Enter")
     expect(page.locator("#tell .message")).to_have_text("Recorded new as yield 99.5, <b>dirt <0.5.")
     assert search.table()[-1]["outcome"] == {"yield": 99.5, "<b>dirt": "<0.5"}
-    expect(page.locator("#tradeoff .best")).to_have_count(1)
+    expect(page.locator("#tradeoff .best")).to_have_text(["yield 99.5, <b>dirt <0.5"])
+    expect(page.locator("#tradeoff .bound[transform$='rotate(90)']")).to_have_count(1)  # Down.
+    expect(page.locator("#tradeoff-key")).to_contain_text("Arrows: bounds")
     if placed:
         expect(page.locator("#best li").first).to_have_text("new yield 99.5, <b>dirt <0.5")
     else:

@@ -16,10 +16,20 @@ Call = Sequence[Event]
 VERBS = {"asked": "asked for", "told": "recorded"}
 VERBS |= {"moved": "set", "clued": "added", "divided": "drew", "assigned": "took"}
 VERBS |= {"unassigned": "gave back"}
+SETTING_UP = {"changed", "blocked", "excluded", "included", "extended", "added"}
 
 
 def calls(events: Sequence[Event]) -> list[Call]:
     return [list(group) for _, group in groupby(events, lambda event: event.first)]
+
+
+def changes(ledger: Ledger) -> list[Call]:
+    """The calls that changed the search's set-up after it was made, or took such a change back."""
+    return [
+        call
+        for call in calls(ledger.events[ledger.settings.initial_events :])
+        if (undone_by(ledger, call) or call)[0].kind in SETTING_UP
+    ]
 
 
 def sentence(ledger: Ledger, call: Call) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from diffatd.base.errors import Exhausted, InputError
+from diffatd.campaign.history import changes, sentence
 from diffatd.formats.scene import Pixels
 from diffatd.search.access import reading
 from diffatd.search.pursuit_summary import maps_over_time
@@ -34,12 +35,13 @@ def report_of(
                 trial.ask_batch(UPCOMING, team=team)
     upcoming = dict(zip(trial.pending, trial.table("pending"), strict=True))
     with reading(search) as now:
-        maps = maps_over_time(now)
+        maps, ledger = maps_over_time(now), now.ledger
+        changed = {call[0].number: sentence(ledger, call) for call in changes(ledger)}
     finds = {
         search.space.at(row["id"] if "id" in row else (row["row"], row["col"])): row
         for row in search.table("finds")
     }
-    tables = search.table(), search.table("history")
+    tables = search.table(), search.table("history"), changed
     return report(name, summary_of(search, under), upcoming, *tables, maps, looks, finds)
 
 

@@ -13,6 +13,7 @@ from diffatd.base.arrays import Floats
 from diffatd.campaign.several import Several
 from diffatd.campaign.words import found_unit
 from diffatd.space.space import Spot, placed
+from diffatd.views.bounds import draw_bounds
 from diffatd.views.fonts import Figure
 from diffatd.views.frame import Layout
 from diffatd.views.ground import BARRIER, CLOSED, Where, draw_ground
@@ -141,8 +142,11 @@ def _draw_curve(axes: Axes, summary: Summary) -> None:
         axes.yaxis.set_major_locator(MaxNLocator(6, integer=summary.status["outcomes"] != "share"))
     else:
         steps = np.arange(1, len(summary.best) + 1)
-        axes.plot(steps, [told.outcome for told in summary.measurements], ".", color=GREY, ms=4)
+        values = [told.outcome for told in summary.measurements]
+        axes.plot(steps, values, ".", color=GREY, ms=4)
         axes.step(steps, summary.best, color=BLUE, lw=2, where="post")
+        if draw_bounds(axes, list(enumerate(values, 1))):
+            axes.legend(fontsize=9, borderpad=0.8)  # Framed, or its arrow would pass for a result.
         tidy(axes, f"{_lead(summary) if summary.forecasts else 'Values'}, and the best so far")
         axes.set_ylabel("Measured value")
     axes.set_xlim(0, summary.status["budget"] + summary.status.get("earlier_results", 0))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from html import escape
 from importlib import resources
-from itertools import islice
+from itertools import groupby, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 from diffatd.base.arrays import Floats, finite
 from diffatd.base.errors import DiffATDError
 from diffatd.base.files import opening_of
+from diffatd.campaign.history import SETTING_UP
 from diffatd.campaign.rows import Row, flat, place_key
 from diffatd.campaign.several import Several, plain
 from diffatd.campaign.words import (
@@ -58,11 +59,12 @@ def report(
     upcoming: Mapping[Spot, Row],
     measured: list[Row],
     history: list[Row],
+    changes: Mapping[int, str],
     maps_over_time: Mapping[float, Floats],
     looks: Looks | None,
     finds: Mapping[Spot, Row],
 ) -> str:
-    """Tables stop at `MAX_ROWS`, and say so."""
+    """`changes` are by their numbers in the `history`. Tables stop at `MAX_ROWS`, and say so."""
     style = (resources.files("diffatd.views") / "report.css").read_text("utf-8")
     return f"""{OPENING}
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -78,6 +80,7 @@ def report(
 {_effects(summary)}<h2>Settings</h2>{_table(["Setting", "Value"], _settings(summary).items())}
 <h2>Measurements</h2>{_measurements(measured, history)}
 <h2>Corrections</h2>{_corrections(history)}
+{_changes(changes, history)}
 </body></html>
 """
 
@@ -240,6 +243,8 @@ def _settings(summary: Summary) -> dict[str, Any]:
         if stage := space.stage:
             shown["Pixel, x and y"] = f"{stage.pixel[0]:g}, {stage.pixel[1]:g} {stage.unit}"
     shown |= {f"Excluded {space.noun}s": f"{int(summary.excluded.sum()):,}"}
+    if summary.barriers.any():
+        shown["Barrier cells"] = f"{int(summary.barriers.sum()):,}"
     for key, value in settings.items():
         if isinstance(value, dict):
             value = ", ".join(f"{k or 'all'} = {v}" for k, v in value.items() if v is not None)
@@ -261,24 +266,34 @@ def _measurements(rows: list[Row], history: list[Row]) -> str:
         elif row["kind"] == "amended":
             visits[place_key(row)][row.get("visit", 0) - 1].append(row["outcome"])
     for row in rows:
-        if len(versions := visits[place_key(row)].pop(0)) > 1:
+        # An amendment may change only the details.
+        if len(versions := [one for one, _ in groupby(visits[place_key(row)].pop(0))]) > 1:
             row["as recorded"] = " → ".join(_field("outcome", _brief(one, 0)) for one in versions)
     return _rows(rows)
 
 
 def _corrections(history: list[Row]) -> str:
     rows = []
-    for row in (
-        row for row in history if row["kind"] in ("amended", "changed", "blocked", "undone")
-    ):
+    for row in (row for row in history if row["kind"] in ("amended", "undone")):
         undone = history[row["undoes"]] if row["kind"] == "undone" else {}
+        if undone.get("kind") in SETTING_UP:
+            continue
         change = f"undid {undone['kind']}" if undone else row["kind"]
         about = {
             key: (undone or row).get(key)
             for key in ("id", "row", "col", "cells", "visit", "outcome", "note")
         }
-        rows.append({"time (UTC)": row["time"][:16].replace("T", " "), "change": change} | about)
+        rows.append(_time(row) | {"change": change} | about)
     return _rows(rows)
+
+
+def _changes(changes: Mapping[int, str], history: list[Row]) -> str:
+    rows = [_time(history[number]) | {"change": text} for number, text in changes.items()]
+    return f"<h2>Changes to the search</h2>{_rows(rows)}" * bool(rows)
+
+
+def _time(row: Row) -> Row:
+    return {"time (UTC)": row["time"][:16].replace("T", " ")}
 
 
 def _rows(rows: Sequence[Row]) -> str:

@@ -9,13 +9,14 @@ from matplotlib.patches import Rectangle
 from diffatd.base.arrays import highest
 from diffatd.campaign.front import front_of
 from diffatd.campaign.several import Several
+from diffatd.views.bounds import draw_bounds
 from diffatd.views.fonts import Figure
 from diffatd.views.style import BLUE, GREY, ORANGE, plain
 from diffatd.views.summary import Summary
 
 NEXT = 8
 Point = tuple[int, float, float]
-"""A place's index, and its two outcomes. A bound stands at its limit."""
+"""A place's index, and its two outcomes. Either may be a `Bound`."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,7 @@ def tradeoff_of(summary: Summary) -> Tradeoff | None:
     if len(names) < 2 or not set(names) <= set(summary.forecasts):
         return None
     results, (x, y) = summary.results, names
-    points = {
-        n: (n, float(one[x]), float(one[y])) for n, one in results.items() if x in one and y in one
-    }
+    points = {n: (n, one[x], one[y]) for n, one in results.items() if x in one and y in one}
     best = (
         front_of(kind, results)
         if kind.seeks_best
@@ -88,6 +87,7 @@ def tradeoff_figure(made: Tradeoff) -> Figure:
     ):
         if points:
             axes.scatter(*np.array(points)[:, 1:].T, label=label, **style)
+    draw_bounds(axes, [point[1:] for point in (*made.others, *made.best)])
     if any(end is not None for span in made.spans for end in span):
         for line, span in zip((axes.axvline, axes.axhline), made.spans, strict=True):
             for end in (end for end in span if end is not None):
@@ -103,5 +103,5 @@ def tradeoff_figure(made: Tradeoff) -> Figure:
     labels = [f"{plain(name, 30)} ({aim})" for name, aim in zip(made.names, made.aims, strict=True)]
     axes.set(xlabel=labels[0], ylabel=labels[1])
     axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+    figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=9, columnspacing=1)
     return figure

@@ -13,6 +13,7 @@ from diffatd.base.arrays import finite
 from diffatd.base.checks import one_of, whole_number
 from diffatd.base.errors import InputError
 from diffatd.campaign import history, rows, undoing
+from diffatd.campaign.bounds import side_of
 from diffatd.campaign.events import Measurement
 from diffatd.campaign.ledger import Ledger
 from diffatd.campaign.paths import pending_paths
@@ -189,11 +190,13 @@ def ranked(handles: Handles, *, format: str) -> Response:
 
 
 def tradeoff(handles: Handles, *, at: int | None = None) -> Reply | None:
-    """With the `marks` of its points, by their indices."""
+    """With the `marks` of its points, and the `sides` of those with a bound, by their indices."""
     if not (made := tradeoff_of(handles.summary(at))):
         return None
     places = [point[0] for point in (*made.best, *made.others, *made.promising)]
-    return asdict(made) | {"marks": dict(zip(places, _marks(handles, places), strict=True))}
+    marks = dict(zip(places, _marks(handles, places), strict=True))
+    sides = ((index, [side_of(x), side_of(y)]) for index, x, y in (*made.best, *made.others))
+    return asdict(made) | {"marks": marks, "sides": {n: both for n, both in sides if any(both)}}
 
 
 def legend(handles: Handles, *, name: str, at: int | None = None) -> Reply:
