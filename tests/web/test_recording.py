@@ -103,6 +103,20 @@ def test_a_wrong_sheet_is_taken_back_from_behind_later_changes(page, serve, sear
     assert search.pending == asked
 
 
+def test_a_change_is_taken_back_however_old(page, serve, tmp_path):
+    search = diffatd.Search(shape=(4, 4), budget=9, outcomes="value", path=tmp_path / "run.atd")
+    search.tell_many({"cell": (0, col), "outcome": 1} for col in range(3))
+    search.tell((1, 1), outcome=0)
+    for note in range(100):
+        search.amend((1, 1), note=str(note))
+    page.set_viewport_size(PHONE)
+    opened(page, serve, search)
+    button(page, "Show earlier changes").click()
+    button(page, "Take back: Recorded 3 cells").click()
+    expect(page.locator("#about")).to_contain_text("1 measured")
+    expect(button(page, "Show earlier changes")).to_be_hidden()
+
+
 def test_undo_goes_on_past_an_ask_and_redo_restores_a_count_in_a_closed_area(page, serve, search):
     def press(name):
         button(page, name).press("Enter")

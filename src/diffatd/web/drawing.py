@@ -34,7 +34,6 @@ from diffatd.views.tradeoff import tradeoff_of
 from diffatd.web import reading
 from diffatd.web.handles import Handles
 
-MOST_CALLS = 100
 Reply = dict[str, Any]
 
 
@@ -52,8 +51,8 @@ def layout(handles: Handles) -> Reply:
     return reply
 
 
-def view(handles: Handles, *, at: int | None = None) -> Reply:
-    """All that the page draws, short of the forecast."""
+def view(handles: Handles, *, at: int | None = None, calls: int = 100) -> Reply:
+    """All that the page draws, short of the forecast, with so many of the latest `calls`."""
     events, search = len(handles.quick.events), handles.at(at)
     with access.reading(search) as now:
         ledger, status, told = now.ledger, search.status(), search.measurements
@@ -94,7 +93,7 @@ def view(handles: Handles, *, at: int | None = None) -> Reply:
             "has_content": any(one.content is not None for one in told),
             "undo": _offer(ledger, undoing.last_change(ledger)),
             "redo": _offer(ledger, undoing.redoable(ledger)),
-        } | _history(handles, at)
+        } | _history(handles, at, whole_number("calls", calls))
 
 
 def place(handles: Handles, *, index: int, at: int | None = None) -> Reply:
@@ -290,7 +289,7 @@ def _offer(ledger: Ledger, call: history.Call) -> Reply | None:
     return {"event": call[-1].number, "kind": call[0].kind, "text": history.sentence(ledger, call)}
 
 
-def _history(handles: Handles, at: int | None) -> Reply:
+def _history(handles: Handles, at: int | None, most: int) -> Reply:
     """The latest calls, and the one that is being looked back at. They include later ones."""
     with access.reading(handles.quick) as now:
         ledger = now.ledger
@@ -303,7 +302,7 @@ def _history(handles: Handles, at: int | None) -> Reply:
                 "text": history.sentence(ledger, call),
                 "undo": _offer(ledger, undoing.in_force(ledger, call)),
             }
-            for call in (*shown, *reversed(every[-MOST_CALLS:]))
+            for call in (*shown, *reversed(every[-most:]))
         ]
         return {
             "last": listed[0] if shown else None,

@@ -2,6 +2,17 @@
 
 import { $, element, fill } from "dom";
 
+let wanted = 100;
+
+export const callsWanted = () => wanted;
+
+export function watchHistory(refresh) {
+  $("earlier").onclick = () => {
+    wanted *= 2;
+    refresh();
+  };
+}
+
 function when(seconds) {
   const time = new Date(1000 * seconds);
   const today = time.toDateString() === new Date().toDateString();
@@ -27,6 +38,6 @@ export function showHistory({ events, last, calls, n_calls: total, undo, redo },
     back.dataset.event = offer.event;
     return element("li", {}, button, back);
   };
-  const more = total > calls.length ? `and ${total - calls.length} earlier; download the history for all` : total ? "" : "Nothing yet.";
-  fill($("calls"), [calls, at], () => [...calls.map(item), ...(more ? [element("li", { className: "quiet" }, more)] : [])]);
+  fill($("calls"), [calls, at], () => (total ? calls.map(item) : [element("li", { className: "quiet" }, "Nothing yet.")]));
+  $("earlier").hidden = calls.length >= total;
 }

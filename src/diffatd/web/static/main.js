@@ -5,7 +5,7 @@ import { selectedArea, showPlace, showStanding, startCard, startTyping, watchCar
 import { $, isArea, latest, position } from "dom";
 import { watchForms } from "forms";
 import { watchGestures } from "gestures";
-import { showHistory } from "history";
+import { callsWanted, showHistory, watchHistory } from "history";
 import { rowsWanted, showListing, watchListing } from "listing";
 import { PlaceMap } from "map";
 import { showForecast, showLayout, showLegend, showTabs, showView } from "panels";
@@ -38,7 +38,7 @@ const refresh = reporting(async () => {
     showTabs(map, null, layer, chooseLayer);
   }
   const moment = at;
-  const view = await get("page/view", { at: moment });
+  const view = await get("page/view", { at: moment, calls: callsWanted() });
   if (view.edition !== map.layout.edition) await followSites();
   const wanted = { revealed: view.has_content, excluded: map.layout.frame && (view.status.excluded || view.status.unreachable) };
   for (const [name, has] of Object.entries(wanted)) map.pictures[name] = has ? await picture({ layer: name, at: moment }) : null;
@@ -183,6 +183,7 @@ document.body.classList.toggle("frozen", settings.readOnly);
 ignoreEchoes();
 watchGestures(map, { select, hover, enter, reveal });
 watchForms(map, { refresh, select, reveal });
+watchHistory(refresh);
 watchListing(refreshForecast);
 watchPursuit(refresh, () => selectedArea(map));
 watchCard(map, { refresh, select, travel, moment: () => at });
