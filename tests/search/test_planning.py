@@ -20,37 +20,6 @@ def test_a_batch_stays_together_where_the_target_is_sure():
     assert all(10 < cell.row < 20 and 10 < cell.col < 20 for cell in search.ask_batch(8))
 
 
-TEAMS = {"shape": (12, 20), "budget": 100, "cost": 10, "travel": 1}
-TEAMS["start"] = {"west": (6, 0), "east": (6, 19)}
-
-
-@pytest.mark.parametrize("outcomes", ["share", "count", "value"])
-def test_while_nothing_is_known_each_team_keeps_to_its_side(outcomes):
-    search = Search(**TEAMS, outcomes=outcomes)
-    assert max(cell.col for cell in search.ask_batch(6, team="west")) < 10
-    assert min(cell.col for cell in search.ask_batch(6, team="east")) >= 10
-    assert search.status()["free"] == 240 - 12
-
-
-@pytest.mark.parametrize("hinted", [True, False])
-def test_a_team_crosses_over_for_what_is_known(hinted):
-    east = np.indices((12, 20))[1] > 15
-    search = Search(**TEAMS, hint=east + 1e-3 if hinted else None)
-    for cell in [] if hinted else np.ndindex(3, 5):
-        cell = (4 * cell[0] + 1, 4 * cell[1] + 1)
-        search.tell(cell, outcome=float(east[cell]), team="east")
-    assert max(cell.col for cell in search.ask_batch(6, team="west")) > 15
-
-
-def test_a_team_that_is_hemmed_in_or_short_of_means_still_gets_its_batch():
-    starts = {"corner": (0, 0), "next": (0, 1), "below": (1, 0)}
-    search = Search(shape=(4, 4), budget=16, travel=1, start=starts, outcomes="value")
-    assert len(search.ask_batch(9, team="corner")) == 9
-    dear_west = np.where(np.indices((12, 20))[1] < 10, 100, 1)
-    search = Search(**TEAMS | {"cost": dear_west}, cost_budget=50, outcomes="value")
-    assert search.ask(team="west").col >= 10
-
-
 class Diagonal:
     def score(self, state, rng):
         return Scores(np.zeros(state.free.shape))

@@ -142,23 +142,6 @@ def position(costs: Costs, ledger: Ledger, team: str | None, planned: bool = Tru
     return ledger.last_seen(team, costs.barriers)
 
 
-def own_ground(costs: Costs, ledger: Ledger, team: str | None, least: int) -> Mask:
-    """The places within a team's means that are no cheaper from another's start than from its own.
-
-    A team that is hemmed in still gets an even share of them, and no fewer than `least`.
-    """
-    ground, start = np.zeros(ledger.space.size, bool), costs.start_of(team)
-    prices = costs.of_all(position(costs, ledger, team)).ravel()
-    index, others = np.flatnonzero(affordable(ledger, prices)), {*costs.starts.values()} - {start}
-    if not (start and others and len(index)):
-        return ~ground
-    rivals = np.min([costs.of_some(index, other) for other in others], axis=0)
-    dearer = costs.of_some(index, start) - rivals
-    share = min(max(len(index) // (len(others) + 1), least, 1), len(index))
-    ground[index] = dearer <= max(np.partition(dearer, share - 1)[share - 1], 0)
-    return ground
-
-
 def check_team(ledger: Ledger, team: str | None) -> None:
     """A team that was at work before any had a start goes on from where it is."""
     starts = ledger.settings.starts

@@ -8,7 +8,7 @@ import numpy as np
 from diffatd.base.arrays import NOWHERE, Mask
 from diffatd.base.errors import Exhausted, InputError
 from diffatd.campaign.actions import no_budget
-from diffatd.campaign.costs import affordable, own_ground, position, within_budget
+from diffatd.campaign.costs import affordable, position, within_budget
 from diffatd.campaign.events import Event
 from diffatd.campaign.ledger import Ledger
 from diffatd.policies.auto import Auto
@@ -45,8 +45,7 @@ def plan(
     count, costs, rng = min(count, ledger.left), state.costs, next_rng(state)
     start = origin = position(costs, ledger, team) if costs else None
     resting = resting_places(ledger)
-    shared = isinstance(policy, Auto) and _shares_ground(state, ledger)
-    trial = ledger.copy() if count > 1 or shared else ledger
+    trial = ledger.copy() if count > 1 else ledger
     view, cells, chances = with_pending(state, trial), list[Spot](), dict[Spot, float]()
     first: Scores | Unscored | None = None
 
@@ -66,8 +65,6 @@ def plan(
             chances[probe[0]], origin = probe[1], take(probe[0])
     say_if_none_drawn(due, len(chances))
     rest = count - len(cells)
-    if shared and costs:
-        trial.free &= own_ground(costs, trial, team, rest)
     offered = _own_batch(state, trial, resting, policy, rest, rng)
     for index in range(rest if offered is None else len(offered)):
         rng_state = None if first else rng.bit_generator.state
@@ -102,12 +99,6 @@ def plan(
     if not first and offered is None:
         first = Scores(1.0 * state.free, figures={"probe" if chances else "return": 1.0})
     return asked, first
-
-
-def _shares_ground(state: SearchState, ledger: Ledger) -> bool:
-    """While any ground is as good as any other, a team gains nothing by crossing another's."""
-    known = ledger.measurements or ledger.pursuit or state.problem.guided
-    return len(ledger.settings.starts) > 1 and not known
 
 
 def _shortlisted(
