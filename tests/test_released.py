@@ -4,8 +4,10 @@ The expected values are what the release that wrote each file read from it.
 """
 
 import shutil
+from dataclasses import fields
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -13,11 +15,18 @@ import torch
 
 import diffatd
 from diffatd import Search, boed
+from diffatd.base.packing import unpack
+from diffatd.campaign.events import Kind
 from diffatd.models.diffusion.denoisers import denoiser_of
 from diffatd.models.priors.evidence import FEATURES
 from diffatd.models.priors.predictor import Predictor
 from diffatd.policies import DiffATD
+from diffatd.search.access import reading
+from diffatd.search.looks import SceneFile
 from diffatd.search.simulation import episode
+from diffatd.space.described import Pictures
+from diffatd.web.handles import Handles
+from diffatd.web.retries import Retries
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -31,7 +40,7 @@ def test_a_search_with_every_kind_of_event_continues(tmp_path):
     ]
     assert (len(search.events), len({event.kind for event in search.events})) == (15, 8)
     assert np.argwhere(search.excluded).tolist() == [[3, 3]]
-    assert search.policy == DiffATD(alpha=2, steps=12, particles=4)
+    assert search.policy == DiffATD(alpha=2, steps=12, particles=4, correct=False)
     settings = {"prior": "gaussian", "hint": True, "travel": 0.5, "start": {"A": (0, 0)}}
     assert settings.items() <= search.settings().items()
     assert (search.budget, search.status()["cost_budget"]) == (8, 105)
@@ -141,6 +150,18 @@ def test_a_search_that_can_miss_continues_with_its_audit(tmp_path):
     assert search.found > 3
 
 
+def test_one_target_stays_ruled_out_where_its_old_map_has_a_gap(tmp_path):
+    search = Search.open(shutil.copy(RELEASED / "format-2-one.atd", tmp_path))
+    assert search.snapshot(1).explain().expected[0] == pytest.approx([0.25, 0.25, 0, 0.125])
+    search.extend(1)
+    search = Search.open(tmp_path / "format-2-one.atd")
+    assert search.explain().expected[0] == pytest.approx([0.25, 0, 0.25, 0.125])
+    search.set_hint([[0.4, np.nan, 0.2, 0.1]])  # The same map, whose gap now takes half the rest.
+    assert search.explain().expected[0] == pytest.approx([0.25, 0.1875, 0.25, 0.125])
+    search.undo()
+    assert search.status()["outside"] == pytest.approx(0.375)
+
+
 def test_a_search_with_several_outcomes_and_added_sites_continues(tmp_path):
     search = Search.open(shutil.copy(RELEASED / "format-3-outcomes.atd", tmp_path))
     assert [(row["id"], row["outcome"]) for row in search.table()] == [
@@ -169,6 +190,87 @@ def test_a_search_for_a_target_that_moves_continues(tmp_path):
     assert not search.tell_track([(0.5, 1), (0.5, 2)], width=1, when=0)
     search.advance(datetime(2026, 5, 1, 14, tzinfo=UTC))
     assert search.status()["outside"] == pytest.approx(0.15 / unseen.sum())
+
+
+def test_a_search_with_currents_a_walker_and_a_log_continues(tmp_path):
+    search = Search.open(shutil.copy(RELEASED / "format-3-walker.atd", tmp_path))
+    first, last = (one.settings()["motion"] for one in (search.snapshot(1), search))
+    assert (first["drift"], first["spread"], last["walker"]) == ("map", [0.1, 0.2], True)
+    assert search.events[0].arrays["drift"][0].tolist() == [[0, 0.5]] * 3
+    log = search.events[2]
+    assert (log.team, log.cost, log.when, log.about["name"]) == ("A", 7, 0.75, "log.gpx")
+    assert (search.status()["time"], search.measurements[0].when) == (2, 1.5)
+    assert [(row["effort"], row["detection"]) for row in search.table("segments")] == [(4, 0.7)]
+    chances = [0.0623, 0.0639, 0.2658, 0.0576, 0.0617, 0.0229]
+    assert search.explain().expected.ravel() == pytest.approx(chances, abs=0.002)
+
+    fix = '<trkpt lon="{:.5f}" lat="{:.5f}"><time>2026-05-01T12:{}:00Z</time></trkpt>'
+    fixes = "".join(fix.format(*search.grid.lonlat((1, col)), 10 + 20 * col) for col in (0, 1))
+    (tmp_path / "a.gpx").write_text(f"<gpx><trk><trkseg>{fixes}</trkseg></trk></gpx>")
+    assert not search.tell_track(tmp_path / "a.gpx", width="500m")  # It is part of that log.
+    assert (search.ask_segment(), tuple(search.ask())) == ("ridge", (0, 2))
+
+
+def test_a_route_whose_costs_were_changed_continues(tmp_path):
+    search = Search.open(shutil.copy(RELEASED / "format-3-travel.atd", tmp_path))
+    assert search.policy == DiffATD(particles=2)
+    assert [(m.outcome, m.effort, m.detection) for m in search.measurements] == [(3, 2, 0.5)]
+    assert (search.events[3].undoes, search.events[4].limit) == (2, 9)
+    pending = [(row["col"], row["leg_cost"]) for row in search.table("pending")]
+    assert pending == [(2, 1.5 + 2.5), (1, 1.5 + 1.5 + 1)]
+    with reading(search) as now:
+        np.testing.assert_equal(now.maps["travel"], [[1, 1, 2, 2], [1, 1, 2, np.nan]])
+        scene = SceneFile(**unpack(now.part("scene"), "", "")[0])
+    assert scene == ("/data/stack.tif", 2, -9999)
+    retries = Retries(Handles(tmp_path / "format-3-travel.atd"))
+    assert retries.once("k", b"extend", pytest.fail) == {"budget": 7}
+
+    search.set_barriers(None)
+    assert np.argwhere(search.barriers).tolist() == [[1, 3]]
+    for _ in range(3):
+        search.tell(search.ask(team="A"), outcome=0, content=np.zeros((2, 2), np.uint8))
+    assert len(search.measurements) == 4
+
+
+def test_a_search_of_molecules_continues(tmp_path):
+    search = Search.open(shutil.copy(RELEASED / "format-3-molecules.atd", tmp_path))
+    told = [(row["id"], row["outcome"], row["cost"]) for row in search.table()]
+    assert told == [("ethanol", ">10", 2), ("phenol", 0.4, 3), ("phenol", 0.6, 3)]
+    assert (search.status()["goal"], search.found) == ((0.1, 1), 1)
+    smiles = ["CCO", "Oc1ccccc1", "C1CC", "CC(=O)O", "Nc1ccccc1"]
+    assert search.sites.molecules == {"smiles": smiles}
+    assert search.sites.details[3:] == ["price 5; stock yes", "price 6; stock no"]
+    assert np.flatnonzero(search.excluded).tolist() == [2]
+
+    # A molecule that is added today must get the features that it was stored with.
+    search.add_sites(diffatd.Sites(smiles=smiles[:2], ids=["a", "b"]))
+    with reading(search) as now:
+        features = np.array([layer.values() for layer in now.layers().values()])
+    assert features.shape == (1036, 7)
+    assert features[:, 5:] == pytest.approx(features[:, :2], abs=0.01)
+    assert search.ask().index > 2
+
+
+def test_a_search_of_pictures_for_each_species_continues(tmp_path):
+    search = Search.open(shutil.copy(RELEASED / "format-3-pictures.atd", tmp_path))
+    files = ["a.png", "b.png", "c.png", "more/d.png"]
+    assert search.sites.pictures == Pictures(
+        "/data/tiles", files, "lab/encoder", (111.91, 3988.427)
+    )
+    status = {"outcomes": {"frog": "count", "newt": "detection"}, "goal": "each", "found": 1}
+    assert status.items() <= search.status().items()
+    search.tell(search.ask(), outcome={"frog": 0, "newt": 1})
+    assert search.found == 2
+
+
+def test_the_kept_searches_hold_all_that_an_event_can():
+    """What is added to the format needs an example here."""
+    events = [event for path in RELEASED.glob("*.atd") for event in Search.open(path).events]
+    assert {event.kind for event in events} == set(get_args(Kind))
+    for records in (events, [event.measurement for event in events if event.measurement]):
+        for field in fields(records[0]):
+            values = (getattr(record, field.name) for record in records)
+            assert any(isinstance(value, np.ndarray) or value for value in values), field.name
 
 
 @pytest.mark.parametrize(

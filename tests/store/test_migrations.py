@@ -51,4 +51,5 @@ search.set_layers(np.random.rand(*search.excluded.shape))
 def test_numbered_features_of_an_old_file_come_back_in_their_order():
     names = [f"feature{n}" for n in range(12)]
     stored = {"opening": 0, "starts": [], "layers": dict.fromkeys(sorted(names), "part")}
+    stored["policy"] = {"name": "auto", "options": {}}
     assert [name for name, _ in _from_2(stored)["layers"]] == names

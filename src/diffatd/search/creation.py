@@ -33,7 +33,7 @@ from diffatd.space.grid import Grid, check_channels_last
 from diffatd.space.ground import Network
 from diffatd.space.sites import Sites
 from diffatd.space.space import Space, Where, grid_of
-from diffatd.store.layers import layer_parts
+from diffatd.store.layers import UNKNOWN_GAPS, layer_parts
 from diffatd.store.memory import Memory
 
 
@@ -161,7 +161,7 @@ def new_record(
     count = sum(area is not None and bool(area.any()) for area in (closed, blocked))
     count += (motion := sought.motion) is not None
     record = Record(replace(settings, initial_events=count), Memory(), device)
-    record.prior, record.parts = known.prior, parts | more | {"maps": ({}, maps)}
+    record.prior, record.parts = known.prior, parts | more | {"maps": (UNKNOWN_GAPS, maps)}
     if closed is not None:
         record.add(lambda ledger: actions.close(ledger, closed, True))
     if blocked is not None:

@@ -33,7 +33,7 @@ from diffatd.models.problem import Problem
 from diffatd.policies.state import SearchState, saved_beliefs
 from diffatd.space.sites import Sites
 from diffatd.store.file import SearchFile
-from diffatd.store.layers import Part, layer_in
+from diffatd.store.layers import UNKNOWN_GAPS, Part, layer_in
 from diffatd.store.memory import Memory
 from diffatd.store.sites import sites_part
 from diffatd.store.sqlite import damaged
@@ -204,6 +204,8 @@ class Record:
         """One target's map may have gaps where the study area ends. Those are not in doubt."""
         if (hint := self.hint) is None or not self.settings.n_targets:
             return hint
+        if self.part(self._ledger.hint or "maps")[0] != UNKNOWN_GAPS:
+            return np.nan_to_num(hint)
         beyond = self._ledger.closed_at_first("excluded")
         return np.where(beyond.reshape(hint.shape) & np.isnan(hint), 0, hint)
 

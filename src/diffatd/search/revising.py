@@ -13,7 +13,7 @@ from diffatd.campaign.reopening import reopened
 from diffatd.search.layers import Categorical, Layers, check_count, layers_from
 from diffatd.search.maps import Area, area_mask, hint_map
 from diffatd.search.record import Record
-from diffatd.store.layers import Part, layer_parts, part_name
+from diffatd.store.layers import UNKNOWN_GAPS, Part, layer_parts, part_name
 
 
 def set_layers(record: Record, layers: Layers, categorical: Categorical) -> None:
@@ -27,7 +27,7 @@ def set_layers(record: Record, layers: Layers, categorical: Categorical) -> None
 
 def set_hint(record: Record, hint: ArrayLike | None) -> None:
     part: Part = (
-        {},
+        UNKNOWN_GAPS,
         {} if hint is None else {"hint": hint_map(hint, record.ledger().settings, True)},
     )
     home = None if hint is None else part_name("hint", part)

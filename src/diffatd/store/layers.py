@@ -9,6 +9,8 @@ from diffatd.campaign.layers import Layer
 
 Part = tuple[dict[str, Any], Arrays]
 PART_BYTES = 2**25
+UNKNOWN_GAPS = {"gaps": "unknown"}
+"""Said by a part that can hold a hint. Before format 3, one target could not be in a gap."""
 
 
 def layer_parts(

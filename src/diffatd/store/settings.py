@@ -48,6 +48,9 @@ def _from_2(data: Json) -> Json:
     unused: Json = {"goal": "high", "audit": 0, "axes": [], "layers": {}, "earlier": {}}
     data = unused | dict.fromkeys(("threshold", "detection", "n_targets", "ground")) | data
     data["initial_events"] = data.pop("opening")
+    policy = data["policy"]  # The paper's policies had no correction, and carry on without it.
+    if policy["name"] in ("diffatd", "max-ent", "greedy") and not policy.get("own"):
+        data["policy"] = policy | {"options": policy["options"] | {"correct": False}}
     if "grid" in data:
         data["grid"] = {"stage": None} | data["grid"]
         grid = _grid_from(data["grid"])
