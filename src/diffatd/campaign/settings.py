@@ -184,7 +184,7 @@ def check_budget(budget: int, space: Space, outcome: Outcome, revisits: int = 0)
     if budget > space.size + revisits and not outcome.can_miss:
         raise InputError(
             f"A budget of {budget:,} is more than the {space.size:,} {space.noun}s; lower it, or "
-            "give a `detection` if a visit can miss the target."
+            "if a visit can miss the target, record yes or no and give a `detection`."
         )
     if budget > MAX_BUDGET:
         raise InputError(f"A budget of {budget:,} is over the limit of {MAX_BUDGET:,}; lower it.")
