@@ -11,7 +11,7 @@ from diffatd.base.errors import InputError
 from diffatd.models.problem import EXACT_CELLS
 from diffatd.policies.base import Scores
 from diffatd.policies.distances import overlap
-from diffatd.policies.paper import SAMPLERS, DiffATD
+from diffatd.policies.paper import DiffATD
 from diffatd.policies.state import SearchState
 
 if TYPE_CHECKING:
@@ -40,6 +40,8 @@ class Rule:
     """Whether the rule spreads a batch out by itself."""
     _joint: ClassVar[bool] = True
     """Whether it needs joint draws, and not only each outcome's mean and spread."""
+    _networks: ClassVar[bool] = True
+    """Whether the model has its networks and the prior."""
 
     def __post_init__(self) -> None:
         one_of("belief", self.belief, ("gaussian", "particles"))
@@ -76,23 +78,28 @@ class Rule:
         from diffatd.policies.posteriors import LatentBelief, ParticleBelief
 
         if self.belief == "gaussian":
-            return LatentBelief(state)
-        paper = DiffATD()
-        return ParticleBelief(state, self.draws, paper.steps, paper.zeta, SAMPLERS[paper.sampler])
+            return LatentBelief(state, self._networks)
+        return ParticleBelief(state, self.draws)
+
+
+class Informing(Rule):
+    """It seeks the model's doubt, which a network's forecast would hide in the noise."""
+
+    _networks = False
 
     def _probs(self, belief: "OutcomeBelief", rng: np.random.Generator) -> Any:
         shares = belief.chances(belief.draws(self.draws, rng)).T
         return np.stack([1 - shares, shares], 2)
 
 
-class BALD(Rule):
+class BALD(Informing):
     """The information that a cell's outcome gives about the scene."""
 
     def _rate(self, state: SearchState, belief: "OutcomeBelief", rng: np.random.Generator) -> Any:
         return boed.bald(self._probs(belief, rng))
 
 
-class BatchBALD(Rule):
+class BatchBALD(Informing):
     """BALD, given the outcomes of the pending cells."""
 
     _spreads = True
@@ -102,14 +109,14 @@ class BatchBALD(Rule):
         return boed.bald(self._probs(belief, rng), given=pending, seed=int(rng.integers(2**31)))
 
 
-class Entropy(Rule):
+class Entropy(Informing):
     """The entropy of the mean prediction."""
 
     def _rate(self, state: SearchState, belief: "OutcomeBelief", rng: np.random.Generator) -> Any:
         return boed.predictive_entropy(self._probs(belief, rng))
 
 
-class MeanSTD(Rule):
+class MeanSTD(Informing):
     """The spread of the predictions over draws."""
 
     def _rate(self, state: SearchState, belief: "OutcomeBelief", rng: np.random.Generator) -> Any:

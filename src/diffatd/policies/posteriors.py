@@ -1,6 +1,5 @@
 """Beliefs as the acquisition rules see them. Places are flat."""
 
-from collections.abc import Hashable
 from dataclasses import replace
 from typing import Protocol
 
@@ -9,6 +8,7 @@ import numpy as np
 from diffatd.base.arrays import Floats
 from diffatd.models.tuning import TUNING
 from diffatd.policies.auto import default_model
+from diffatd.policies.paper import DiffATD, particles_of
 from diffatd.policies.state import SearchState, model_of
 
 WITHOUT_NETWORKS = replace(TUNING, network_weight=0)
@@ -31,11 +31,10 @@ class OutcomeBelief(Protocol):
 
 
 class LatentBelief:
-    """The latent values of the default policy's model. The rules need its doubt, which a network's
-    forecast hides in the noise, so it has none."""
+    """The latent values of the default policy's model."""
 
-    def __init__(self, state: SearchState) -> None:
-        self.model = default_model(state, 0, WITHOUT_NETWORKS)
+    def __init__(self, state: SearchState, networks: bool = True) -> None:
+        self.model = default_model(state, 0, TUNING if networks else WITHOUT_NETWORKS)
         self.forecast, link = self.model.predict(np.arange(state.space.size)), self.model.fit.link
         self.mean, self.sd = self.forecast.mean, self.forecast.deviation
         seen = link.latent(np.array([told.outcome for told in self.model.fit.told]))
@@ -55,11 +54,10 @@ class LatentBelief:
 class ParticleBelief:
     """The paper's belief: the reward network's reading of each diffusion particle."""
 
-    def __init__(self, state: SearchState, *options: Hashable) -> None:
-        from diffatd.models.diffusion.particles import Particles
+    def __init__(self, state: SearchState, count: int) -> None:
         from diffatd.models.diffusion.reward import Reward, to_cells
 
-        cells = to_cells(model_of(state, Particles, *options).scenes(), state.grid.cell)
+        cells = to_cells(particles_of(DiffATD(particles=count), state).scenes(), state.grid.cell)
         self._draws = model_of(state, Reward)(cells).T.cpu().numpy()
         self.mean, self.sd = self._draws.mean(0), self._draws.std(0).clip(1e-6)
         label = state.problem.outcome.label
