@@ -96,6 +96,9 @@ def jobs_of(suite, budget):
     yield guided("guided", *PAPER, scenes=20)
     if suite == "species":
         yield job("species", "diffatd", "auto", "flood-fill", scenes=26, kind=kind)
+    if suite == "cells":
+        variants = "diffatd(particles=48)", "readings:Resampled", "readings:Studious"
+        yield job("variants", "diffatd", *variants, scenes=20, kind=kind)
     if suite == "overhead":
         yield job("learned", "diffatd", scenes=20, kind="brief")
         yield guided("learned", "diffatd", scenes=20)
@@ -118,7 +121,7 @@ def jobs_of(suite, budget):
         yield guided("fullseg", "diffatd", *oracles, "random", budget=300)
         yield guided("vlm", "diffatd", "vlm(cells=10)", "random", budget=150)
         simple = "flood-fill", "random"
-        yield Job("large", "overhead-256", 200, ("diffatd", "greedy", *simple), kind="brief")
+        yield Job("large", "overhead-256", 200, ("diffatd", "greedy", *simple))
         yield Job("large", "overhead-256", 200, ("diffatd",), kind=kind)
 
 
@@ -150,7 +153,7 @@ def prior_of(job, suite, folder):
     path = folder / f"{job.suite}{'' if job.kind == 'unet' else f'-{job.kind}'}.prior"
     if not path.exists():
         folder.mkdir(parents=True, exist_ok=True)
-        images = doubled(suite.train) if job.suite.endswith("-256") else suite.train
+        images = enlarged(suite.train) if job.suite.endswith("-256") else suite.train
         if job.kind == "gaussian":
             diffatd.fit_prior(images, kind="gaussian").save(path)
         else:
@@ -158,10 +161,10 @@ def prior_of(job, suite, folder):
     return diffatd.load_prior(path)
 
 
-def doubled(folder):
-    """There are no training scenes of 256x256, so those of 128x128 are enlarged."""
+def enlarged(folder):
+    """There are no training scenes of 256x256, where objects are about a quarter longer."""
     images = map(Image.open, sorted(folder.iterdir()))
-    return [np.array(image.resize((256, 256), Image.Resampling.BICUBIC)) for image in images]
+    return [np.array(image.resize((160, 160), Image.Resampling.BICUBIC)) for image in images]
 
 
 def train_unet(images, path, steps):
