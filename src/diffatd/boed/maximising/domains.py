@@ -78,8 +78,8 @@ class Candidates(Domain):
 class Ranges(Domain):
     def __init__(self, low: Any, high: Any) -> None:
         try:
-            ends = torch.broadcast_tensors(real("low", low), real("high", high))
-            given = (real(*end, torch.float64) for end in (("low", low), ("high", high)))
+            ends = torch.broadcast_tensors(real("low", low).cpu(), real("high", high).cpu())
+            given = (real(*end, torch.float64).cpu() for end in (("low", low), ("high", high)))
             exact = torch.stack(torch.broadcast_tensors(*given)).double()
         except RuntimeError:
             raise InputError("low and high must have one shape, or one be a number.") from None
@@ -87,7 +87,7 @@ class Ranges(Domain):
         far = (exact.abs().amax(0) > 1e3 * (exact[1] - exact[0])).any() or exact.abs().gt(
             2**24
         ).any()
-        low, high = (exact if far else torch.stack(ends)).detach().cpu()
+        low, high = (exact if far else torch.stack(ends)).detach()
         if not 0 < low.numel() <= MAX_DIMS or not (low < high).all():
             raise InputError(f"A box has 1 to {MAX_DIMS} coordinates, each with low below high.")
         super().__init__(low, high)

@@ -133,9 +133,8 @@ def _carried(family: TransformedDistribution) -> Constraint | None:
     base = _elementwise(support_of(family.base_dist))
     if not hasattr(base, "lower_bound") or any(t.codomain.event_dim for t in family.transforms):
         return None
-    ends = [
-        torch.as_tensor(end) for end in (base.lower_bound, getattr(base, "upper_bound", math.inf))
-    ]
+    stated = base.lower_bound, getattr(base, "upper_bound", math.inf)
+    ends = [torch.as_tensor(end, device=_device_of(family)) for end in stated]
     for transform in family.transforms:
         ends = [transform(end) for end in ends]
     low, high = torch.minimum(*ends).detach(), torch.maximum(*ends).detach()
@@ -146,6 +145,13 @@ def _carried(family: TransformedDistribution) -> Constraint | None:
             else constraints.greater_than_eq(low)
         )
     return constraints.less_than(high) if high.isfinite().all() else None
+
+
+def _device_of(part: Any) -> torch.device | None:
+    """That of a distribution's first tensor, if it holds any."""
+    if isinstance(part, Distribution):
+        return next(filter(None, map(_device_of, vars(part).values())), None)
+    return part.device if isinstance(part, Tensor) else None
 
 
 def _mixed(family: MixtureSameFamily, stated: Constraint) -> Constraint:

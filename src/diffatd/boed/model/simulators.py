@@ -17,13 +17,14 @@ class Mixable(Tensor):
         tracked = any(isinstance(each, Tensor) and each.requires_grad for each in inputs)
         name = {"power": "pow"}.get(ufunc.__name__, ufunc.__name__)
         if tracked and method == "__call__" and not options and hasattr(torch, name):
-            return getattr(torch, name)(*map(torch.as_tensor, inputs))
+            tensors = (torch.as_tensor(each, device=self.device) for each in inputs)
+            return getattr(torch, name)(*tensors)
         if "out" in options:
             options["out"] = tuple(map(_array, options["out"]))
         result = getattr(ufunc, method)(*map(_array, inputs), **options)
         if "out" in options or isinstance(result, tuple):
             return result
-        return torch.as_tensor(result).as_subclass(Mixable)
+        return torch.as_tensor(result, device=self.device).as_subclass(Mixable)
 
 
 def forms(simulator: Simulator) -> list[Simulator]:

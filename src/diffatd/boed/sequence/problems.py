@@ -50,7 +50,8 @@ class CutNormal(Distribution):
         return constraints.independent(constraints.stack(each, -1), 1) if self.low.ndim else each[0]
 
     def sample(self, sample_shape: Any = ()) -> Tensor:
-        above = torch.rand(self._extended_shape(sample_shape), dtype=torch.float64) * self.kept
+        shape = self._extended_shape(sample_shape)
+        above = torch.rand(shape, dtype=torch.float64, device=self.low.device) * self.kept
         draws = self.whole.loc - self.whole.scale * ndtri(above.clamp_min(1e-300))
         return draws.to(self.low).maximum(self.low.nextafter(self.low.new_tensor(math.inf)))
 
