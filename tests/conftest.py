@@ -35,6 +35,13 @@ def rng():
     return np.random.default_rng(0)
 
 
+@pytest.fixture
+def full_precision(monkeypatch):
+    """A GPU's networks keep to float32, where they would round to bfloat16 or TF32."""
+    monkeypatch.setattr("torch.cuda.is_bf16_supported", lambda **_: False)
+    monkeypatch.setattr("torch.backends.cudnn.allow_tf32", False)
+
+
 @pytest.fixture(scope="session")
 def clouds():
     """Smooth random scenes as uint8: clouds(n, height, width[, channels])."""

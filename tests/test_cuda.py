@@ -1,11 +1,8 @@
 """What runs on a GPU gives the CPU's answers, to within rounding or sampling error."""
 
-import math
-
 import numpy as np
 import pytest
 import torch
-from torch.distributions import Bernoulli, Normal
 
 import diffatd
 from diffatd import boed
@@ -78,67 +75,12 @@ def test_the_predictor_trains_as_on_the_cpu(clouds):
     assert losses[GPU][0].loss == pytest.approx(losses["cpu"][0].loss, rel=0.02)
 
 
-def line():
-    """A slope with a standard normal prior, read with unit noise: the gain is log(1 + x²) / 2."""
-    zero = torch.zeros((), device=GPU)
-    return boed.Model(Normal(zero, 1 + zero), lambda slope, x: Normal(slope * x, 1.0))
-
-
-@pytest.mark.parametrize(
-    "method", ["nmc", "pce", "vnmc", "ace", "posterior", "marginal", "exact", "abc", "lfire"]
-)
-def test_each_estimator_gives_the_closed_form(method):
-    gain = boed.eig(line(), [2.0], method).value
-    assert gain.device.type == GPU
-    assert gain.item() == pytest.approx(math.log(5) / 2, abs=0.06)
-
-
-def test_a_nuisance_is_integrated_out():
-    zeros = torch.zeros(2, device=GPU)
-    model = boed.Model(
-        Normal(zeros, 1 + zeros),
-        lambda theta, x: Normal(theta[..., 0] * x + theta[..., 1], 1.0),
-        interest=[0],
-    )
-    assert boed.eig(model, [2.0]).value.item() == pytest.approx(math.log(3) / 2, abs=0.05)
-
-
-def test_the_best_design_and_the_posterior():
-    assert boed.best_design(line(), [0.5, -2.0, 1.0]).index == 1
-    tuned = boed.optimise_design(line(), 0.5, within=(-2, 2), steps=150)
-    assert tuned.design.item() > 1.5
-    after = boed.posterior(line(), 2.0, outcome=1.0)
-    assert (after.mean.item(), after.std.item()) == pytest.approx((0.4, 0.2**0.5), abs=0.03)
-
-
-def test_a_sequence_finds_a_threshold():
-    zero = torch.zeros((), device=GPU)
-    model = boed.Model(Normal(zero, 1 + zero), lambda at, x: Bernoulli(logits=6 * (x - at)))
-    experiment = boed.Experiment(model, torch.linspace(-3, 3, 25), method="exact")
-    for _ in range(8):
-        experiment.tell(level := experiment.ask(), outcome=level > 0.7)
-    assert experiment.posterior.mean.item() == pytest.approx(0.65, abs=0.15)
-
-
-def test_a_design_policy_learns_to_ask_far_from_zero():
-    policy = boed.train_design_policy(line(), horizon=2, start=0.5, within=(-2, 2), steps=150)
-    past = torch.ones(1, 1, device=GPU)
-    assert policy(past, past).abs().item() > 1.2
-
-
 def test_the_bundled_design_policy_gives_the_same_designs():
     policy, task = boed.load_design_policy("location-finding"), boed.problem("location-finding")
     history = boed.rollouts(task.model, policy, 12, 20)[1:]
     cpu = policy(*history)
     gpu = policy.to(GPU)(*(each.to(GPU) for each in history))
     assert (gpu.cpu() - cpu).norm(dim=1).median() < 1e-3
-
-
-def test_dropout_draws_share_their_masks():
-    net = torch.nn.Sequential(torch.nn.Linear(2, 32), torch.nn.Dropout(), torch.nn.Linear(32, 3))
-    probs = boed.class_probabilities(net.to(GPU), torch.ones(5, 2), draws=8, batch=2)
-    torch.testing.assert_close(probs[0], probs[4])
-    assert probs[0].std(0).min() > 0
 
 
 def test_batch_bald_picks_the_same_items():

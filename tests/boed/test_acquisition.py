@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 import torch
+from devices import DEVICE, placed
 
 from diffatd import InputError, boed
 from diffatd.boed.kriging import Kriging, matern
@@ -26,7 +27,8 @@ def test_the_reference(reference):
 
 
 def test_log_ei_has_the_right_gradient_far_into_the_tail():
-    mean = torch.tensor([-1e3, -100, -30, -1, 0, 5], dtype=torch.float64, requires_grad=True)
+    mean = torch.tensor([-1e3, -100, -30, -1, 0, 5], dtype=torch.float64, device=DEVICE)
+    mean.requires_grad_()
     log_ei = boed.log_expected_improvement(mean, 1.0, 0.0)
     (slope,) = torch.autograd.grad(log_ei.sum(), mean)
     torch.testing.assert_close(slope, (torch.special.log_ndtr(mean) - log_ei).exp())
@@ -38,14 +40,14 @@ def test_a_known_value():
 
 
 def test_thompson_picks_each_place_as_often_as_it_is_best():
-    draws = torch.tensor([[1.0, 0], [1, 0], [1, 0], [0, 1]])
+    draws = torch.tensor([[1.0, 0], [1, 0], [1, 0], [0, 1]], device=DEVICE)
     picks = [int(boed.thompson(draws, seed=seed).argmax()) for seed in range(400)]
     assert np.mean(picks) == pytest.approx(0.25, abs=0.07)
 
 
 def test_entropy_search_values_what_reveals_the_place_and_not_mere_spread():
     torch.manual_seed(0)
-    a, b = torch.randn(2, 20_000)
+    a, b = placed(torch.randn(2, 20_000))
     draws = torch.stack([a, torch.zeros_like(a), 5 * b - 100, a - 100], 1)
     scores = boed.maximum_entropy_search(draws)
     assert scores.tolist() == pytest.approx([math.log(2), 0, 0, math.log(2)], abs=0.03)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from devices import DEVICE, device_model, placed
 from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier, VotingClassifier
 from sklearn.linear_model import LogisticRegression
@@ -37,7 +38,7 @@ def test_no_copy_of_a_pending_item_is_asked_for_while_others_are_left(rule, told
 
 
 def test_successive_asks_choose_as_one_batch_would(rng):
-    probs = torch.tensor(rng.dirichlet([0.3] * 3, (30, 12)))
+    probs = torch.tensor(rng.dirichlet([0.3] * 3, (30, 12)), device=DEVICE)
     whole = boed.batch_bald(probs, 4)
     rest = boed.batch_bald(probs, 2, given=whole.indices[:2].tolist())
     assert rest.indices.tolist() == whole.indices[2:].tolist()
@@ -81,7 +82,7 @@ def test_one_column_is_a_logit_unless_a_sigmoid_made_it():
 @pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU, nn.RNN])
 @pytest.mark.parametrize("layout", ["batch", "steps", "packed"])
 @torch.no_grad()
-def test_a_recurrent_layers_own_dropout_gives_draws(kind, layout):
+def test_a_recurrent_layers_own_dropout_gives_draws(kind, layout, full_precision):
     def steps(x, layers):
         if layout == "packed":
             packed = pack_padded_sequence(x, [4] * len(x), batch_first=True)
@@ -90,7 +91,7 @@ def test_a_recurrent_layers_own_dropout_gives_draws(kind, layout):
 
     torch.manual_seed(0)
     layers = kind(2, 3, 3, dropout=0.4, batch_first=layout == "batch", bidirectional=True)
-    net, item = Net(steps, layers), 3 * torch.randn(1, 4, 2)
+    net, item = Net(steps, layers).to(DEVICE), placed(3 * torch.randn(1, 4, 2))
     probs = boed.class_probabilities(net, item.repeat(5, 1, 1), draws=10, batch=4)
     assert torch.allclose(probs, probs[:1].expand_as(probs), atol=1e-6)
     probs = boed.class_probabilities(net, item, draws=300)
@@ -104,7 +105,7 @@ def test_the_items_axis_is_found_though_another_has_its_size():
         return nn.functional.dropout(line(x).permute(1, 0, 2), 0.3, False).mean(0)
 
     pool = torch.randn(1, 6, 3).repeat(6, 1, 1)
-    probs = boed.class_probabilities(Net(steps, nn.Linear(3, 6)), pool, draws=12)
+    probs = boed.class_probabilities(Net(steps, nn.Linear(3, 6)).to(DEVICE), pool, draws=12)
     assert probs.std(1).min() > 0
     assert torch.allclose(probs[0], probs[5])
 
@@ -129,7 +130,7 @@ def test_large_or_close_numbers_keep_their_digits(start, step):
     box.tell(given[3], 1.0)
     assert box.best[0].item() == given[3]
     assert len({point for point in box.ask(4).tolist() if given[0] <= point <= given[11]}) == 4
-    model = boed.Model(Uniform(0.0, 1.0), lambda tilt, x: Normal(tilt * (x - start) / step, 2.0))
+    model = device_model(Uniform(0.0, 1.0), lambda tilt, x: Normal(tilt * (x - start) / step, 2.0))
     experiment = boed.Experiment(model, given[1:6:4], samples=200, inner=50, particles=200)
     assert experiment.ask().item() == given[5]
     experiment.tell(given[4], 3.0)

@@ -2,16 +2,17 @@ import math
 
 import pytest
 import torch
+from devices import DEVICE, device_model
 from torch.distributions import Bernoulli, Normal, constraints
 
 from diffatd import InputError, boed
 from diffatd.boed.designs.ascent import lower_bound
 from diffatd.boed.tensors import seeded
 
-PLANE = boed.Model(
+PLANE = device_model(
     Normal(torch.zeros(2), torch.tensor([3.0, 1.0])), lambda t, x: Normal(t @ x, 1.0)
 )
-BUMP = boed.Model(Normal(0.0, 1.0), lambda t, x: Normal(3 * t * (-((x - 1) ** 2)).exp(), 1.0))
+BUMP = device_model(Normal(0.0, 1.0), lambda t, x: Normal(3 * t * (-((x - 1) ** 2)).exp(), 1.0))
 
 
 def test_the_best_candidate(case):
@@ -29,7 +30,7 @@ def test_a_static_batch_spreads_where_repeating_the_best_would_not():
 
 def test_a_batch_is_one_experiment_to_every_kind_of_method(case):
     model = case("logistic")[0]
-    both = boed.Model(model.prior, lambda t, x: model.likelihood(t[..., None, :], x))
+    both = device_model(model.prior, lambda t, x: model.likelihood(t[..., None, :], x))
     truth = boed.eig(both, [[-1.0, 1.0]], "exact").value
     assert boed.eig(model.batched(), [[-1.0, 1.0]], "exact").value == pytest.approx(truth)
     for method in ("nmc", "marginal"):
@@ -46,11 +47,11 @@ def test_gradients_climb_to_the_best_design(method):
 
 
 def test_a_differentiable_simulator():
-    model = boed.Model(BUMP.prior, simulator=lambda t, x: BUMP.likelihood(t, x).rsample())
+    model = device_model(BUMP.prior, simulator=lambda t, x: BUMP.likelihood(t, x).rsample())
     assert boed.optimise_design(model, 0.0, "posterior", steps=150).design == pytest.approx(
         1, abs=0.1
     )
-    opaque = boed.Model(BUMP.prior, simulator=lambda t, x: BUMP.likelihood(t, x).sample())
+    opaque = device_model(BUMP.prior, simulator=lambda t, x: BUMP.likelihood(t, x).sample())
     with pytest.raises(InputError, match="No gradient reaches"):
         boed.optimise_design(opaque, 0.0, "posterior")
 
@@ -59,7 +60,7 @@ def test_a_design_stays_within_its_limits():
     assert 0.4 < boed.optimise_design(BUMP, 0.0, within=(-1, 0.5), steps=150).design <= 0.5
     start = torch.tensor([[0.6, 0.4], [0.4, 0.6]])
     batch = boed.optimise_design(PLANE.batched(), start, within=constraints.simplex, steps=150)
-    torch.testing.assert_close(batch.design.sum(1), torch.ones(2))
+    torch.testing.assert_close(batch.design.sum(1).cpu(), torch.ones(2))
     assert batch.gain.value > boed.eig(PLANE.batched(), start[None], "exact").value + 0.2
     with pytest.raises(InputError, match="start must lie inside"):
         boed.optimise_design(BUMP, 2.0, within=(0, 1))
@@ -67,9 +68,9 @@ def test_a_design_stays_within_its_limits():
 
 @pytest.mark.parametrize("family", [lambda x: Normal(x, 1.0), lambda x: Bernoulli(logits=x)])
 def test_both_gradient_estimators_match_finite_differences_of_the_exact_gain(family):
-    model = boed.Model(Normal(torch.tensor(0.0).double(), 1.0), lambda t, x: family(t * x))
+    model = device_model(Normal(torch.tensor(0.0).double(), 1.0), lambda t, x: family(t * x))
     ends = boed.eig(model, [1.499, 1.501], "exact").value
-    design = torch.tensor(1.5, dtype=torch.float64, requires_grad=True)
+    design = torch.tensor(1.5, dtype=torch.float64, device=DEVICE, requires_grad=True)
     with seeded(0):
         for _ in range(20):
             (lower_bound(model, design, 2000, 500, None) / 20).backward()

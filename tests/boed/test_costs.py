@@ -6,11 +6,12 @@ import math
 import numpy as np
 import pytest
 import torch
+from devices import device_model
 from torch.distributions import Normal
 
 from diffatd import Exhausted, InputError, boed
 
-PEAK = boed.Model(Normal(0.0, 1.0), lambda t, x: Normal(t * (-((x - 5) ** 2) / 8).exp(), 1.0))
+PEAK = device_model(Normal(0.0, 1.0), lambda t, x: Normal(t * (-((x - 5) ** 2) / 8).exp(), 1.0))
 TIMES = torch.arange(11.0)
 
 
@@ -36,7 +37,7 @@ def test_gradients_climb_the_gain_for_its_cost(line):
 
 @pytest.mark.parametrize("budget", [2, 5, 6, 7])
 def test_a_budget_buys_the_best_batch(budget):
-    model = boed.Model(Normal(torch.zeros(2), 1.0), lambda t, x: Normal(t @ x, 1.0))
+    model = device_model(Normal(torch.zeros(2), 1.0), lambda t, x: Normal(t @ x, 1.0))
     designs, costs = np.array([[2.0, 0], [0, 30]]), np.array([1, 5])
     counts = [n for n in itertools.product(range(8), repeat=2) if costs @ n <= budget]
     best = max(counts, key=lambda n: np.log1p(np.array([4, 900]) * n).sum())

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 import torch
+from devices import DEVICE, device_model, placed
 from torch import distributions as d
 
 from diffatd import InputError, boed
@@ -25,7 +26,7 @@ class Half(d.Distribution):
         super().__init__(validate_args=False)
 
     def sample(self, shape=()):
-        return torch.randn(shape).abs()
+        return torch.randn(shape, device=DEVICE).abs()
 
     def log_prob(self, value):
         return UNIT.log_prob(value) + math.log(2)
@@ -48,7 +49,7 @@ class Half(d.Distribution):
     ids=["shifted", "scaled", "circular", "mixture", "list"],
 )
 def test_weighted_bounds_agree_with_nested_sampling(prior, likelihood):
-    model = boed.Model(prior, likelihood)
+    model = device_model(prior, likelihood)
     truth, (lower, upper) = boed.eig(model, [1.0]).value, boed.bracket(model, [1.0], **SMALL)
     assert abs(lower.value - truth) < 0.06
     assert abs(upper.value - truth) < 0.06
@@ -60,7 +61,7 @@ def test_a_shifted_likelihood_rules_out_what_lies_below_it():
             d.Exponential(1 + 0 * theta), d.AffineTransform(theta, 1.0)
         )
 
-    after = boed.posterior(boed.Model(UNIT, delay), 1.0, 0.0)
+    after = boed.posterior(device_model(UNIT, delay), 1.0, 0.0)
     assert after.mean == pytest.approx(-0.525, abs=0.02)  # N(1, 1), cut off above 0.
 
 
@@ -68,8 +69,8 @@ def test_multinomial_counts_are_the_separate_draws():
     def logits(theta):
         return torch.stack([theta, -theta, 0 * theta], -1)
 
-    counts = boed.Model(UNIT, lambda t, _: d.Multinomial(5, logits=logits(t)))
-    draws = boed.Model(
+    counts = device_model(UNIT, lambda t, _: d.Multinomial(5, logits=logits(t)))
+    draws = device_model(
         UNIT, lambda t, _: d.Categorical(logits=logits(t)[:, None].expand(-1, 5, -1))
     )
     torch.testing.assert_close(
@@ -79,14 +80,14 @@ def test_multinomial_counts_are_the_separate_draws():
 
 def test_a_missing_support_is_noticed():
     with pytest.warns(boed.EstimateWarning, match="below 0") as caught:
-        boed.eig(boed.Model(Half(), noisy), [0.3], "vnmc", **SMALL)
+        boed.eig(device_model(Half(), noisy), [0.3], "vnmc", **SMALL)
     assert caught[0].filename == __file__
 
 
 @pytest.mark.parametrize("family", [d.Gumbel, d.Weibull, d.LogNormal])
 def test_transformed_likelihoods_are_mapped_over_designs(family):
-    model = boed.Model(d.Gamma(2.0, 1.0), lambda t, x: family(t * x, 2.0))
-    theta, designs = torch.rand(3, 4) + 0.5, torch.rand(3) + 0.5
+    model = device_model(d.Gamma(2.0, 1.0), lambda t, x: family(t * x, 2.0))
+    theta, designs = placed([torch.rand(3, 4) + 0.5, torch.rand(3) + 0.5])
     looped = [
         family(t * x, 2.0).log_prob(torch.ones(())) for t, x in zip(theta, designs, strict=True)
     ]
@@ -96,8 +97,9 @@ def test_transformed_likelihoods_are_mapped_over_designs(family):
 
 
 def test_designs_of_another_dtype_meet_the_likelihoods_constants():
-    model = boed.Model(
-        d.Normal(torch.zeros(2), 1.0), lambda t, x: d.Normal(t @ (torch.eye(2) @ x), 1.0)
+    model = device_model(
+        d.Normal(torch.zeros(2), 1.0),
+        lambda t, x: d.Normal(t @ (torch.eye(2, device=DEVICE) @ x), 1.0),
     )
     for designs in ([[1, 0]], np.array([[1.0, 0]])):
         assert boed.eig(model, designs, "closed-form").value == pytest.approx(
@@ -116,13 +118,14 @@ def test_simulators_in_numpy_are_seeded_and_their_outcomes_keep_their_kind():
 
 
 def test_a_rare_state_is_not_missed():
-    model = boed.Model(d.Bernoulli(1e-4), lambda ill, _: d.Bernoulli(0.01 + 0.98 * ill))
+    model = device_model(d.Bernoulli(1e-4), lambda ill, _: d.Bernoulli(0.01 + 0.98 * ill))
     odds = 1e-4 / (1 - 1e-4) * 99**2
     after = boed.Experiment(model, [0], history=[(0, 1)] * 2).posterior
     assert after.mean == pytest.approx(odds / (1 + odds), abs=1e-4)
 
 
 def test_the_evidences_error_is_in_the_sequential_bounds_error():
+    """On the CPU, as the limits hold for only some streams of random numbers."""
     history, scores = [(1.0, 3.0), (3.0, 8.0), (5.0, 14.0), (9.0, 25.0)], []
     for seed in range(12):
         later = boed.Experiment(

@@ -2,6 +2,7 @@ import math
 
 import pytest
 import torch
+from devices import placed
 
 from diffatd import InputError, boed
 
@@ -37,7 +38,7 @@ def test_the_greedy_designer_can_be_evaluated(line):
 
 
 def test_the_death_process_has_its_published_values(reference):
-    model = boed.problem("death-process").model
+    model = placed(boed.problem("death-process").model)
     gain = boed.eig(model, reference["death_designs"], "exact").value
     torch.testing.assert_close(gain, reference["death_eig"], atol=1e-5, rtol=0)
     fixed = boed.eig(model.batched(), [[1.211] * 4], "nmc", samples=40_000)

@@ -3,6 +3,7 @@ import math
 
 import pytest
 import torch
+from devices import device_model
 from torch.distributions import Bernoulli, Beta, Binomial, Categorical, Normal, Uniform
 
 from diffatd import InputError, NumericalError, boed
@@ -34,14 +35,14 @@ def test_the_expected_gain_is_that_of_the_next_design(line):
 
 
 def test_moves_respect_a_bounded_prior():
-    coin = boed.Model(Beta(2.0, 3.0), lambda p, n: Binomial(n, p))
+    coin = device_model(Beta(2.0, 3.0), lambda p, n: Binomial(n, p))
     after = boed.Experiment(coin, [1], history=[(200, 190), (300, 291)]).posterior
     assert after.mean == pytest.approx(483 / 505, abs=0.001)
     assert after.std == pytest.approx(float(Beta(483.0, 22.0).stddev), rel=0.08)
 
 
 def test_both_modes_survive():
-    model = boed.Model(Normal(0.0, 1.0), lambda theta, sd: Normal(theta.abs(), sd))
+    model = device_model(Normal(0.0, 1.0), lambda theta, sd: Normal(theta.abs(), sd))
     after = boed.Experiment(model, [1.0], history=[(0.1, 1.0), (0.01, 1.0), (0.001, 1.0)]).posterior
     assert after.weights @ (after.draws > 0).float() == pytest.approx(0.5, abs=0.1)
 
@@ -54,7 +55,7 @@ def test_estimators_measure_the_gain_beyond_the_history(line, method):
 
 
 def test_greedy_design_is_a_binary_search():
-    model = boed.Model(Categorical(torch.ones(64)), lambda k, x: Bernoulli((k >= x).double()))
+    model = device_model(Categorical(torch.ones(64)), lambda k, x: Bernoulli((k >= x).double()))
     experiment = boed.Experiment(model, range(0, 64), "exact", particles=2000)
     assert abs(experiment.ask() - 32) <= 2
     for _ in range(8):
@@ -78,7 +79,7 @@ def test_the_history_rebuilds_the_experiment(case):
 
 
 def test_a_simulator_gets_a_fitted_likelihood(line):
-    model = boed.Model(line.prior, simulator=lambda t, x: t * x + torch.randn_like(t))
+    model = device_model(line.prior, simulator=lambda t, x: t * x + torch.randn_like(t))
     experiment = boed.Experiment(model, [0.1, 2.0], history=STEPS[:2], samples=2000)
     assert (experiment.posterior.mean, experiment.posterior.std) == pytest.approx(
         conjugate(STEPS[:2]), abs=0.05
@@ -87,14 +88,14 @@ def test_a_simulator_gets_a_fitted_likelihood(line):
 
 
 def test_a_likelihood_that_branches_on_the_design(line):
-    model = boed.Model(line.prior, lambda t, x: Normal(t * float(x), 1.0))
+    model = device_model(line.prior, lambda t, x: Normal(t * float(x), 1.0))
     assert boed.Experiment(model, [1.0], history=STEPS).posterior.mean == pytest.approx(
         conjugate(STEPS)[0], abs=0.01
     )
 
 
 def test_an_impossible_outcome_or_a_collapse_keeps_the_history(line):
-    model = boed.Model(Uniform(0.0, 1.0), lambda t, width: Uniform(t, t + width))
+    model = device_model(Uniform(0.0, 1.0), lambda t, width: Uniform(t, t + width))
     experiment = boed.Experiment(model, [0.5], history=[(0.5, 0.75)])
     with pytest.raises(InputError, match="no probability"):
         experiment.tell(0.5, 0.125)

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+from devices import DEVICE, device_model, placed
 from scipy import stats
 from scipy.special import entr
 from torch import nn
@@ -62,7 +63,7 @@ def test_defaults_are_near_the_truth_and_on_their_side(case, name, method, bound
 @pytest.mark.parametrize("method", ["abc", "lfire", "marginal-likelihood", "posterior"])
 def test_a_simulator_is_enough_to_rank_designs(case, method):
     model, designs, truth = case("poisson")
-    simulated = boed.Model(model.prior, simulator=lambda t, x: model.likelihood(t, x).sample())
+    simulated = device_model(model.prior, simulator=lambda t, x: model.likelihood(t, x).sample())
     gain = boed.eig(simulated, designs[[2, 5]], method)
     torch.testing.assert_close(gain.value, truth[[2, 5]], rtol=0, atol=0.05)
 
@@ -78,9 +79,9 @@ def test_an_outcome_of_many_parts_and_a_large_gain(case, method):
 def test_a_simulator_may_mix_counts_and_measurements(line):
     def simulator(theta, design):
         noise = torch.poisson(torch.full_like(theta, 3))
-        return torch.stack([noise, theta * design + torch.randn_like(theta)], 1).numpy()
+        return torch.stack([noise, theta * design + torch.randn_like(theta)], 1).cpu().numpy()
 
-    gain = boed.eig(boed.Model(line.prior, simulator=simulator), [1.0], "marginal-likelihood")
+    gain = boed.eig(device_model(line.prior, simulator=simulator), [1.0], "marginal-likelihood")
     assert gain.value == pytest.approx(HALF_LOG_5, abs=0.04)
 
 
@@ -118,7 +119,7 @@ def test_guides_bracket_a_large_gain_tightly(case):
     ids=["interval", "positive", "simplex", "discrete", "discrete vector"],
 )
 def test_guides_respect_the_support(prior, likelihood):
-    model = boed.Model(prior, likelihood)
+    model = device_model(prior, likelihood)
     truth = boed.eig(model, [5.0], "exact").value
     for method in ("posterior", "ace"):
         gain = boed.eig(model, [5.0], method, samples=4000, steps=100)
@@ -126,18 +127,18 @@ def test_guides_respect_the_support(prior, likelihood):
 
 
 def test_exact_on_a_coin_that_tells_all_or_nothing():
-    model = boed.Model(
+    model = device_model(
         Bernoulli(0.5), lambda t, x: Categorical(torch.stack([1 - t * x, t * x], -1))
     )
-    expected = torch.tensor([0, math.log(2)])
+    expected = torch.tensor([0, math.log(2)], device=DEVICE)
     torch.testing.assert_close(
         boed.eig(model, [0.0, 1.0], "exact").value, expected, atol=1e-5, rtol=0
     )
 
 
 def test_exact_samples_a_prior_of_many_parameters():
-    many = boed.Model(Normal(torch.zeros(9), 1.0), lambda t, x: Bernoulli(logits=x * t.sum(-1)))
-    one = boed.Model(Normal(0.0, 3.0), lambda t, x: Bernoulli(logits=x * t))
+    many = device_model(Normal(torch.zeros(9), 1.0), lambda t, x: Bernoulli(logits=x * t.sum(-1)))
+    one = device_model(Normal(0.0, 3.0), lambda t, x: Bernoulli(logits=x * t))
     gain = boed.eig(many, [1.0], "exact")
     assert 0 < gain.stderr < 0.005
     assert gain.value == pytest.approx(
@@ -154,7 +155,7 @@ def ramsey_gain(time):
 
 @pytest.mark.parametrize(("time", "seed"), [(3.47, 0), (3.47, 1), (8.0, 2)])
 def test_exact_refines_its_rule_for_a_likelihood_that_oscillates(time, seed):
-    model = boed.Model(
+    model = device_model(
         [Uniform(1.0, 60.0), Uniform(5.0, 20.0)],
         lambda t, x: Bernoulli(0.5 + 0.5 * (-x / t[:, 1]).exp() * (t[:, 0] * x).cos()),
     )
@@ -165,7 +166,7 @@ def test_exact_refines_its_rule_for_a_likelihood_that_oscillates(time, seed):
 
 def test_the_error_of_a_rule_that_cannot_settle_covers_the_truth(monkeypatch):
     monkeypatch.setattr("diffatd.boed.estimators.exact.MAX_WORK", 2**15)
-    model = boed.Model(Uniform(0.0, 1.0), lambda t, x: Bernoulli((x * t).cos() ** 2))
+    model = device_model(Uniform(0.0, 1.0), lambda t, x: Bernoulli((x * t).cos() ** 2))
     with pytest.warns(boed.EstimateWarning, match="did not settle"):
         gains = [boed.eig(model, [3000 * math.pi], "exact", seed=seed) for seed in range(5)]
     for gain in gains:
@@ -189,14 +190,14 @@ def test_a_likelihood_that_is_itself_random_is_refused():
 
 
 def test_a_flow_follows_two_modes_where_a_gaussian_cannot():
-    model = boed.Model(Normal(0.0, 1.0), lambda theta, sd: Normal(theta.abs(), sd))
+    model = device_model(Normal(0.0, 1.0), lambda theta, sd: Normal(theta.abs(), sd))
     truth = boed.eig(model, [0.1], "nmc").value
     assert boed.eig(model, [0.1], "posterior", guide="gaussian").value < 0.05
     assert truth - 0.3 < boed.eig(model, [0.1], "posterior").value < truth + 0.05
 
 
 def test_a_marginal_guide_on_positive_outcomes():
-    model = boed.Model(Normal(0.0, 2.0), lambda theta, design: LogNormal(theta * design, 1.0))
+    model = device_model(Normal(0.0, 2.0), lambda theta, design: LogNormal(theta * design, 1.0))
     assert boed.eig(model, [1.0], "marginal").value == pytest.approx(HALF_LOG_5, abs=0.04)
 
 
@@ -207,13 +208,13 @@ def test_ones_own_guide(line):
     class Learned(nn.Module):
         def __init__(self):
             super().__init__()
-            self.weights = nn.Parameter(torch.zeros(2))
+            self.weights = nn.Parameter(torch.zeros(2, device=DEVICE))
 
         def forward(self, y, design):
             return Normal(self.weights[0] * y, self.weights[1].exp())
 
     def wide(nothing, design):
-        return Normal(0.0, 20**0.5)
+        return placed(Normal(0.0, 20**0.5))
 
     learned = Learned()
     for guide in (right, learned):
@@ -227,7 +228,7 @@ def test_ones_own_guide(line):
 
 
 def test_zero_probabilities_are_valid_and_never_dropped():
-    model = boed.Model(Uniform(0.0, 1.0), lambda theta, width: Uniform(theta, theta + width))
+    model = device_model(Uniform(0.0, 1.0), lambda theta, width: Uniform(theta, theta + width))
     # The outcome is a trapezoid, whose entropy is width / 2.
     assert boed.eig(model, [0.5], "pce").value == pytest.approx(0.25 + math.log(2), abs=0.03)
     with pytest.warns(boed.EstimateWarning, match="infinite"):

@@ -3,6 +3,7 @@ import copy
 import numpy as np
 import pytest
 import torch
+from devices import DEVICE, placed
 from scipy import stats
 from sklearn.datasets import make_blobs
 from sklearn.ensemble import (
@@ -51,7 +52,7 @@ NETS = {
 @pytest.mark.parametrize("name", NETS)
 def test_a_draw_is_one_model_for_the_whole_pool_and_the_classifier_is_untouched(name):
     torch.manual_seed(0)
-    net, inputs = NETS[name](), torch.randn(5, 8).repeat(3, 1)
+    net, inputs = NETS[name]().to(DEVICE), placed(torch.randn(5, 8).repeat(3, 1))
     next(reversed(list(net.modules()))).eval()
     modes, weights = [part.training for part in net.modules()], copy.deepcopy(net.state_dict())
     probs = boed.class_probabilities(net, inputs, draws=6, batch=7)
@@ -62,7 +63,7 @@ def test_a_draw_is_one_model_for_the_whole_pool_and_the_classifier_is_untouched(
 
 
 def test_the_masks_are_dropouts_own():
-    probs = boed.class_probabilities(nn.Dropout(0.25), torch.tensor([[1.5, 0]]), draws=2000)
+    probs = boed.class_probabilities(nn.Dropout(0.25), placed(torch.tensor([[1.5, 0]])), draws=2000)
     logits = (probs[0, :, 0] / probs[0, :, 1]).log()
     assert logits.round(decimals=3).unique().tolist() == [0, 2]
     assert logits.mean() == pytest.approx(1.5, abs=0.08)
@@ -70,10 +71,10 @@ def test_the_masks_are_dropouts_own():
 
 def test_an_ensemble_of_logits_and_probabilities():
     nets, inputs = (
-        [nn.Linear(4, 3), nn.Sequential(nn.Linear(4, 3), nn.Softmax(1))],
+        [nn.Linear(4, 3).to(DEVICE), nn.Sequential(nn.Linear(4, 3), nn.Softmax(1)).to(DEVICE)],
         torch.randn(6, 4),
     )
-    expected = torch.stack([nets[0](inputs).softmax(1), nets[1](inputs)], 1)
+    expected = torch.stack([nets[0](placed(inputs)).softmax(1), nets[1](placed(inputs))], 1)
     torch.testing.assert_close(boed.class_probabilities(nets, inputs.double().numpy()), expected)
     with pytest.raises(InputError, match="no dropout"):
         boed.class_probabilities(nets[0], inputs, draws=5)
@@ -82,7 +83,7 @@ def test_an_ensemble_of_logits_and_probabilities():
 def thresholds(inputs, labels):
     """Every threshold on a line that fits the labels, as an ensemble."""
     low, high = inputs[labels == 0].max(), inputs[labels == 1].min()
-    nets = [nn.Linear(1, 1) for _ in range(16)]
+    nets = [nn.Linear(1, 1, device=DEVICE) for _ in range(16)]
     for net, edge in zip(nets, torch.linspace(low, high, 18)[1:-1], strict=True):
         net.load_state_dict({"weight": torch.tensor([[1e3]]), "bias": -1e3 * edge[None]})
     return nets
@@ -97,7 +98,7 @@ def test_batch_bald_splits_the_doubt_where_the_top_scores_crowd(rule, spread):
 
 
 def test_the_loop_is_a_binary_search():
-    labeller = boed.Labeller(torch.arange(1000.0)[:, None], thresholds, rule="bald")
+    labeller = boed.Labeller(placed(torch.arange(1000.0))[:, None], thresholds, rule="bald")
     labeller.tell([0, 999], [0, 1])
     for _ in range(12):
         asked = labeller.ask()

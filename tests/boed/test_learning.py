@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from devices import DEVICE, device_model, placed
 from torch.distributions import Bernoulli, MultivariateNormal, Normal
 
 from diffatd import FileError, InputError, NumericalError, boed
@@ -13,7 +14,7 @@ from diffatd.boed.sequence.parallel import outcomes_at
 from diffatd.boed.tensors import seeded
 
 pytestmark = pytest.mark.filterwarnings("ignore::diffatd.boed.EstimateWarning")
-PROBE = boed.Model(Normal(0.0, 1.0), lambda theta, x: Bernoulli(logits=8 * (x - theta)))
+PROBE = device_model(Normal(0.0, 1.0), lambda theta, x: Bernoulli(logits=8 * (x - theta)))
 
 
 def small_policy(model):
@@ -23,7 +24,7 @@ def small_policy(model):
 
 
 def test_the_reparameterised_gradient_matches_finite_differences():
-    model = boed.Model(Normal(0.0, 1.0), lambda theta, x: Normal(2 * (theta - x).sin(), 0.5))
+    model = device_model(Normal(0.0, 1.0), lambda theta, x: Normal(2 * (theta - x).sin(), 0.5))
     policy = small_policy(model).double()
     weight = policy.network.encode[0].bias
 
@@ -40,7 +41,7 @@ def test_the_reparameterised_gradient_matches_finite_differences():
 
 
 def test_the_score_function_gradient_matches_enumeration():
-    model = boed.Model(Normal(0.0, 1.0), lambda theta, x: Bernoulli(logits=2 * (x - theta)))
+    model = device_model(Normal(0.0, 1.0), lambda theta, x: Bernoulli(logits=2 * (x - theta)))
     policy, theta = small_policy(model), torch.special.ndtri((torch.arange(2000) + 0.5) / 2000)
     weights, information = list(policy.network.emit[-1].parameters()), 0
     for answers in itertools.product([0.0, 1.0], repeat=2):
@@ -67,7 +68,7 @@ def test_a_learned_policy_beats_every_fixed_design(objective, steps):
 
 @pytest.mark.parametrize("network", ["places", "chain"])
 def test_the_posterior_bound_learns_to_close_in_on_a_source(network):
-    model = boed.Model(
+    model = device_model(
         Normal(0.0, 1.0),
         lambda theta, x: Normal((5 * (x - theta)).tanh(), 0.2, validate_args=False),
     )
@@ -106,8 +107,8 @@ def test_a_file_of_version_2_gives_the_same_design():
 
 def test_a_nan_stops_training_and_the_checkpoint_resumes_it(tmp_path, monkeypatch):
     monkeypatch.setattr("diffatd.nets.loop.CHECKPOINT_SECONDS", 0)
-    noise, seen = torch.tensor(1.0), []
-    model = boed.Model(
+    noise, seen = torch.tensor(1.0, device=DEVICE), []
+    model = device_model(
         Normal(0.0, 1.0), lambda t, x: Normal(t * x.sin(), noise, validate_args=False)
     )
 
@@ -126,29 +127,30 @@ def test_a_nan_stops_training_and_the_checkpoint_resumes_it(tmp_path, monkeypatc
 
 
 def test_a_likelihood_is_mapped_over_designs():
-    model = boed.Model(
-        Normal(torch.zeros(2), 1.0), lambda t, x: MultivariateNormal(t @ x, x @ x.T + torch.eye(2))
+    model = device_model(
+        Normal(torch.zeros(2), 1.0),
+        lambda t, x: MultivariateNormal(t @ x, x @ x.T + placed(torch.eye(2))),
     )
-    theta, designs, seen = torch.randn(3, 4, 2), torch.randn(3, 2, 2), torch.randn(2)
+    theta, designs, seen = placed([torch.randn(3, 4, 2), torch.randn(3, 2, 2), torch.randn(2)])
     looped = [model.likelihood(t, x).log_prob(seen) for t, x in zip(theta, designs, strict=True)]
     torch.testing.assert_close(
         outcomes_at(model, theta, designs).log_prob(seen), torch.stack(looped)
     )
     with pytest.raises(InputError, match="vmap"):
         boed.train_design_policy(
-            boed.Model(PROBE.prior, lambda t, x: Normal(t * float(x), 1.0)), 2, 0.0
+            device_model(PROBE.prior, lambda t, x: Normal(t * float(x), 1.0)), 2, 0.0
         )
 
 
 def test_the_bundled_policy():
     policy, task = boed.load_design_policy("location-finding"), boed.problem("location-finding")
     assert policy(torch.empty(5, 0, 2), torch.empty(5, 0)).shape == (5, 2)
-    sources, designs, outcomes = boed.rollouts(task.model, policy, 30, 200)
+    sources, designs, outcomes = boed.rollouts(placed(task.model), policy.to(DEVICE), 30, 200)
     near, far = torch.cdist(sources, designs).amin(2).sort().values.T
     assert near.median() < 0.03
     assert (far > 0.3).float().mean() < 0.07
     order = torch.randperm(12)
-    shuffled = policy(designs[:, order].double().numpy(), outcomes[:, order].double())
-    torch.testing.assert_close(shuffled, designs[:, 12].double(), atol=1e-3, rtol=0)
+    shuffled = policy(designs[:, order].double().cpu().numpy(), outcomes[:, order].double())
+    torch.testing.assert_close(shuffled, designs[:, 12].double().cpu(), atol=1e-3, rtol=0)
     with pytest.raises(InputError, match=r"\(batch, t, 2\) and \(batch, t\)"):
         policy(designs[0], outcomes[0])

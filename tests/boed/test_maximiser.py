@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 import torch
+from devices import DEVICE
 from scipy.optimize import approx_fprime
 from scipy.spatial.distance import pdist
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
@@ -22,8 +23,8 @@ def branin(x):
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize("box", [False, True])
 def test_the_loop_finds_the_higher_of_two_peaks(rule, box):
-    grid = torch.linspace(0, 1, 201)
-    maximiser = boed.Maximiser.over_box(0, 1, rule) if box else boed.Maximiser(grid, rule)
+    grid = torch.linspace(0, 1, 201, device=DEVICE)
+    maximiser = boed.Maximiser.over_box(0, grid[-1], rule) if box else boed.Maximiser(grid, rule)
     for _ in range(12 if box else 18):
         x = maximiser.ask()
         maximiser.tell(x, -((6 * x - 2) ** 2) * (12 * x - 4).sin())  # Forrester's function.

@@ -3,6 +3,7 @@ import math
 
 import pytest
 import torch
+from devices import DEVICE, placed
 
 from diffatd import InputError, boed
 
@@ -23,7 +24,7 @@ def test_the_reference(reference, dtype, atol):
     check(boed.mean_std(reference["pool_probs"].to(dtype)), "pool_mean_std")
     for name, size in (("pool", 6), ("sparse", 4)):
         probs = reference[f"{name}_probs"].to(dtype)
-        check(boed.bald(probs.numpy()), f"{name}_bald")
+        check(placed(boed.bald(probs.cpu().numpy())), f"{name}_bald")
         batch = boed.batch_bald(probs, size=size)
         check(batch.scores, f"{name}_batchbald_scores")
         assert batch.indices.tolist() == reference[f"{name}_batchbald_picks"].tolist()
@@ -31,7 +32,7 @@ def test_the_reference(reference, dtype, atol):
 
 
 def test_sampling_takes_over_and_stays_near_the_exact_scores(reference):
-    probs = reference["pool_probs"]
+    probs = reference["pool_probs"].cpu()  # The limit holds for only some random numbers.
     batch = boed.batch_bald(probs, 6, samples=200)
     assert batch.exact == 4
     assert batch.scores[-1] == pytest.approx(
@@ -58,7 +59,7 @@ def test_bald_given_other_items(reference):
 
 
 def test_sur_and_entropy_search_by_their_definitions(reference):
-    probs, base = reference["pool_probs"], torch.arange(1, 9).double() / 36
+    probs, base = reference["pool_probs"], torch.arange(1, 9, device=DEVICE).double() / 36
     after, chance = probs / probs.sum(1, keepdim=True), probs.mean(1)
     left = -(after * after.log()).sum(1)
     torch.testing.assert_close(boed.uncertainty_reduction(probs), -(chance * left).sum(1))

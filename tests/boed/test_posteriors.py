@@ -3,12 +3,13 @@ import math
 import numpy as np
 import pytest
 import torch
+from devices import DEVICE, device_model
 from scipy import stats
 from torch.distributions import Beta, Binomial, Normal, kl_divergence
 
 from diffatd import InputError, boed
 
-COIN = boed.Model(Beta(2.0, 3.0), lambda p, n: Binomial(n, p))
+COIN = device_model(Beta(2.0, 3.0), lambda p, n: Binomial(n, p))
 
 
 def test_a_normal_posterior_and_its_information(line):
@@ -25,7 +26,7 @@ def test_a_normal_posterior_and_its_information(line):
 def test_intervals_and_covariance():
     ends = boed.posterior(COIN, 10, 9).interval(0.9)
     assert ends == pytest.approx(stats.beta(11, 4).interval(0.9), abs=0.004)
-    pair = boed.Model(Normal(torch.zeros(2), 1.0), lambda t, x: Normal(t @ x, 1.0))
+    pair = device_model(Normal(torch.zeros(2), 1.0), lambda t, x: Normal(t @ x, 1.0))
     after = boed.posterior(pair, [1.0, 2.0], 3.0)
     covariance = np.linalg.inv([[2, 2], [2, 5]])
     np.testing.assert_allclose(after.covariance, covariance, atol=0.02)
@@ -53,7 +54,9 @@ def test_abc_is_exact_for_a_discrete_outcome():
 
 
 def test_abc_keeps_the_nearest_by_a_summary():
-    model = boed.Model(Normal(0.0, 1.0), simulator=lambda t, _: t[:, None] + torch.randn(len(t), 9))
+    model = device_model(
+        Normal(0.0, 1.0), simulator=lambda t, _: t[:, None] + torch.randn(len(t), 9, device=DEVICE)
+    )
     draws = boed.abc(model, 0, torch.arange(9.0) / 4, summary=lambda y: y.mean(1))
     assert (draws.mean(), draws.std()) == pytest.approx((0.9, 0.1**0.5), abs=0.03)
 

@@ -3,12 +3,11 @@ from pathlib import Path
 
 import pytest
 import torch
+from devices import DEVICE
 from torch.distributions import Normal
 
 from diffatd import InputError, boed
 from diffatd.boed.sequence.fields import BLUR, KNOTS, SPREAD, Field, log_chance
-
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
 def test_a_field_is_the_posterior_of_its_readings_terms():

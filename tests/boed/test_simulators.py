@@ -6,12 +6,13 @@ import math
 import numpy as np
 import pytest
 import torch
+from devices import device_model
 from torch.distributions import Normal
 
 from diffatd import InputError, boed
 
 UNIT = Normal(0.0, 1.0)
-YES_OR_NO = boed.Model(UNIT, simulator=lambda theta, x: torch.randn_like(theta) < x - theta)
+YES_OR_NO = device_model(UNIT, simulator=lambda theta, x: torch.randn_like(theta) < x - theta)
 
 
 def in_place(theta, x):
@@ -32,13 +33,13 @@ def in_place(theta, x):
     ],
 )
 def test_numpy_and_torch_mix_in_any_order(simulator):
-    model = boed.Model(UNIT, simulator=simulator)
+    model = device_model(UNIT, simulator=simulator)
     first, again = (boed.eig(model, [2.0]).value for _ in range(2))
     assert first == again == pytest.approx(math.log(5) / 2, abs=0.03)
 
 
 def test_gradients_pass_through_noise_from_numpy():
-    model = boed.Model(
+    model = device_model(
         UNIT, simulator=lambda t, x: np.random.randn(len(t)) + 3 * t * (-((x - 1) ** 2)).exp()
     )
     found = boed.optimise_design(model, 0.0, "posterior", steps=100, guide="gaussian")

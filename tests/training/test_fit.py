@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from devices import DEVICE
 
 from diffatd import FileError, InputError, fit_prior
 from diffatd.models.diffusion.unet import UNet
@@ -20,14 +21,14 @@ def test_many_aligned_scenes_get_components_and_others_a_spectrum(clouds):
 
 def test_the_unet_learns(clouds):
     def loss(steps):
-        prior = fit_prior(clouds(64, 8, 8), kind="unet", steps=steps)
+        prior = fit_prior(clouds(64, 8, 8), kind="unet", steps=steps, device=DEVICE.type)
         return prior.parts["unet"].settings["validation_loss"]
 
     assert loss(60) < 0.5 * loss(1)
 
 
 def test_the_time_limit_ends_training(clouds):
-    prior = fit_prior(clouds(8, 8, 8), kind="unet", minutes=1e-9, steps=10**6)
+    prior = fit_prior(clouds(8, 8, 8), kind="unet", minutes=1e-9, steps=10**6, device=DEVICE.type)
     assert prior.parts["unet"].settings["steps"] == 1
 
 
@@ -58,8 +59,8 @@ def test_every_preset_takes_an_odd_size(preset):
 
 
 def test_orthogonalise_evens_out_singular_values(rng):
-    matrix = torch.tensor(rng.normal(size=(40, 8)) * np.logspace(0, 1.5, 8))
-    assert torch.linalg.svdvals(orthogonalise(matrix)).numpy() == pytest.approx(1, abs=0.35)
+    matrix = torch.tensor(rng.normal(size=(40, 8)) * np.logspace(0, 1.5, 8), device=DEVICE)
+    assert torch.linalg.svdvals(orthogonalise(matrix)).cpu().numpy() == pytest.approx(1, abs=0.35)
 
 
 def test_images_of_mixed_sizes_are_tiled_and_lose_no_pixel():
@@ -87,5 +88,5 @@ def test_bad_input_is_refused(images, settings, cause):
 
 @pytest.mark.parametrize(("side", "patch"), [(32, 2), (128, 4)])
 def test_the_small_network_suits_the_size_of_the_scenes(clouds, side, patch):
-    prior = fit_prior(clouds(2, side, side), kind="unet", steps=1)
+    prior = fit_prior(clouds(2, side, side), kind="unet", steps=1, device=DEVICE.type)
     assert prior.parts["unet"].settings["architecture"]["patch"] == patch

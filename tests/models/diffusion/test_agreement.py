@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from devices import placed
 
 from diffatd import Grid
 from diffatd.models.diffusion import agreement
@@ -23,13 +24,13 @@ def pairs(patches, sigma):
 def test_each_score_matches_a_double_loop(score, formula, cell, rng, monkeypatch):
     monkeypatch.setattr(agreement, "CHUNK", 4)
     grid, scenes = Grid((7, 5, 2), cell), rng.normal(size=(5, 2, 7, 5))
-    patches = agreement.normalise(to_cells(torch.tensor(scenes), grid.cell), grid, 0.7)
+    patches = agreement.normalise(to_cells(placed(torch.tensor(scenes)), grid.cell), grid, 0.7)
     windows = [grid.at(place).window for place in np.ndindex(grid.rows, grid.cols)]
     expected = [formula(pairs(scenes[:, :, rows, cols], 0.7)) for rows, cols in windows]
-    assert score(patches).numpy() == pytest.approx(expected, rel=1e-10)
+    assert score(patches).cpu().numpy() == pytest.approx(expected, rel=1e-10)
 
 
 def test_scene_entropy_matches_a_double_loop(rng):
     scenes = rng.normal(size=(5, 2, 7, 5))
     expected = np.log(np.exp(pairs(scenes, 0.7)).mean(1)).mean()
-    assert agreement.scene_entropy(torch.tensor(scenes), 0.7) == pytest.approx(expected)
+    assert agreement.scene_entropy(placed(torch.tensor(scenes)), 0.7) == pytest.approx(expected)

@@ -2,13 +2,12 @@ import numpy as np
 import pytest
 import scipy.fft
 import torch
+from devices import DEVICE, placed
 
 from diffatd.models.diffusion.gaussian import Components, Spectrum
 from diffatd.models.diffusion.process import level
 from diffatd.models.priors.resampling import resize_spectrum
 from diffatd.training.gaussian import fit_components, fit_spectrum
-
-CPU = torch.device("cpu")
 
 
 @pytest.fixture
@@ -26,8 +25,8 @@ def posterior_mean(noisy, mean, covariance, t):
 def test_all_components_give_the_posterior_of_the_sample_covariance(scenes, t, rng):
     flat, noisy = scenes.reshape(400, -1), rng.normal(size=(1, 2, 4, 5)).astype(np.float32)
     expected = posterior_mean(noisy.ravel(), flat.mean(0), np.cov(flat.T, bias=True), t)
-    estimate = Components(fit_components(scenes, 40, 0), CPU)(torch.tensor(noisy), t)
-    assert estimate.flatten().numpy() == pytest.approx(expected, abs=2e-3)
+    estimate = Components(fit_components(scenes, 40, 0), DEVICE)(placed(torch.tensor(noisy)), t)
+    assert estimate.flatten().cpu().numpy() == pytest.approx(expected, abs=2e-3)
 
 
 def test_few_components_keep_the_total_variance(scenes):
@@ -44,9 +43,9 @@ def test_the_spectrum_gives_its_exact_posterior(scenes, t, rng):
     power = (((scenes.reshape(400, -1) - mean) @ basis.T) ** 2).mean(0)
     noisy = rng.normal(size=40)
     expected = posterior_mean(noisy, mean, basis.T @ np.diag(power) @ basis, t)
-    spectrum = Spectrum(fit, (4, 5), CPU)
-    estimate = spectrum(torch.tensor(basis @ noisy).float().view(1, 2, 4, 5), t)
-    assert spectrum.pixels(estimate).flatten().numpy() == pytest.approx(expected, abs=2e-3)
+    spectrum = Spectrum(fit, (4, 5), DEVICE)
+    estimate = spectrum(torch.tensor(basis @ noisy, device=DEVICE).float().view(1, 2, 4, 5), t)
+    assert spectrum.pixels(estimate).flatten().cpu().numpy() == pytest.approx(expected, abs=2e-3)
 
 
 def test_a_resized_spectrum_keeps_the_power_at_each_frequency(rng):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import torch
+from devices import DEVICE, placed
 
 import diffatd
 from diffatd.models.diffusion.denoisers import denoiser_of
@@ -14,7 +15,6 @@ from diffatd.models.diffusion.tiling import Tiled
 from diffatd.policies import DiffATD
 
 diffusers = pytest.importorskip("diffusers")
-CPU = torch.device("cpu")
 
 
 def saved(folder, nested=True, **timing):
@@ -41,22 +41,24 @@ def saved(folder, nested=True, **timing):
         ("v_prediction", True, "squaredcos_cap_v2"),
     ],
 )
+@pytest.mark.usefixtures("full_precision")
 def test_the_clean_scene_is_the_one_that_diffusers_computes(tmp_path, prediction, nested, betas):
     net, scheduler = saved(tmp_path, nested, prediction_type=prediction, beta_schedule=betas)
     denoiser, noisy = (
-        denoiser_of(diffatd.load_prior(tmp_path), (8, 8), CPU),
+        denoiser_of(diffatd.load_prior(tmp_path), (8, 8), DEVICE),
         torch.randn(2, 3, 8, 8),
     )
     for step in (20, 500):
         t = float(scheduler.alphas_cumprod[step].double().sqrt().acos() * 2 / torch.pi)
         expected = scheduler.step(net(noisy, step).sample, step, noisy).pred_original_sample
-        torch.testing.assert_close(denoiser(noisy, t), expected, atol=1e-3, rtol=1e-3)
+        torch.testing.assert_close(denoiser(placed(noisy), t).cpu(), expected, atol=1e-3, rtol=1e-3)
 
 
 def test_a_larger_scene_is_searched_and_its_file_stands_alone(tmp_path, play, clouds):
     saved(tmp_path / "model")
     scene, prior = clouds(1, 20, 6, 3)[0], diffatd.load_prior(tmp_path / "model")
     settings = {"cell": 2, "budget": 3, "policy": DiffATD(particles=2, steps=3)}
+    settings |= {"device": DEVICE.type}
     play(scene, scene[..., 0] > 128, prior=prior, path=tmp_path / "a.atd", **settings)
     (tmp_path / "model").rename(tmp_path / "gone")
     search = diffatd.Search.open(tmp_path / "a.atd")
@@ -72,8 +74,8 @@ def test_tiles_of_a_pointwise_denoiser_change_neither_it_nor_its_gradient(size, 
             assert noisy.shape[2:] == (8, 8)
             return noisy**3
 
-    monkeypatch.setitem(diffatd.models.diffusion.tiling.PIXELS, "cpu", 128)
-    noisy = torch.randn(3, 2, *size, requires_grad=True)
+    monkeypatch.setitem(diffatd.models.diffusion.tiling.PIXELS, DEVICE.type, 128)
+    noisy = torch.randn(3, 2, *size, device=DEVICE, requires_grad=True)
     clean = Tiled(Cube(), (8, 8))(noisy, 0.5)
     torch.testing.assert_close(clean, noisy**3)
     torch.testing.assert_close(torch.autograd.grad(clean.sum(), noisy)[0], 3 * noisy**2)
@@ -101,8 +103,8 @@ def test_the_cifar_model_removes_noise_from_a_photograph(hub):
     from PIL import Image
 
     photograph = Image.open(cbook.get_sample_data("grace_hopper.jpg")).resize((56, 32))
-    clean = torch.tensor(np.array(photograph)).permute(2, 0, 1)[None] / 127.5 - 1
-    denoiser = denoiser_of(diffatd.load_prior("google/ddpm-cifar10-32"), (32, 56), CPU)
+    clean = torch.tensor(np.array(photograph), device=DEVICE).permute(2, 0, 1)[None] / 127.5 - 1
+    denoiser = denoiser_of(diffatd.load_prior("google/ddpm-cifar10-32"), (32, 56), DEVICE)
     alpha, sigma = np.cos(np.pi / 6), np.sin(np.pi / 6)
     errors = denoiser(alpha * clean + sigma * torch.randn_like(clean), 1 / 3) - clean
     assert errors.square().mean() < 0.15 * (sigma / alpha) ** 2

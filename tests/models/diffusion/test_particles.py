@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from devices import DEVICE
 
 from diffatd import Grid, Measurement
 from diffatd.models.diffusion.denoisers import denoiser_of
@@ -9,7 +10,7 @@ from diffatd.models.problem import Problem
 
 
 def problem_of(side, budget, prior):
-    return Problem(Grid((side, side)), prior=prior, budgets=lambda: [budget])
+    return Problem(Grid((side, side)), prior=prior, budgets=lambda: [budget], device=DEVICE.type)
 
 
 def test_guided_particles_follow_the_exact_gaussian_posterior(clouds, grey_prior):
@@ -21,7 +22,7 @@ def test_guided_particles_follow_the_exact_gaussian_posterior(clouds, grey_prior
         cell = Grid((8, 8)).at((row, col))
         belief.update(Measurement(cell, 0, scene[cell.window][..., None]))
     belief.n_measurements = 40  # Run the diffusion to its end on these four pixels.
-    particles = belief.scenes().flatten(1).numpy()
+    particles = belief.scenes().flatten(1).cpu().numpy()
 
     spectrum = denoiser_of(grey_prior, (8, 8), torch.device("cpu"))
     waves = spectrum.pixels(torch.eye(64).view(64, 1, 8, 8)).flatten(1).numpy()

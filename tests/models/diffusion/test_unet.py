@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from devices import placed
 
 import diffatd
 from diffatd.base.packing import unpack
@@ -22,16 +23,18 @@ class Constant(UNet):
 @pytest.mark.parametrize("texture", [1, 0.1])
 @pytest.mark.parametrize("t", [0.05, 0.5, 0.95])
 def test_the_skip_is_the_best_linear_guess_and_the_loss_is_the_error_left(texture, t):
-    clean, noise, output = torch.randn(3, 1, 1, 300, 300, generator=generator(0)).double()
+    clean, noise, output = placed(torch.randn(3, 1, 1, 300, 300, generator=generator(0))).double()
     (alpha, sigma), clean = level(t), texture * clean
     noisy = alpha * clean + sigma * noise
     guess = UNetDenoiser(Constant(0 * output, texture))(noisy, t)
-    assert abs(np.corrcoef((guess - clean).ravel(), noisy.ravel())[0, 1]) < 0.01
+    assert abs(np.corrcoef((guess - clean).ravel().cpu(), noisy.ravel().cpu())[0, 1]) < 0.01
 
-    net, time = Constant(output, texture), torch.tensor([t], dtype=torch.float64)
+    net, time = Constant(output, texture), clean.new_tensor([t])
     error = UNetDenoiser(net)(noisy, t) - clean
     gain = sigma / np.hypot(alpha * texture, sigma)
-    assert net.loss(clean, time, noise).item() == pytest.approx((error / gain).square().mean())
+    assert net.loss(clean, time, noise).item() == pytest.approx(
+        (error / gain).square().mean().cpu()
+    )
 
 
 @pytest.mark.parametrize(("side", "texture"), [(64, 1), (72, 0.1)])
