@@ -93,6 +93,7 @@ def jobs_of(suite, budget):
     yield job("domains", "flood-fill", scenes=20, kind=kind)
     if suite != "mnist":
         yield guided("domains", "diffatd", scenes=20, kind=kind)
+        yield guided("domains", "greedy", scenes=20, kind=kind)
     yield guided("guided", *PAPER, scenes=20)
     if suite == "species":
         yield job("species", "diffatd", "auto", "flood-fill", scenes=26, kind=kind)
@@ -121,8 +122,8 @@ def jobs_of(suite, budget):
         yield guided("fullseg", "diffatd", *oracles, "random", budget=300)
         yield guided("vlm", "diffatd", "vlm(cells=10)", "random", budget=150)
         simple = "flood-fill", "random"
-        yield Job("large", "overhead-256", 200, ("diffatd", "greedy", *simple))
-        yield Job("large", "overhead-256", 200, ("diffatd",), kind=kind)
+        yield Job("large", "overhead-256", 200, ("diffatd", "greedy", *simple), seeds=2)
+        yield Job("large", "overhead-256", 200, ("diffatd",), seeds=2, kind=kind)
 
 
 # The main table first, and then the others suite by suite.

@@ -119,8 +119,12 @@ def paper_table(name):
             opening = [""] * 3 if number else [f"`{suite}`", row["scenes"], budget]
             lines.append([*opening, *paper_cells(row), figure_of(theirs)])
     # One-pixel cells are never corrected, so a digit's search stands for both.
-    digits = [row for row in searches if (row["suite"], row["policy"]) == ("mnist", "`diffatd`")]
-    digits = [row | {"policy": "`diffatd(correct=False)`"} for row in digits] * (name == "domains")
+    digits = [
+        row | {"policy": f"`{PAPER['uncorrected'](policy)}`"}
+        for row in searches
+        if (name, row["suite"]) == ("domains", "mnist")
+        and (policy := row["policy"].strip("`")) in PAPER["PAPER"]
+    ]
     pooled = [
         row | {"suite": "", "budget": 0, "scene": (row["suite"], row["scene"])}
         for row in searches + digits

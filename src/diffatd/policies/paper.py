@@ -39,8 +39,8 @@ class Diffusing(ABC):
         schedule: Measurements are `"even"` over the diffusion, or crowd at its `"front"`, where the
             noise is high, or its `"back"` (appendix O).
         sums: Sum the scores over particles and pixels, as the paper prints them, and take no means.
-        correct: Bring the particles into line with each measurement at once, by kriging. It applies
-            to cells of several pixels, and not with `sums`.
+        correct: Correct the particles after each measurement, and score each cell's mean colour.
+            It applies to cells of several pixels, and not with `sums`.
     """
 
     particles: int = PARTICLES
@@ -100,16 +100,24 @@ class Diffusing(ABC):
         import torch
 
         from diffatd.models.diffusion import agreement
+        from diffatd.models.diffusion.particles import CorrectedParticles
         from diffatd.models.diffusion.reward import Reward, to_cells
 
-        scenes = particles.scenes()
-        patches = to_cells(scenes, state.grid.cell)
-        spread = agreement.normalise(patches, state.grid, self.sigma, self.sums)
+        if isinstance(particles, CorrectedParticles):
+            (residues, colours), mean = particles.corrected()
+            scenes, reward = residues.transpose(0, 1), model_of(state, Reward, True)
+            rewards = reward(colours.permute(1, 2, 0)[..., None, None]).mean(0)
+            spread = agreement.of_colours(residues, self.sigma)
+        else:
+            scenes = particles.scenes()
+            patches, mean = to_cells(scenes, state.grid.cell), scenes.mean(0, keepdim=True)
+            rewards = model_of(state, Reward)(patches).mean(1)
+            spread = agreement.normalise(patches, state.grid, self.sigma, self.sums)
         explore = agreement.entropy if self.exploration == "entropy" else agreement.exploration
         maps = {
             "exploration": explore(spread),
             "likelihood": agreement.likelihood(spread),
-            "reward": model_of(state, Reward)(patches).mean(1),
+            "reward": rewards,
         }
         fetched = torch.stack(list(maps.values())).cpu().numpy()  # One wait for the device.
         parts = dict(zip(maps, fetched.reshape(-1, *state.free.shape), strict=True))
@@ -123,7 +131,7 @@ class Diffusing(ABC):
             kappa * parts["exploration"] + (1 - kappa) * parts["exploitation"],
             parts,
             {"kappa": kappa, "entropy": agreement.scene_entropy(scenes, self.sigma)},
-            particles.scaling.to_user(scenes.mean(0).permute(1, 2, 0).cpu().numpy()),
+            particles.scaling.to_user(mean[0].permute(1, 2, 0).cpu().numpy()),
         )
 
 
@@ -158,12 +166,12 @@ class Greedy(Diffusing):
 
 def particles_of(policy: Diffusing, state: SearchState) -> "Particles":
     # Imported here, as recording a measurement should not have to load torch.
-    from diffatd.models.diffusion.particles import Particles
+    from diffatd.models.diffusion.particles import CorrectedParticles, Particles
 
     policy.check(state)  # A policy that wraps this one may not have.
-    sampling = policy.steps, policy.zeta, SAMPLERS[policy.sampler], policy.schedule
+    options = policy.particles, policy.steps, policy.zeta, SAMPLERS[policy.sampler], policy.schedule
     corrected = policy.correct and not policy.sums and state.grid.cell != (1, 1)
-    return model_of(state, Particles, policy.particles, *sampling, corrected)
+    return model_of(state, CorrectedParticles if corrected else Particles, *options)
 
 
 def particle_refusal(state: SearchState, particles: int) -> str | None:

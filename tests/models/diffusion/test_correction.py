@@ -5,7 +5,7 @@ import torch
 from diffatd import Grid, Measurement, Search
 from diffatd.models.diffusion import correction, kriging
 from diffatd.models.diffusion.correction import Correction
-from diffatd.models.diffusion.particles import Particles
+from diffatd.models.diffusion.particles import CorrectedParticles
 from diffatd.models.problem import Problem
 from diffatd.nets.networks import find_device
 from diffatd.policies import DiffATD
@@ -41,10 +41,8 @@ def test_kriging_is_the_dense_gaussian_process(cell, parts, level, rng, monkeypa
         process.add(index, tensor(np.zeros((1, np.prod(parts)))))
     among = kernel[cells][:, :, cells].reshape(values.shape[1], -1)
     weights = np.linalg.solve(among + kriging.NOISES[level] * np.eye(len(among)), values.T)
-    expected = (kernel[:, :, cells].reshape(-1, len(weights)) @ weights).T
-    found = process.means(tensor(values), level).cpu().numpy()
-    found = found.reshape(3, grid.rows, parts[0], grid.cols, parts[1]).swapaxes(2, 3)
-    assert found.reshape(3, -1) == pytest.approx(expected, abs=1e-4)
+    expected = kernel[:, :, cells].mean(1).reshape(len(kernel), -1) @ weights
+    assert process.means(tensor(values), level).cpu().numpy() == pytest.approx(expected.T, abs=1e-4)
 
 
 @pytest.mark.parametrize("level", range(len(kriging.NOISES)))
@@ -58,59 +56,48 @@ def test_the_level_of_noise_is_recovered_at_any_scale(level, rng):
     assert process.likeliest() == level
 
 
-def test_corrected_draws_of_the_prior_have_the_posterior_mean_and_variance(rng):
+def test_the_residues_of_prior_draws_have_the_posterior_variance(rng):
     grid, cells = Grid((10, 12), 2), [8, 9, 21]
-    kernel = dense(grid, (2, 2)).reshape(120, 120)
-    noisy = kernel + kriging.NOISES[0] * np.eye(120)
-    draws = rng.normal(size=(4000, 120)) @ np.linalg.cholesky(noisy).T
-    pixel_of = np.arange(120).reshape(5, 2, 6, 2).transpose(0, 2, 1, 3).ravel()
+    kernel = dense(grid, (2, 2))
+    noisy = kernel.reshape(120, 120) + kriging.NOISES[0] * np.eye(120)
+    draws = (rng.normal(size=(4000, 120)) @ np.linalg.cholesky(noisy).T).reshape(-1, 30, 4)
     corrector = Correction(grid, DEVICE)
-    for index in cells:  # They differ by more than the draws do, so the contrast is kept.
-        corrector.update(index, tensor(np.full((1, 2, 2), index - 12.0)))
-    scenes = tensor(draws[:, pixel_of.argsort()].reshape(-1, 1, 10, 12))
-    found = corrector(scenes).flatten(1).cpu().numpy()[:, pixel_of]
+    for index in cells:
+        corrector.update(index, tensor(np.full((1, 2, 2), float(index))))
+    found = corrector(tensor(draws).mT[None]).residues[0].var(0).cpu().numpy()
 
-    seen = np.arange(120).reshape(30, 4)[cells].ravel()
-    others = np.delete(np.arange(120), seen)
-    across = noisy[others][:, seen]
-    gain = across @ np.linalg.inv(noisy[seen][:, seen])
-    variance = noisy.diagonal()[others] - (gain * across).sum(1)
-    assert found.mean(0)[others] == pytest.approx(gain @ (np.repeat(cells, 4) - 12), abs=0.1)
-    assert found.var(0)[others] == pytest.approx(variance, rel=0.1)
-    assert found.var(0)[seen].max() < 0.02 * variance.max()
+    noisy = noisy.reshape(kernel.shape)
+    across = noisy[:, :, cells].mean(1).reshape(30, 12)
+    explained = across * np.linalg.solve(noisy[cells][:, :, cells].reshape(12, 12), across.T).T
+    expected = noisy.mean((1, 3)).diagonal() - explained.sum(1)
+    assert np.delete(found, cells) == pytest.approx(np.delete(expected, cells), rel=0.1)
+    assert found[cells].max() < 0.02 * found.max()
 
 
 def test_parts_are_the_means_of_quarters_and_an_edge_repeats_its_rim(rng):
     scenes = rng.normal(size=(2, 3, 6, 8))
     parts = Correction(Grid((6, 8, 3), 4), DEVICE).parts_of(tensor(scenes)).cpu().numpy()
-    assert pytest.approx(scenes[:, :, 2:4, 4:6].mean((2, 3)), abs=1e-5) == parts[:, :, 1, 2]
-    assert pytest.approx(scenes[:, :, 5, 2:4].mean(2), abs=1e-5) == parts[:, :, 2, 3]
+    assert pytest.approx(scenes[:, :, 2:4, 4:6].mean((2, 3)), abs=1e-5) == parts[:, :, 2, 1].T
+    assert pytest.approx(scenes[:, :, 5, 2:4].mean(2), abs=1e-5) == parts[:, :, 3, 2].T
 
 
 @pytest.mark.parametrize("contrast", [1, 0.05])
-def test_particles_agree_with_a_measurement_at_once(contrast, clouds, grey_prior, monkeypatch):
+def test_particles_agree_with_a_measurement_at_once_and_take_on_its_contrast(
+    contrast, clouds, grey_prior, monkeypatch
+):
     monkeypatch.setattr(correction, "MOST", 16)
     grid, scene = Grid((16, 16), 2), 100 + contrast * (clouds(1, 16, 16, seed=1)[0] - 128.0)
     problem = Problem(grid, prior=grey_prior, budgets=lambda: [40], device=DEVICE.type)
-    particles = Particles(problem, 8, 3, 1.0, 1.0, correct=True)
+    particles = CorrectedParticles(problem, 8, 3, 1.0, 1.0, "even")
     for index in range(0, 60, 3):
         cell = grid.from_index(index)
         particles.update(Measurement(cell, 0, scene[cell.window][..., None]))
     truth = grey_prior.scaling.to_model(scene[..., None]).reshape(8, 2, 8, 2).mean((1, 3)).ravel()
-    colours = torch.nn.functional.avg_pool2d(particles.scenes(), 2).flatten(1).cpu().numpy()
+    colours = particles.corrected()[0].colours[0].cpu().numpy()
     assert len(particles.correction.measured) == 12
     assert particles.step == 1
     assert np.abs(colours - truth)[:, 24:60:3].mean() < 0.1 * truth.std()
-
-
-@pytest.mark.parametrize(("spread", "kept"), [(0, 0.5), (0.5, 0.5**0.5), (3, 1)])
-def test_far_from_the_measurements_the_particles_take_on_their_contrast(spread, kept):
-    """The particles' own, which is 1, counts as one of the four measurements."""
-    corrector = Correction(Grid((2, 200), 2), DEVICE)
-    for index, sign in enumerate([1, -1, 1, -1]):
-        corrector.update(index, tensor(np.full((1, 2, 2), sign * spread)))
-    scenes = tensor(np.ones((2, 1, 2, 200)) * np.reshape([1, -1], (2, 1, 1, 1)))
-    assert corrector(scenes)[:, 0, 0, -1].tolist() == pytest.approx([kept, -kept], abs=1e-3)
+    assert colours[:, 24:].std(0).max() < truth.std()
 
 
 @pytest.mark.parametrize(
@@ -130,24 +117,7 @@ def test_the_search_follows_an_object_that_it_has_touched(clouds, grey_prior, pl
     target[10:22, 6:18] = True
     scene[target] = 220
     settings = {"cell": 2, "budget": 50, "prior": grey_prior, "device": DEVICE.type}
-    assert play(scene, target, policy="diffatd", **settings).found > 3 * 50 * target.mean()
-
-
-def test_the_scores_are_the_papers_of_the_corrected_particles(clouds, grey_prior):
-    scene, policy = clouds(1, 4, 6)[0], DiffATD(particles=3, steps=2)
-
-    class Watched:
-        def score(self, state, rng):
-            self.scenes = grey_prior.scaling.to_model(policy.imagine(state))
-            return policy.score(state, rng)
-
-    search = Search(shape=(4, 6), cell=2, budget=3, prior=grey_prior, policy=(watched := Watched()))
-    search.tell((0, 0), content=scene[:2, :2], outcome=1)
-    search.ask()
-    parts, x = search.scores.parts, watched.scenes[:, 2:, 4:].reshape(3, 4)
-    d = np.square(x[:, None] - x).mean(2) / 2
-    assert parts["exploration"][1, 2] == pytest.approx(d.mean(), rel=1e-3)
-    assert parts["likelihood"][1, 2] == pytest.approx(np.exp(-d).mean(), rel=1e-4)
+    assert play(scene, target, policy="diffatd", **settings).found >= 30  # Of 36. Chance is 7.
 
 
 def test_a_reopened_search_gives_the_same_scores(clouds, grey_prior, tmp_path):

@@ -30,6 +30,12 @@ def normalise(patches: Tensor, grid: Grid, sigma: float, sums: bool = False) -> 
     return (patches - patches.mean(1, keepdim=True)).mul_(weight).flatten(2)
 
 
+def of_colours(colours: Tensor, sigma: float) -> Tensor:
+    """As `normalise`, for one colour a cell, from (channels, particles, cells)."""
+    centred = (colours - colours.mean(1, keepdim=True)).div_(sigma * (2 * len(colours)) ** 0.5)
+    return centred.permute(2, 1, 0).contiguous()
+
+
 def exploration(patches: Tensor) -> Tensor:
     """The mean of `d_ij` (eq. 6). It is twice the variance, so no pairs are needed."""
     return 2 * torch.linalg.vector_norm(patches, dim=(1, 2)).square() / patches.shape[1]

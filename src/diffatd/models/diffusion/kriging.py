@@ -1,4 +1,4 @@
-"""Kriging: from values at the quarters of the measured cells, to those of every cell."""
+"""Kriging: from values at the quarters of the measured cells, to the mean of every cell."""
 
 import torch
 from torch import Tensor
@@ -17,7 +17,6 @@ class Kriging:
     def __init__(self, grid: Grid, device: torch.device) -> None:
         self.parts = min(2, grid.cell[0]), min(2, grid.cell[1])
         self.grid, self.device = grid, device
-        self.axes = [*map(self._centres, grid.map_shape, self.parts)]
         self.reaches, self.noises = (torch.tensor(x, device=device) for x in (REACHES, NOISES))
         self.offsets = torch.cartesian_prod(*(self._centres(1, parts) for parts in self.parts))
         self.places = self.offsets[:0]
@@ -52,18 +51,24 @@ class Kriging:
         return int((narrowness - (centred.square().sum((1, 2)) + 1e-8).log() / 2).argmax())
 
     def means(self, values: Tensor, level: int) -> Tensor:
-        """From any values (n, measured parts) to posterior means (n, *axes). The prior's is 0."""
+        """From any values (n, measured parts) to posterior means (n, cells). The prior's is 0."""
         whitener = self.whiteners[level, : len(self.places), : len(self.places)]
         weights = values @ whitener.T @ whitener
-        # The kernels are products of one down and one across, so no table of all pairs is needed.
+        # The kernels are products of one down and one across, so no cells-by-parts table is needed.
         rows, row_of = self.places[:, 0].unique(return_inverse=True)
         cols, col_of = self.places[:, 1].unique(return_inverse=True)
         laid = weights.new_zeros(len(rows) * len(cols), len(values))
         laid = laid.index_add_(0, row_of * len(cols) + col_of, weights.T).view(len(rows), -1)
-        down = self._kernels((self.axes[0][:, None] - rows).square())
-        across = self._kernels((self.axes[1] - cols[:, None]).square())
-        halfway = (down @ laid).unflatten(2, (len(cols), -1)).permute(3, 1, 0, 2)
-        return halfway.flatten(2) @ across.flatten(0, 1)
+        down, across = self._to_cells(0, rows), self._to_cells(1, cols)
+        halfway = (down @ laid).view(len(REACHES), self.grid.rows, len(cols), -1)
+        found = torch.cat([*across], 1) @ torch.cat([*halfway], 1)
+        return found.flatten(0, 1).T.contiguous()
+
+    def _to_cells(self, axis: int, places: Tensor) -> Tensor:
+        """(reaches, cells along the axis, places), as means over each cell's parts."""
+        centres = self._centres((self.grid.rows, self.grid.cols)[axis], self.parts[axis])
+        kernels = self._kernels((centres[:, None] - places).square())
+        return kernels.unflatten(1, (-1, self.parts[axis])).mean(2)
 
     def _centres(self, cells: int, parts: int) -> Tensor:
         return (torch.arange(cells * parts, device=self.device) + 0.5) / parts

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -10,14 +11,13 @@ from torch import Tensor
 
 from diffatd.base.packing import Arrays
 from diffatd.campaign.events import Measurement
-from diffatd.models.diffusion.correction import Correction
+from diffatd.models.diffusion.correction import Corrected, Correction, recoloured
 from diffatd.models.diffusion.denoisers import denoiser_of
 from diffatd.models.diffusion.process import noise, renoise, step_back
 from diffatd.models.problem import Problem
 from diffatd.nets.networks import find_device, generator
 
 START, END = 0.98, 0.05
-STEPS, CORRECTED_STEPS = 200, 25
 RESTART = 0.6  # An extension goes back to here: the layout stays, and the detail is redrawn.
 SCHEDULES: dict[str, Callable[[Fraction], Fraction]] = {
     "even": lambda share: share,
@@ -28,13 +28,13 @@ SCHEDULES: dict[str, Callable[[Fraction], Fraction]] = {
 
 
 class Particles:
-    """The diffusion spreads `steps` over the budget.
-
-    Guidance alone needs a step for each measurement. With `correct`, far fewer will do.
+    """The diffusion spreads `steps` over the budget, with at least one a measurement.
 
     It waits between lines 5 and 6 of the algorithm, so that the denoiser's pass which scored a
     cell also carries the gradient of that cell's measurement.
     """
+
+    usual_steps = 200
 
     def __init__(
         self,
@@ -44,18 +44,15 @@ class Particles:
         zeta: float,
         eta: float,
         schedule: str = "even",
-        correct: bool = False,
     ) -> None:
         assert problem.prior is not None
-        self.problem, self.eta = problem, eta
-        self.steps = steps or (CORRECTED_STEPS if correct else STEPS)
+        self.problem, self.steps, self.eta = problem, steps or self.usual_steps, eta
         self.schedule = SCHEDULES[schedule]
         height, width, channels = problem.grid.shape
         # The pull has unit norm, so a cell of more values needs more to be held as firmly.
         self.zetas = zeta, zeta * (problem.grid.cell[0] * problem.grid.cell[1] * channels) ** 0.5
         device = find_device(problem.device)
         self.scaling = problem.prior.scaling
-        self.correction = Correction(problem.grid, device) if correct else None
         self.denoiser = denoiser_of(problem.prior, (height, width), device, rough=True)
         self.seen = torch.zeros(channels, height, width, device=device)
         self.known = torch.zeros(height, width, device=device)
@@ -70,8 +67,6 @@ class Particles:
             pixels = torch.from_numpy(self.scaling.to_model(measurement.content))
             self.seen[:, rows, cols] = pixels.permute(2, 0, 1)
             self.known[rows, cols] = 1
-            if self.correction:
-                self.correction.update(measurement.cell.index, self.seen[:, rows, cols])
         self.n_measurements += 1
 
     def save(self) -> Arrays:
@@ -84,8 +79,7 @@ class Particles:
     def scenes(self) -> Tensor:
         """Each particle's estimate of the scene (eq. 3), as (count, channels, height, width)."""
         self._catch_up()
-        scenes = self._denoised()[1].detach()
-        return self.correction(scenes) if self.correction else scenes
+        return self._denoised()[1].detach()
 
     def _catch_up(self) -> None:
         """Run to the step at which the next cell is chosen. Each extension is a further lap."""
@@ -106,7 +100,10 @@ class Particles:
     def _lap_steps(self) -> int:
         budgets = (0, *self.problem.budgets())
         length = budgets[self.lap + 1] - budgets[self.lap]
-        return max(1 if self.correction else length, self.steps * length // budgets[self.lap + 1])
+        return max(self._least_steps(length), self.steps * length // budgets[self.lap + 1])
+
+    def _least_steps(self, measurements: int) -> int:
+        return measurements
 
     def _time(self, step: int) -> float:
         start = RESTART if self.lap else START
@@ -134,6 +131,49 @@ class Particles:
         rng = generator(self.problem.seed, 2, self.lap, self.step)
         earlier = step_back(self.noisy.detach(), clean.detach(), t, s, self.eta, rng)
         self.noisy, self.step = earlier.addcmul_(pull, zeta, value=-1), self.step + 1
+
+
+class CorrectedParticles(Particles):
+    """Each measurement corrects them at once, so the diffusion may have far fewer steps."""
+
+    usual_steps = 25
+    _summary: tuple[Tensor, Tensor, Tensor] | None = None
+
+    @cached_property
+    def correction(self) -> Correction:
+        return Correction(self.problem.grid, self.seen.device)
+
+    def update(self, measurement: Measurement) -> None:
+        super().update(measurement)
+        if measurement.content is not None:
+            rows, cols = measurement.cell.window
+            self.correction.update(measurement.cell.index, self.seen[:, rows, cols])
+
+    def corrected(self) -> tuple[Corrected, Tensor]:
+        """With the particles' mean scene, (1, channels, height, width)."""
+        _, parts, mean = self._summarised()
+        found = self.correction(parts)
+        return found, recoloured(mean, found.colours.mean(1, keepdim=True), self.problem.grid)
+
+    def scenes(self) -> Tensor:
+        scenes, parts, _ = self._summarised()
+        return recoloured(scenes.detach(), self.correction(parts).colours, self.problem.grid)
+
+    def _summarised(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The denoised scenes, their parts and their mean, which only a step changes."""
+        self._catch_up()
+        scenes = self._denoised()[1]
+        if self._summary is None or self._summary[0] is not scenes:
+            plain = scenes.detach()
+            self._summary = scenes, self.correction.parts_of(plain), plain.mean(0, keepdim=True)
+        return self._summary
+
+    def _step(self) -> None:
+        self._summary = None  # It holds on to the denoiser's whole pass.
+        super()._step()
+
+    def _least_steps(self, measurements: int) -> int:
+        return 1
 
 
 def _norm(scenes: Tensor) -> Tensor:

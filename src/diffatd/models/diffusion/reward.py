@@ -23,6 +23,7 @@ from diffatd.nets.networks import (
 EPOCHS, RATE = 3, 0.01
 LEAK = 0.5  # With torch's 0.01, the one channel often dies, and the network learns no more.
 LEAST_SPREAD = 0.05  # So that the first few cells, if alike, do not blow up all the others.
+LEAST_CONTRAST = 0.001  # The same for corrected particles, which shrink to the measured spread.
 MOMENTS = "exp_avg", "exp_avg_sq"
 ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0}
 ADAM |= {"amsgrad": False, "maximize": False}
@@ -57,12 +58,15 @@ def to_cells(scenes: Tensor, cell: tuple[int, int]) -> Tensor:
 
 
 class Reward:
-    """Starts from random weights, and trains on all measured cells after each one (eq. 8)."""
+    """Starts from random weights, and trains on all measured cells after each one (eq. 8).
 
-    def __init__(self, problem: Problem) -> None:
+    If `pooled`, it takes each cell as one pixel of its mean colour.
+    """
+
+    def __init__(self, problem: Problem, pooled: bool = False) -> None:
         assert problem.prior is not None
-        self.scaling, self.cell = problem.prior.scaling, problem.grid.cell
-        self.outcome = problem.outcome
+        self.scaling, self.cell = problem.prior.scaling, (1, 1) if pooled else problem.grid.cell
+        self.outcome, self.pooled = problem.outcome, pooled
         channels, device = problem.grid.shape[2], find_device(problem.device)
         net = new_network(lambda: reward_network(channels, self.cell), generator(problem.seed, 3))
         self.net = net.to(device)
@@ -78,6 +82,7 @@ class Reward:
         if measurement.content is None:
             return
         pixels = torch.from_numpy(self.scaling.to_model(measurement.content)).permute(2, 0, 1)
+        pixels = pixels.mean((1, 2), keepdim=True) if self.pooled else pixels
         patch = to_cells(pixels[None].to(self.patches), self.cell)[0]
         share = self.outcome.label(measurement.outcome)
         label = self.labels.new_tensor([[1 - share, share]])
@@ -96,11 +101,12 @@ class Reward:
 
     def _standardised(self, patches: Tensor) -> Tensor:
         """In a dim or flat scene, raw pixels differ too little to be learnt in so few steps."""
-        if self.cell == (1, 1) or not len(self.patches):
+        if (self.cell == (1, 1) and not self.pooled) or not len(self.patches):
             return patches  # The wide network for single pixels does no better with it.
         if self._scale is None:
             centre = self.patches.mean((0, 2, 3))[:, None, None]
-            self._scale = centre, ((self.patches - centre).square().mean() + LEAST_SPREAD**2).sqrt()
+            least = LEAST_CONTRAST if self.pooled else LEAST_SPREAD
+            self._scale = centre, ((self.patches - centre).square().mean() + least**2).sqrt()
         centre, spread = self._scale
         return (patches - centre).div_(spread)
 
