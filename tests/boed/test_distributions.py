@@ -124,8 +124,18 @@ def test_a_rare_state_is_not_missed():
     assert after.mean == pytest.approx(odds / (1 + odds), abs=1e-4)
 
 
+def test_the_evidences_error_holds_after_many_resamplings():
+    history = [(1.0, 3.0), (3.0, 8.0), (5.0, 14.0), (9.0, 25.0)]
+    x, y = torch.tensor(history).T
+    truth = d.MultivariateNormal(0 * x, x.outer(x) + torch.eye(4)).log_prob(y).item()
+    settings, scores = {"history": history, "particles": 1000}, []
+    for seed in range(40):
+        after = boed.Experiment(boed.Model(UNIT, noisy), [1.0], seed=seed, **settings).model.prior
+        scores.append((after.log_evidence - truth) / after.density_error)
+    assert 0.7 < torch.tensor(scores).square().mean().sqrt() < 1.3
+
+
 def test_the_evidences_error_is_in_the_sequential_bounds_error():
-    """On the CPU, as the limits hold for only some streams of random numbers."""
     history, scores = [(1.0, 3.0), (3.0, 8.0), (5.0, 14.0), (9.0, 25.0)], []
     for seed in range(12):
         later = boed.Experiment(

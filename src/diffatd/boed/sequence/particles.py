@@ -35,13 +35,14 @@ class Particles(Distribution):
         draws: Tensor,
         log_weights: Tensor,
         log_evidence: float = 0,
-        density_error: float = 0,
+        ancestors: Tensor | None = None,
         listed: bool = False,
     ) -> None:
         self.history, self.draws, self.log_evidence = history, draws, log_evidence
         self.weights, self.listed = log_weights.softmax(0), listed
-        self.density_error = density_error
-        """The standard error of the evidence's logarithm, and so of every `log_prob`."""
+        own = torch.arange(len(draws), device=draws.device)
+        self.ancestors = own if ancestors is None else ancestors
+        """For each draw, the prior's draw that it descends from."""
         super().__init__(event_shape=draws.shape[1:], validate_args=False)
 
     @classmethod
@@ -58,6 +59,16 @@ class Particles(Distribution):
     @property
     def support(self) -> Constraint:
         return support_of(self.history.model.prior)
+
+    @property
+    def density_error(self) -> float:
+        """The standard error of the evidence's logarithm, and so of every `log_prob`.
+
+        Only the prior's draws are independent, so it is the spread of the weight that descends from
+        each of those (Chan and Lai, 2013).
+        """
+        families = torch.zeros_like(self.weights).index_add_(0, self.ancestors, self.weights)
+        return 0 if self.listed else float((families - 1 / len(families)).norm())
 
     def sample(self, sample_shape: Any = ()) -> Tensor:
         picks = self.weights.multinomial(math.prod(sample_shape), replacement=True)
@@ -77,27 +88,26 @@ class Particles(Distribution):
         """The outcome's likelihood is raised from power 0 to 1, in steps that the draws survive."""
         history = self.history.extended(design, outcome, self.sample([max(len(self.draws), 1000)]))
         draws, log_weights, evidence, power = self.draws, self.weights.log(), self.log_evidence, 0.0
-        variance = self.density_error**2
+        ancestors = self.ancestors
         for _ in range(MAX_STAGES):
             fit = history.log_likelihoods(draws)[-1].double()
             check_possible(fit + log_weights, outcome)
             rise = 1.0 if self.listed else _largest_rise(log_weights, fit, 1 - power)
-            before, log_weights = log_weights.softmax(0), log_weights + rise * fit
+            log_weights = log_weights + rise * fit
             evidence += float(log_weights.logsumexp(0))
             if self.listed:
                 return Particles(history, draws, log_weights, evidence, listed=True)
-            # Doubled, as particles that share an ancestor are not independent.
-            variance += 2 * float((log_weights.softmax(0) - before).square().sum())
             done, power = rise == 1 - power, power + rise
             if done and _effective(log_weights) >= KEEP:
-                return Particles(history, draws, log_weights, evidence, variance**0.5)
-            draws = _moved(history, draws[resampled(log_weights.softmax(0), len(draws))], power)
+                return Particles(history, draws, log_weights, evidence, ancestors)
+            kept = resampled(log_weights.softmax(0), len(draws))
+            draws, ancestors = _moved(history, draws[kept], power), ancestors[kept]
             log_weights = torch.full_like(log_weights, -math.log(len(draws)))
             whole = all(discrete_positions(self.support, self.event_shape))
             if not whole and len(rows(draws).unique(dim=0)) < FEWEST:
                 break
             if done:
-                return Particles(history, draws, log_weights, evidence, variance**0.5)
+                return Particles(history, draws, log_weights, evidence, ancestors)
         raise NumericalError(
             f"The posterior collapsed on the outcome {outcome.tolist()}, which is far from all "
             "that the model expected, so it was not recorded. Check its value and units; or widen "
