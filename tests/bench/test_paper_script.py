@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from diffatd.policies import DiffATD
+
 
 @pytest.fixture
 def paper(tmp_path, monkeypatch, clouds):
@@ -73,3 +75,12 @@ def test_a_table_has_only_finished_jobs_and_pairs_them(paper, monkeypatch):
     assert first.startswith("| `toy` | 3 | 4 |")
     assert first.endswith("| 1.000 (1.000 to 1.000) |  |")
     assert second.endswith("| .000 (.000 to .000) | -1.000 (-1.000 to -1.000) |")
+
+
+@pytest.mark.parametrize("name", ["Resampled", "Studious"])
+def test_each_variant_changes_the_scores(paper, name, play, clouds, grey_prior):
+    scene, totals = clouds(1, 16, 16)[0], []
+    for policy in (DiffATD, getattr(import_module("readings"), name)):
+        settings = {"cell": 2, "budget": 9, "prior": grey_prior, "policy": policy(steps=3)}
+        totals.append(play(scene, scene > 128, **settings).scores.total)
+    assert not np.allclose(*totals)
