@@ -2,7 +2,7 @@
 
 python benchmarks/paper.py out/suites out/priors [JOB ...]
 
-A JOB is a table, a suite or TABLE:SUITE. All of them take about ten CPU-hours, so each search is
+A JOB is a table, a suite or TABLE:SUITE. All of them take about twelve CPU-hours, so each search is
 added to results/paper.csv as it ends, and jobs that are finished there are skipped. A missing prior
 is trained. If it comes out differently from last time, a half-done job starts again with it.
 `--list` in place of the folders shows how far each job has got.
