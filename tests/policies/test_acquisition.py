@@ -17,6 +17,17 @@ def test_the_optimisation_rules_find_far_more_than_chance(play, policy):
     assert search.found > 2.5 * 70 * DISC.mean()
 
 
+@pytest.mark.parametrize("policy", ["pi", "ei", "ucb"])
+def test_the_optimisation_rules_use_the_prior(policy):
+    """It knows that digits lie in the middle."""
+    search = diffatd.Search(
+        shape=(32, 32), budget=9, prior=diffatd.load_prior("mnist"), policy=policy
+    )
+    search.ask()
+    expected = search.scores.parts["expected"]
+    assert expected[12:20, 12:20].mean() > 3 * expected[[0, -1]].mean()
+
+
 def test_a_score_is_the_toolboxs_rule_on_the_belief(play):
     search = play(DISC * 1.0, DISC, budget=12, policy=UCB(level=0.8))
     search.extend(1)

@@ -57,9 +57,8 @@ class ParticleBelief:
     def __init__(self, state: SearchState, count: int) -> None:
         from diffatd.models.diffusion.reward import Reward, to_cells
 
-        cells = to_cells(
-            particles_of(DiffATD(particles=count, correct=False), state).scenes(), state.grid.cell
-        )
+        particles = particles_of(DiffATD(particles=count, correct=False), state)
+        cells = to_cells(particles.scenes(), state.grid.cell)
         self._draws = model_of(state, Reward)(cells).T.cpu().numpy()
         self.mean, self.sd = self._draws.mean(0), self._draws.std(0).clip(1e-6)
         label = state.problem.outcome.label
