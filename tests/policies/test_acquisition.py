@@ -20,12 +20,13 @@ def test_the_optimisation_rules_find_far_more_than_chance(play, policy):
 @pytest.mark.parametrize("policy", ["pi", "ei", "ucb"])
 def test_the_optimisation_rules_use_the_prior(policy):
     """It knows that digits lie in the middle."""
-    search = diffatd.Search(
-        shape=(32, 32), budget=9, prior=diffatd.load_prior("mnist"), policy=policy
-    )
-    search.ask()
-    expected = search.scores.parts["expected"]
-    assert expected[12:20, 12:20].mean() > 3 * expected[[0, -1]].mean()
+    ratios = []
+    for prior in (None, diffatd.load_prior("mnist")):
+        search = diffatd.Search(shape=(32, 32), budget=9, prior=prior, policy=policy)
+        search.ask()
+        expected = search.scores.parts["expected"]
+        ratios.append(expected[12:20, 12:20].mean() / expected[[0, -1]].mean())
+    assert ratios[1] > 1.5 * ratios[0]
 
 
 def test_a_score_is_the_toolboxs_rule_on_the_belief(play):
