@@ -79,7 +79,8 @@ def policies():
     yield table(["Name", "Class", ""], rows)
     for base in (POLICIES["auto"], *bases):
         users = [f"`{name}`" for name, cls in POLICIES.items() if issubclass(cls, base)]
-        yield from (f"The options of {', '.join(users)}:", about(inspect.getdoc(base))[1])
+        if options := about(inspect.getdoc(base))[1]:
+            yield from (f"The options of {', '.join(users)}:", options)
 
 
 def option(p):

@@ -6,6 +6,7 @@ import diffatd
 from diffatd import boed
 from diffatd.policies import BALD, UCB, BatchBALD
 from diffatd.policies.posteriors import LatentBelief
+from diffatd.samples import digits
 
 DOWN, ACROSS = np.ogrid[:20, :20]
 DISC = np.hypot(DOWN - 12, ACROSS - 7) < 4.5
@@ -17,16 +18,20 @@ def test_the_optimisation_rules_find_far_more_than_chance(play, policy):
     assert search.found > 2.5 * 70 * DISC.mean()
 
 
-@pytest.mark.parametrize("policy", ["pi", "ei", "ucb"])
-def test_the_optimisation_rules_use_the_prior(policy):
-    """It knows that digits lie in the middle."""
-    ratios = []
-    for prior in (None, diffatd.load_prior("mnist")):
-        search = diffatd.Search(shape=(32, 32), budget=9, prior=prior, policy=policy)
+@pytest.mark.parametrize("policy", ["pi", "ei", "ucb", "thompson"])
+def test_a_prior_improves_the_optimisation_rules_forecast(policy):
+    """Its images have no labels, so it helps only once results show that ink is the target."""
+
+    def error(scene, prior):
+        search = diffatd.Search(shape=scene.shape, budget=101, prior=prior, policy=policy)
+        for at in np.random.default_rng(0).permutation(scene.size)[:100].tolist():
+            cell = search.space.from_index(at)
+            search.tell(cell, content=scene[cell.window], outcome=scene.flat[at] >= 128)
         search.ask()
-        expected = search.scores.parts["expected"]
-        ratios.append(expected[12:20, 12:20].mean() / expected[[0, -1]].mean())
-    assert ratios[1] > 1.5 * ratios[0]
+        return np.mean((search.scores.parts["expected"] - (scene >= 128)) ** 2)
+
+    prior = diffatd.load_prior("mnist")
+    assert all(error(scene, prior) < error(scene, None) for scene in digits()[:3])
 
 
 def test_a_score_is_the_toolboxs_rule_on_the_belief(play):
