@@ -28,7 +28,7 @@ def test_a_gain_is_what_the_best_others_rise_by_in_the_dense_posterior(rng, kind
     model = model_after(dict(zip(told.tolist(), rng.poisson(1.5, 12).tolist(), strict=True)), kind)
     forecast, fit, free = model.predict(), model.fit, np.setdiff1d(np.arange(SIDE**2), told)
     prior = fit.kernel(points := fit.points(np.arange(SIDE**2)), points).astype(float)
-    seen, across = prior[told][:, told] + np.diag(1 / fit._own[1, told]), prior[told][:, free]
+    seen, across = prior[told][:, told] + np.diag(1 / fit.own(told)[1]), prior[told][:, free]
     covariance = prior[free][:, free] - across.T @ np.linalg.solve(seen, across)
     mean, sd = forecast.mean[free], forecast.sd[free]
 

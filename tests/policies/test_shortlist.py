@@ -1,5 +1,7 @@
 """Searches that are too large to score every place at every step."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -164,6 +166,17 @@ def test_a_policy_s_own_shortlist_serves_until_none_of_it_is_free():
 def test_a_bad_shortlist_is_refused(index, totals, error):
     with pytest.raises(error, match="The policy"):
         Search(shape=(3, 3), budget=5, policy=Listing(index, totals)).ask()
+
+
+def test_a_large_search_holds_only_a_few_bytes_for_each_cell():
+    go(Search(shape=SHAPE, budget=9), 3)  # So that imports are not counted.
+    tracemalloc.start()
+    search = Search(shape=(2000, 2000), budget=9)
+    search.tell(search.ask(), outcome=1)
+    search.ask()
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 16 * search.space.size
 
 
 def test_running_out_of_memory_is_said_and_changes_nothing(monkeypatch):

@@ -30,9 +30,10 @@ class Fit:
         terms, results = self._past_terms(kept), self.visits.results(kept, self.link)
         self.kernel, sites = fit(features, kept, results, terms, guides.networked, guides.tuning)
         self.posterior = Posterior(self.kernel, self.points(kept), sites, terms)
-        self._own = np.zeros((2, features.space.size))
-        """Each place's stand-in, as its value over its noise, and one over its noise."""
-        self._own[:, kept] = np.array([sites[0], 1 + 0 * sites[0]]) / (sites[1] + self.kernel.noise)
+        own = np.array([sites[0], 1 + 0 * sites[0]]) / (sites[1] + self.kernel.noise)
+        # In order, and ending in one beyond all places, so that every search of them lands.
+        self._places = np.append(kept[order := np.argsort(kept)], features.space.size)
+        self._own = np.column_stack([own[:, order], np.zeros(2)])
 
     def points(self, index: Ints) -> Points:
         return self.kernel.points(*self.features.rows(index))
@@ -53,12 +54,20 @@ class Fit:
         gain = (1 - doubt * (1 - share) / variance).clip(LEAST_GAIN**2, 1 - 1e-9)
         value = mean + (centre + share * (value - centre) - mean) / gain
         noise = variance * (1 / gain - 1)
-        self._own[:, place] += np.array([value, [1]]) / noise
+        if self._places[at := np.searchsorted(self._places, place)] != place:
+            self._places = np.insert(self._places, at, place)
+            self._own = np.insert(self._own, at, 0, axis=1)
+        self._own[:, at] += np.array([value, [1]]) / noise
         return point, float(value[0]), float(noise[0]), terms[:, 0]
+
+    def own(self, index: Ints) -> Floats:
+        """(2, places): each stand-in's value over its noise, and one over its noise, or zeros."""
+        at = np.searchsorted(self._places, index)
+        return self._own[:, at] * (self._places[at] == index)
 
     def from_others(self, index: Ints, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
         """The latent value's mean and variance without a place's own visits."""
-        pull, precision = self._own[:, index]
+        pull, precision = self.own(index)
         shrink = 1 / (1 - variance * precision).clip(1e-3)
         return (mean - variance * pull) * shrink, variance * shrink
 
