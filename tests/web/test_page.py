@@ -176,6 +176,7 @@ def test_a_cell_is_visited_again_and_an_earlier_visit_is_amended(page, serve, tm
     page.get_by_label("Detection on this visit").fill("0.9")
     button(page, "Record a further visit").click()
     expect(page.locator("#visits li")).to_have_count(2)
+    settled(page)
     page.get_by_label("Seen? 1 or 0").fill("1")
     page.get_by_label("Visit to amend").fill("1")
     button(page, "Amend").click()

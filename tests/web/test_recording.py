@@ -62,6 +62,7 @@ def test_typing_replaces_a_value_and_takes_a_typeset_minus(page, serve, tmp_path
     page.keyboard.press("Enter")
     expect(page.locator("#visits")).to_have_text("Outcome -10.3")
     assert [(told.outcome, told.note) for told in search.measurements] == [(-10.3, None)]
+    settled(page)
     page.mouse.click(*spot(page, search, 2, 2))
     button(page, "Record").click()
     expect(page.locator("#tell .message")).to_have_text("Enter the value that was measured.")
